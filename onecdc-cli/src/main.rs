@@ -1,0 +1,2 @@
+//! Keeps a warehouse in step with 1C:Enterprise.
+fn main() {}

@@ -1,0 +1,1 @@
+//! The model, traits and state machines of onecdc.

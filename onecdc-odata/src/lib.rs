@@ -1,0 +1,1 @@
+//! A client for the standard OData interface of 1C:Enterprise.

@@ -1,0 +1,1 @@
+//! Drives the feeds and loads of onecdc.

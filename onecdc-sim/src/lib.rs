@@ -1,0 +1,1 @@
+//! A simulated 1C:Enterprise for demos, tests and benchmarks.

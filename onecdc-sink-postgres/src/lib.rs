@@ -1,0 +1,1 @@
+//! The PostgreSQL replica of onecdc.
