@@ -1,0 +1,252 @@
+//! Nodes: registration, `SelectChanges` and `NotifyChangesReceived`.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::behaviour::Behaviour;
+use crate::object::{Object, RECORD_SET};
+use crate::record::{Key, Record};
+use crate::reply::Refusal;
+use crate::state::State;
+use crate::store::Entry;
+
+/// A reply to `SelectChanges` that is served as it is.
+#[derive(Clone, Debug)]
+pub enum Packet {
+    /// Held in memory.
+    Bytes(Bytes),
+    /// Streamed from disk on every delivery.
+    File(PathBuf),
+}
+
+impl From<Vec<u8>> for Packet {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(bytes.into())
+    }
+}
+
+impl From<String> for Packet {
+    fn from(xml: String) -> Self {
+        Self::Bytes(xml.into())
+    }
+}
+
+impl From<&str> for Packet {
+    fn from(xml: &str) -> Self {
+        xml.to_owned().into()
+    }
+}
+
+impl From<PathBuf> for Packet {
+    fn from(path: PathBuf) -> Self {
+        Self::File(path)
+    }
+}
+
+/// A node at one moment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeState {
+    /// Its `Ref_Key`.
+    pub key: String,
+    /// Its `SentNo`.
+    pub sent_no: u64,
+    /// Its `ReceivedNo`.
+    pub received_no: u64,
+    /// Entries that are registered and not yet acknowledged.
+    pub registered: usize,
+    /// Given packets that are not yet acknowledged.
+    pub packets: usize,
+}
+
+struct Registration {
+    /// The entry as last written, which still has its key after a deletion.
+    entry: Arc<Entry>,
+    number: Option<u64>,
+}
+
+pub(crate) struct Node {
+    pub(crate) code: String,
+    /// The node's own entry in its plan, which holds the counters.
+    pub(crate) entry: Key,
+    pub(crate) objects: Option<Vec<String>>,
+    pub(crate) packets: VecDeque<Packet>,
+    pub(crate) selections_in_flight: usize,
+    first_packet_number: Option<u64>,
+    registrations: BTreeMap<String, BTreeMap<u64, Registration>>,
+}
+
+impl Node {
+    pub(crate) fn register(&mut self, object: &str, entry: &Arc<Entry>, by_default: bool) {
+        if self.objects.as_ref().map_or(by_default, |own| own.iter().any(|name| name == object)) {
+            let registration = Registration { entry: entry.clone(), number: None };
+            self.registrations
+                .entry(object.to_owned())
+                .or_default()
+                .insert(entry.slot, registration);
+        }
+    }
+
+    pub(crate) fn forget(&mut self, object: &str) {
+        self.registrations.remove(object);
+    }
+}
+
+pub(crate) enum Change {
+    Put(Arc<Entry>),
+    Tombstone(String),
+}
+
+pub(crate) enum Selection {
+    Given(Packet),
+    Changes(Vec<(Arc<Object>, Vec<Change>)>),
+}
+
+impl State {
+    pub(crate) fn add_node(&mut self, plan: &str, node: Record, objects: Option<Vec<String>>) {
+        let plan = format!("ExchangePlan_{plan}");
+        if !self.stores.contains_key(&plan) {
+            self.define(Object::new(&plan));
+        }
+        let code = node.text("Code").unwrap_or_default().to_owned();
+        let entry = self.begin(false).put(&plan, node.set("Description", &code));
+        let mut node = Node {
+            code,
+            entry,
+            objects,
+            packets: VecDeque::new(),
+            selections_in_flight: 0,
+            first_packet_number: None,
+            registrations: BTreeMap::new(),
+        };
+        if self.behaviour.new_nodes_start_full {
+            for store in self.stores.values().filter(|store| store.object.name != plan) {
+                for entry in store.entries.values() {
+                    node.register(&store.object.name, entry, self.is_replicated(&store.object));
+                }
+            }
+        }
+        self.nodes.push(node);
+    }
+
+    pub(crate) fn node_index(&self, code: &str) -> usize {
+        let index = self.nodes.iter().position(|node| node.code == code);
+        index.unwrap_or_else(|| panic!("the base has no node {code}"))
+    }
+
+    /// Finds the node whose URL is `point`.
+    pub(crate) fn node_at(&self, point: &str) -> Result<usize, Refusal> {
+        let point = point.to_lowercase();
+        let is_named = |node: &Node| {
+            let Key { object, text } = &node.entry;
+            point.ends_with(&format!("/{object}({text})").to_lowercase())
+                && self.published().any(|store| &store.object.name == object)
+        };
+        self.nodes.iter().position(is_named).ok_or_else(Refusal::no_instance)
+    }
+
+    pub(crate) fn node_state(&self, index: usize) -> NodeState {
+        let node = &self.nodes[index];
+        let entry = self.store(&node.entry.object).get(&node.entry.text);
+        let counter = |name| entry.and_then(|entry| entry.record.text(name)?.parse().ok());
+        NodeState {
+            key: node.entry.guid().to_owned(),
+            sent_no: counter("SentNo").unwrap_or(0),
+            received_no: counter("ReceivedNo").unwrap_or(0),
+            registered: node.registrations.values().map(BTreeMap::len).sum(),
+            packets: node.packets.len(),
+        }
+    }
+
+    pub(crate) fn set_counter(&mut self, index: usize, counter: &str, number: u64) {
+        let key = self.nodes[index].entry.clone();
+        let mut transaction = self.begin(false);
+        if transaction.get(&key).is_some() {
+            transaction.update(&key, Record::new().set(counter, number));
+        }
+    }
+
+    pub(crate) fn select(&mut self, index: usize, number: u64) -> Result<Selection, Refusal> {
+        self.validate(index, number)?;
+        let Self { nodes, stores, behaviour, .. } = self;
+        let node = &mut nodes[index];
+        if behaviour.overlaps_conflict && node.selections_in_flight > 1 {
+            return Err(Refusal::failure("Конфликт блокировок при выполнении транзакции"));
+        }
+        if let Some(packet) = node.packets.front().cloned() {
+            node.first_packet_number.get_or_insert(number);
+            self.set_counter(index, "SentNo", number);
+            return Ok(Selection::Given(packet));
+        }
+        let mut groups = Vec::new();
+        for (name, registrations) in &mut node.registrations {
+            let store = stores.get(name).filter(|store| is_in_feed(&store.object, behaviour));
+            let Some(store) = store else { continue };
+            let mut changes = Vec::new();
+            for (slot, registration) in registrations {
+                let stamped = *registration.number.get_or_insert(number);
+                if stamped < number && !behaviour.earlier_numbers_return {
+                    continue;
+                }
+                if behaviour.earlier_numbers_restamped {
+                    registration.number = Some(number);
+                }
+                changes.extend(match store.entries.get(slot) {
+                    Some(entry) => Some(Change::Put(entry.clone())),
+                    None => deletion(&store.object, &registration.entry, behaviour),
+                });
+            }
+            if !changes.is_empty() {
+                groups.push((store.object.clone(), changes));
+            }
+        }
+        if !groups.is_empty() || behaviour.empty_selection_counts {
+            self.set_counter(index, "SentNo", number);
+        }
+        Ok(Selection::Changes(groups))
+    }
+
+    pub(crate) fn acknowledge(&mut self, index: usize, number: u64) -> Result<(), Refusal> {
+        self.validate(index, number)?;
+        let node = &mut self.nodes[index];
+        if node.first_packet_number.take_if(|stamped| *stamped <= number).is_some() {
+            node.packets.pop_front();
+        }
+        for registrations in node.registrations.values_mut() {
+            registrations.retain(|_, own| own.number.is_none_or(|stamped| stamped > number));
+        }
+        if self.behaviour.received_no_can_fall || number > self.node_state(index).received_no {
+            self.set_counter(index, "ReceivedNo", number);
+        }
+        Ok(())
+    }
+
+    fn validate(&self, index: usize, number: u64) -> Result<(), Refusal> {
+        if self.behaviour.numbers_validated && number <= self.node_state(index).received_no {
+            let message = "Номер сообщения меньше или равен номеру ранее принятого сообщения";
+            return Err(Refusal::new(400, 21, message));
+        }
+        Ok(())
+    }
+}
+
+fn is_in_feed(object: &Object, behaviour: &Behaviour) -> bool {
+    object.published
+        && match object.class() {
+            _ if object.is_independent_register() => behaviour.independent_registers_in_feed,
+            "Catalog" | "Document" => true,
+            "InformationRegister" | "AccumulationRegister" | "AccountingRegister" => true,
+            _ => behaviour.unobserved_classes_in_feed,
+        }
+}
+
+fn deletion(object: &Object, last: &Entry, behaviour: &Behaviour) -> Option<Change> {
+    if object.record_set().is_some() && !behaviour.record_set_tombstones {
+        return Some(Change::Put(Entry::new(object, last.record.clone().rows(RECORD_SET, []))));
+    }
+    let announced = behaviour.tombstones
+        && (!object.is_independent_register() || behaviour.independent_register_tombstones);
+    announced.then(|| Change::Tombstone(last.key.clone()))
+}

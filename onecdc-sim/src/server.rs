@@ -1,0 +1,119 @@
+//! The listening socket and the bases behind it.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use hyper::body::Incoming;
+use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use parking_lot::RwLock;
+use tokio::net::TcpListener;
+use tokio::runtime::{self, Runtime};
+
+use crate::base::Base;
+use crate::dispatch::{Call, dispatch};
+use crate::reply::{Body, Delivery, Reply};
+use crate::target::{Target, decoded};
+
+const ROOT: &str = "/odata/standard.odata";
+
+type Bases = Arc<RwLock<HashMap<String, Base>>>;
+
+/// A web server on a free loopback port. Dropping it closes the port and every connection.
+pub struct Server {
+    address: SocketAddr,
+    bases: Bases,
+    runtime: Option<Runtime>,
+}
+
+impl Server {
+    /// Starts a server with no bases, on threads of its own.
+    pub fn start() -> io::Result<Self> {
+        let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        socket.set_nonblocking(true)?;
+        let address = socket.local_addr()?;
+        let runtime = runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .thread_name("onecdc-sim")
+            .enable_all()
+            .build()?;
+        let listener = {
+            let _context = runtime.enter();
+            TcpListener::from_std(socket)?
+        };
+        let bases = Bases::default();
+        runtime.spawn(accept(listener, address, bases.clone()));
+        Ok(Self { address, bases, runtime: Some(runtime) })
+    }
+
+    /// Publishes a base, in place of any other with this name, and returns its [`Server::url`].
+    pub fn host(&self, name: &str, base: &Base) -> String {
+        self.bases.write().insert(name.to_owned(), base.clone());
+        self.url(name)
+    }
+
+    /// Withdraws a base: its URLs get the web server's own 404.
+    pub fn withdraw(&self, name: &str) {
+        self.bases.write().remove(name);
+    }
+
+    /// `http://127.0.0.1:<port>/<name>/odata/standard.odata`.
+    pub fn url(&self, name: &str) -> String {
+        format!("http://{}/{name}{ROOT}", self.address)
+    }
+
+    /// Where the server listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // A plain drop would block, which panics inside another runtime.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+async fn accept(listener: TcpListener, address: SocketAddr, bases: Bases) {
+    loop {
+        let Ok((stream, _)) = listener.accept().await else { continue };
+        let bases = bases.clone();
+        tokio::spawn(async move {
+            stream.set_nodelay(true)?;
+            let service = service_fn(|request| serve(request, address, bases.clone()));
+            let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
+            connection.await.map_err(io::Error::other)
+        });
+    }
+}
+
+/// An error closes the connection without a reply.
+async fn serve(
+    request: hyper::Request<Incoming>,
+    address: SocketAddr,
+    bases: Bases,
+) -> io::Result<hyper::Response<Body>> {
+    let found = request.uri().path().split_once(ROOT).and_then(|(name, path)| {
+        let name = decoded(name.trim_start_matches('/'));
+        Some((bases.read().get(&name)?.clone(), name, path))
+    });
+    let Some((base, name, path)) = found else {
+        return Reply::html(404, "404 Not Found").deliver(Delivery::default()).await;
+    };
+    let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
+    let call = Call {
+        root: format!("http://{address}/{name}{ROOT}"),
+        method: request.method().clone(),
+        target: Target::parse(path, request.uri().query().unwrap_or_default()),
+        authorization: header(AUTHORIZATION).map(str::to_owned),
+        accepts_gzip: header(ACCEPT_ENCODING).is_some_and(|accepted| accepted.contains("gzip")),
+    };
+    dispatch(base, call).await
+}

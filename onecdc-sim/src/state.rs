@@ -1,0 +1,187 @@
+//! Everything that a base holds, and the writes that change it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+
+use crate::behaviour::Behaviour;
+use crate::configuration::VERSION;
+use crate::fault::Script;
+use crate::feed::Node;
+use crate::object::{Layout, Object, RECORD_SET};
+use crate::query::Cache;
+use crate::record::{Key, Record, Value};
+use crate::stats::Stats;
+use crate::store::{Entry, Store, slot};
+
+pub(crate) struct State {
+    pub(crate) stores: BTreeMap<String, Store>,
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) behaviour: Behaviour,
+    pub(crate) authorization: Option<String>,
+    pub(crate) canned_metadata: Option<Bytes>,
+    pub(crate) script: Script,
+    pub(crate) stats: Stats,
+    pub(crate) requests_in_flight: usize,
+    pub(crate) cache: Cache,
+    pub(crate) random: fastrand::Rng,
+    version: u64,
+}
+
+impl State {
+    pub(crate) fn new() -> Self {
+        Self {
+            stores: BTreeMap::new(),
+            nodes: Vec::new(),
+            behaviour: Behaviour::default(),
+            authorization: None,
+            canned_metadata: None,
+            script: Script::default(),
+            stats: Stats::default(),
+            requests_in_flight: 0,
+            cache: Cache::default(),
+            random: fastrand::Rng::with_seed(1),
+            version: 0,
+        }
+    }
+
+    pub(crate) fn store(&self, object: &str) -> &Store {
+        self.stores.get(object).unwrap_or_else(|| panic!("the base has no object {object}"))
+    }
+
+    pub(crate) fn store_mut(&mut self, object: &str) -> &mut Store {
+        self.cache.clear();
+        self.stores.get_mut(object).unwrap_or_else(|| panic!("the base has no object {object}"))
+    }
+
+    pub(crate) fn published(&self) -> impl Iterator<Item = &Store> {
+        self.stores.values().filter(|store| store.object.published)
+    }
+
+    pub(crate) fn define(&mut self, object: Object) {
+        let name = object.name.clone();
+        let store = match self.stores.get(&name) {
+            Some(old) => {
+                if old.object.layout.key != object.layout.key {
+                    self.nodes.iter_mut().for_each(|node| node.forget(&name));
+                }
+                old.restructured(object)
+            }
+            None => Store::new(object),
+        };
+        self.stores.insert(name, store);
+        self.cache.clear();
+    }
+
+    pub(crate) fn begin(&mut self, registered: bool) -> Transaction<'_> {
+        self.version += 1;
+        Transaction { state: self, registered }
+    }
+
+    /// Whether a node that takes everything takes this object.
+    pub(crate) fn is_replicated(&self, object: &Object) -> bool {
+        object.class() != "DocumentJournal"
+            && !self.nodes.iter().any(|node| node.entry.object == object.name)
+    }
+}
+
+/// Writes that requests see all together or not at all. They share one [`VERSION`].
+pub struct Transaction<'a> {
+    pub(crate) state: &'a mut State,
+    registered: bool,
+}
+
+impl Transaction<'_> {
+    /// Creates or replaces an entry, drawing a `Ref_Key` if it needs one and has none.
+    ///
+    /// A record set is `Record::new().refer("Recorder", &document).rows("RecordSet", rows)`; its
+    /// rows are active unless they say otherwise.
+    pub fn put(&mut self, object: &str, mut record: Record) -> Key {
+        let definition = self.state.store(object).object.clone();
+        if definition.layout.key == ["Ref_Key"] && record.value("Ref_Key").is_none() {
+            record = record.set("Ref_Key", guid(&mut self.state.random));
+        }
+        let version = Value::Text(self.state.version.to_string().into());
+        let stamp = |record: &mut Record, layout: &Layout| {
+            if layout.property(VERSION).is_some() {
+                record.assign(VERSION, version.clone());
+            }
+        };
+        stamp(&mut record, &definition.layout);
+        for section in &definition.sections {
+            for (index, row) in record.section_mut(&section.name).iter_mut().enumerate() {
+                stamp(row, &section.layout);
+                row.assign("LineNumber", Value::Text((index + 1).to_string().into()));
+                if section.name == RECORD_SET && row.value("Active").is_none() {
+                    row.assign("Active", Value::Text("true".into()));
+                }
+            }
+        }
+        self.write(&definition, record)
+    }
+
+    /// Sets some values of an entry and keeps the rest. Changing its key moves it.
+    pub fn update(&mut self, key: &Key, changes: Record) -> Key {
+        let new = self.put(&key.object, self.existing(key).overlaid(changes));
+        if new != *key {
+            self.delete(key);
+        }
+        new
+    }
+
+    /// Writes an entry again with nothing changed but its `DataVersion`.
+    pub fn touch(&mut self, key: &Key) {
+        let definition = self.state.store(&key.object).object.clone();
+        self.write(&definition, self.existing(key));
+    }
+
+    /// Deletes an entry physically, if it exists.
+    pub fn delete(&mut self, key: &Key) {
+        let store = self.state.store_mut(&key.object);
+        let definition = store.object.clone();
+        if let Some(entry) = store.remove(slot(&key.text)) {
+            self.register(&definition, &entry);
+        }
+    }
+
+    /// The entry's values, if it exists.
+    pub fn get(&self, key: &Key) -> Option<Record> {
+        self.state.store(&key.object).get(&key.text).map(|entry| entry.record.clone())
+    }
+
+    fn existing(&self, key: &Key) -> Record {
+        self.get(key).unwrap_or_else(|| panic!("the base has no {}({})", key.object, key.text))
+    }
+
+    fn write(&mut self, object: &Object, mut record: Record) -> Key {
+        if object.layout.property("DataVersion").is_some() {
+            let version = BASE64_STANDARD.encode(self.state.version.to_be_bytes());
+            record = record.set("DataVersion", version);
+        }
+        let entry = Entry::new(object, record);
+        self.register(object, &entry);
+        let key = Key { object: object.name.clone(), text: entry.key.clone() };
+        let store = self.state.store_mut(&object.name);
+        if object.record_set().is_some() && entry.record.section(RECORD_SET).is_empty() {
+            store.remove(entry.slot);
+        } else {
+            store.insert(entry);
+        }
+        key
+    }
+
+    fn register(&mut self, object: &Object, entry: &Arc<Entry>) {
+        if self.registered {
+            let by_default = self.state.is_replicated(object);
+            for node in &mut self.state.nodes {
+                node.register(&object.name, entry, by_default);
+            }
+        }
+    }
+}
+
+pub(crate) fn guid(random: &mut fastrand::Rng) -> String {
+    uuid::Builder::from_random_bytes(random.u128(..).to_be_bytes()).into_uuid().to_string()
+}
