@@ -7,10 +7,12 @@ use std::{fs, io};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::atom::Atom;
 use crate::behaviour::Behaviour;
 use crate::configuration::{self, NODE, NODE_KEY, PLAN};
 use crate::fault::{Fault, Script, Times};
-use crate::feed::{NodeState, Packet};
+use crate::feed::{Change, NodeState, Packet};
+use crate::metadata;
 use crate::object::Object;
 use crate::record::{Key, Record};
 use crate::snapshot::Snapshot;
@@ -70,6 +72,22 @@ impl Base {
         let packets = (1..).map(|number| folder.join(format!("packet-{number}.xml")));
         packets.take_while(|path| path.exists()).for_each(|path| base.push_packet(path));
         Ok(base)
+    }
+
+    /// Writes what [`Base::recording`] reads: `$metadata`, and one packet of every entry.
+    pub fn save_recording(&self, folder: impl AsRef<Path>) -> io::Result<()> {
+        let mut state = self.lock();
+        let stores = state.published().filter(|store| state.is_replicated(&store.object));
+        let groups: Vec<_> = stores
+            .map(|store| {
+                (store.object.clone(), store.entries.values().cloned().map(Change::Put).collect())
+            })
+            .collect();
+        let packet = Atom::new("http://localhost/base/odata/standard.odata")
+            .packet(&groups, &mut state.random)
+            .map_err(|refusal| io::Error::other(refusal.xml()))?;
+        fs::write(folder.as_ref().join("metadata.xml"), metadata::render(&state))?;
+        fs::write(folder.as_ref().join("packet-1.xml"), packet)
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {

@@ -1,1 +1,42 @@
-//! End-to-end tests of onecdc and their harness.
+//! The harness of the end-to-end tests: the real binary between a simulated 1C and PostgreSQL.
+//!
+//! ```no_run
+//! use onecdc_sim::{Base, Workload};
+//! use onecdc_tests::Stand;
+//!
+//! # async fn test() {
+//! let Some(stand) = Stand::new(Base::trading()).await else { return };
+//! Workload::new(&stand.base, 1).steps(100);
+//! stand.onecdc.run(&["sync", "--until-empty"]).await.expect_code(0);
+//! stand.expect_replicated().await;
+//! # }
+//! ```
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `ONECDC_TEST_DB_URL` | A PostgreSQL server on which tests may create databases |
+//! | `ONECDC_TEST_BIN` | The `onecdc` binary |
+//! | `ONECDC_TEST_REQUIRE=1` | Lacking either fails a test instead of skipping it |
+//! | `ONECDC_TEST_REQUIRE_SHARED=1` | So does lacking the recordings |
+//!
+//! Helpers panic where a test would only unwrap.
+
+#[cfg(unix)]
+pub mod chaos;
+mod compare;
+mod database;
+mod names;
+mod needs;
+mod program;
+mod stand;
+mod wait;
+
+pub use compare::differences;
+pub use database::Database;
+pub use names::Names;
+pub use needs::{binary, database_server, recordings, recordings_folder, workspace_root};
+#[cfg(unix)]
+pub use program::Signal;
+pub use program::{Output, Process, Program};
+pub use stand::{SCHEMA, Stand};
+pub use wait::{wait_until, wait_within};

@@ -1,2 +1,98 @@
-//! Project automation.
-fn main() {}
+//! Project automation: `cargo xtask --help`.
+
+mod bench;
+mod install;
+mod postgres;
+mod shell;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::postgres::with_server;
+use crate::shell::{build_release, cargo, run};
+
+/// Tasks that set up whatever they need.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Check formatting, lints and docs, and run every test against a throwaway PostgreSQL
+    Test,
+    /// Start a throwaway PostgreSQL for `cargo test`, and wait for Ctrl-C
+    Db,
+    /// Replicate a simulated base into a private PostgreSQL
+    Demo {
+        /// Passed on to `onecdc demo`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Measure onecdc beside the Python product and the floor
+    Bench(bench::Options),
+    /// Kill, freeze and disconnect real processes, and check that nothing is lost
+    #[cfg(unix)]
+    Chaos {
+        /// How many faults to deal
+        #[arg(long, default_value_t = 200)]
+        faults: usize,
+        /// The seed of the faults and writes [default: random]
+        #[arg(long)]
+        seed: Option<u64>,
+        /// Use this binary instead of building the release one
+        #[arg(long)]
+        binary: Option<PathBuf>,
+    },
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let task = Task::parse();
+    install::postgres()?;
+    match task {
+        Task::Test => test().await,
+        Task::Db => db().await,
+        Task::Demo { arguments } => {
+            run(std::process::Command::new(build_release(&[])?).arg("demo").args(arguments))
+        }
+        Task::Bench(options) => bench::run(options).await,
+        #[cfg(unix)]
+        Task::Chaos { faults, seed, binary } => chaos(faults, seed, binary).await,
+    }
+}
+
+async fn test() -> Result<()> {
+    install::lint_tools()?;
+    let everything = ["--workspace", "--all-features"];
+    run(cargo().args(["fmt", "--all", "--check"]))?;
+    run(cargo().arg("clippy").args(everything).args(["--all-targets", "--", "-D", "warnings"]))?;
+    run(cargo().args(["doc", "--no-deps"]).args(everything).env("RUSTDOCFLAGS", "-D warnings"))?;
+    let binary = build_release(&[])?;
+    with_server(async |url| {
+        run(cargo()
+            .arg("test")
+            .args(everything)
+            .env("ONECDC_TEST_DB_URL", url)
+            .env("ONECDC_TEST_BIN", &binary)
+            .env("ONECDC_TEST_REQUIRE", "1"))
+    })
+    .await
+}
+
+async fn db() -> Result<()> {
+    with_server(async |url| {
+        println!("export ONECDC_TEST_DB_URL='{url}'");
+        println!("export ONECDC_TEST_BIN='{}'", shell::release_binary("onecdc")?.display());
+        eprintln!("Build that binary with `cargo build --release`. Ctrl-C removes the server.");
+        std::future::pending().await
+    })
+    .await
+}
+
+#[cfg(unix)]
+async fn chaos(faults: usize, seed: Option<u64>, binary: Option<PathBuf>) -> Result<()> {
+    let binary = binary.map_or_else(|| build_release(&[]), |path| Ok(path.canonicalize()?))?;
+    let seed = seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+    eprintln!("Dealing {faults} faults with --seed {seed}");
+    println!("{}", onecdc_tests::chaos::run(&binary, faults, seed).await?);
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! Processes that are harmed and come back.
+
+use std::mem;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use crate::program::{Output, Process, Program, Signal};
+
+const SHOWN_LINES: usize = 15;
+
+pub(super) struct Fleet {
+    onecdc: Program,
+    members: Vec<Member>,
+}
+
+struct Member {
+    process: Process,
+    thaws_at: Option<Instant>,
+}
+
+impl Member {
+    fn start(onecdc: &Program) -> Self {
+        Self { process: onecdc.spawn(&["run"]), thaws_at: None }
+    }
+}
+
+impl Fleet {
+    pub(super) fn start(onecdc: &Program, size: usize) -> Self {
+        Self { onecdc: onecdc.clone(), members: (0..size).map(|_| Member::start(onecdc)).collect() }
+    }
+
+    pub(super) fn kill(&mut self, choice: usize) {
+        self.member(choice).process.signal(Signal::KILL);
+    }
+
+    pub(super) fn terminate(&mut self, choice: usize) {
+        self.member(choice).process.signal(Signal::TERM);
+    }
+
+    pub(super) fn freeze(&mut self, choice: usize, time: Duration) {
+        let member = self.member(choice);
+        member.process.signal(Signal::STOP);
+        member.thaws_at = Some(Instant::now() + time);
+    }
+
+    /// Thaws those whose time has come, and replaces those that have exited.
+    pub(super) async fn tend(&mut self) -> Result<()> {
+        for member in &mut self.members {
+            if member.thaws_at.take_if(|at| *at <= Instant::now()).is_some() {
+                member.process.signal(Signal::CONT);
+            }
+            if !member.process.is_running() {
+                let gone = mem::replace(member, Member::start(&self.onecdc));
+                check_end(&gone.process.wait().await)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn stop(&mut self) -> Result<()> {
+        for member in &mut self.members {
+            member.process.signal(Signal::CONT);
+            member.process.signal(Signal::TERM);
+        }
+        while let Some(member) = self.members.pop() {
+            check_end(&member.process.wait().await)?;
+        }
+        Ok(())
+    }
+
+    /// The end of each log.
+    pub(super) fn last_words(&self) -> String {
+        let tail = |member: &Member| {
+            let log = member.process.log();
+            let lines: Vec<_> = log.lines().collect();
+            let lines = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
+            format!("\nprocess {}:\n{}", member.process.pid(), lines.join("\n"))
+        };
+        format!(
+            "{} processes were running{}",
+            self.members.len(),
+            self.members.iter().map(tail).collect::<String>()
+        )
+    }
+
+    fn member(&mut self, choice: usize) -> &mut Member {
+        let index = choice % self.members.len();
+        &mut self.members[index]
+    }
+}
+
+/// Status 1 is fair for a process that started while the database was down.
+fn check_end(output: &Output) -> Result<()> {
+    let is_fair = matches!(output.code, None | Some(0 | 1)) && !output.stderr.contains("panicked");
+    ensure!(is_fair, "a process ended with {:?}:\n{}", output.code, output.stderr);
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! A database of a test's own.
+
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use sqlx::postgres::{PgPoolOptions, PgRow};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, PgPool, Row};
+use url::Url;
+
+use crate::needs::database_server;
+
+/// A new, empty database. Dropping this drops it, unless the test is failing.
+pub struct Database {
+    server: String,
+    name: String,
+    url: String,
+    pool: PgPool,
+}
+
+impl Database {
+    /// A database on the test server, or `None` if the test is to be skipped.
+    pub async fn fresh() -> Option<Self> {
+        Some(Self::create(&database_server()?).await.expect("creating a test database"))
+    }
+
+    /// A database on this server.
+    pub async fn create(server: &str) -> Result<Self> {
+        let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+        administer(server, format!("create database {name}")).await?;
+        let mut url = Url::parse(server)?;
+        url.set_path(&name);
+        let pool = PgPoolOptions::new()
+            .max_connections(3)
+            .acquire_timeout(Duration::from_secs(10))
+            .connect_lazy(url.as_str())?;
+        Ok(Self { server: server.to_owned(), name, url: url.into(), pool })
+    }
+
+    /// Its `postgres://` URL.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Connections, for transactions and whatever else the helpers do not cover.
+    pub fn pool(&self) -> &PgPool {
+        &self.pool
+    }
+
+    /// Runs one or more statements.
+    pub async fn execute(&self, sql: &str) {
+        self.rows(sql).await;
+    }
+
+    /// Each row as `psql -At` prints it, with `|` between values, except that NULL is `NULL`.
+    pub async fn rows(&self, sql: &str) -> Vec<String> {
+        let line = |row: Vec<Option<String>>| {
+            row.iter().map(|cell| cell.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join("|")
+        };
+        let rows = self.try_rows(sql).await.unwrap_or_else(|error| panic!("{error}\nin: {sql}"));
+        rows.into_iter().map(line).collect()
+    }
+
+    /// The only row, in the form of [`Database::rows`].
+    pub async fn text(&self, sql: &str) -> String {
+        let mut rows = self.rows(sql).await;
+        assert_eq!(rows.len(), 1, "expected one row from: {sql}");
+        rows.remove(0)
+    }
+
+    /// `select count(*) from <from>`, where `from` may go on with `where`.
+    pub async fn count(&self, from: &str) -> usize {
+        self.text(&format!("select count(*) from {from}")).await.parse().expect("a count")
+    }
+
+    /// Each row of a query as a JSON object. Numbers keep all their digits.
+    pub async fn json(&self, query: &str) -> Vec<serde_json::Value> {
+        let rows = self.rows(&format!("select to_jsonb(found) from ({query}) found")).await;
+        rows.iter().map(|row| serde_json::from_str(row).expect("JSON from to_jsonb")).collect()
+    }
+
+    /// The text of every cell, or the error, as when a table does not exist yet.
+    pub async fn try_rows(&self, sql: &str) -> sqlx::Result<Vec<Vec<Option<String>>>> {
+        // The simple protocol sends every type as text.
+        let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&self.pool).await?;
+        let cells =
+            |row: &PgRow| (0..row.len()).map(|index| row.try_get_unchecked(index)).collect();
+        rows.iter().map(cells).collect()
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            return eprintln!("kept the database {}", self.url);
+        }
+        let drop_database = || -> Result<()> {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            let sql = format!("drop database {} with (force)", self.name);
+            Ok(runtime.block_on(administer(&self.server, sql))?)
+        };
+        // A runtime cannot be blocked on from inside another.
+        if let Ok(Err(error)) = thread::scope(|scope| scope.spawn(drop_database).join()) {
+            eprintln!("could not drop the database {}: {error}", self.name);
+        }
+    }
+}
+
+async fn administer(server: &str, sql: String) -> sqlx::Result<()> {
+    let mut connection = PgConnection::connect(server).await?;
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
+    connection.close().await
+}

@@ -1,0 +1,50 @@
+//! What a test needs from outside, and what happens when that is missing.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// The URL of the test server, or `None` after saying that the test is skipped.
+pub fn database_server() -> Option<String> {
+    required_variable("ONECDC_TEST_DB_URL")
+}
+
+/// The binary under test, or `None` after saying that the test is skipped.
+pub fn binary() -> Option<PathBuf> {
+    required_variable("ONECDC_TEST_BIN").map(|path| workspace_root().join(path))
+}
+
+/// The recordings of real 1C output, or `None` after saying that the test is skipped.
+pub fn recordings() -> Option<PathBuf> {
+    let folder = recordings_folder();
+    if !folder.is_dir() {
+        skip(&format!("{} is absent", folder.display()), "ONECDC_TEST_REQUIRE_SHARED");
+        return None;
+    }
+    Some(folder)
+}
+
+/// Where the recordings are, if they are anywhere.
+pub fn recordings_folder() -> PathBuf {
+    workspace_root().join("../shared/recordings")
+}
+
+/// The folder of the workspace's `Cargo.toml`.
+pub fn workspace_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package is inside the workspace")
+}
+
+fn required_variable(name: &str) -> Option<String> {
+    let value = env::var(name).ok().filter(|value| !value.is_empty());
+    if value.is_none() {
+        skip(&format!("{name} is not set; `cargo xtask test` sets it"), "ONECDC_TEST_REQUIRE");
+    }
+    value
+}
+
+fn skip(reason: &str, forbidden_by: &str) {
+    assert!(!env::var(forbidden_by).is_ok_and(|value| value == "1"), "{reason}");
+    // Not `eprintln!`, whose output the test runner hides when a test passes.
+    let test = std::thread::current();
+    writeln!(io::stderr(), "skipped {}: {reason}", test.name().unwrap_or("a test")).ok();
+}

@@ -1,0 +1,95 @@
+//! onecdc, the Python product and the floor, side by side on one default PostgreSQL.
+
+mod contender;
+mod feed;
+mod floor;
+mod load;
+mod packets;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use self::contender::Contender;
+use crate::postgres::with_server;
+use crate::{install, shell};
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// What to measure [default: all three]
+    scenarios: Vec<Scenario>,
+    /// Leave out the Python product
+    #[arg(long)]
+    skip_python: bool,
+    /// Leave out onecdc
+    #[arg(long, conflicts_with = "skip_python")]
+    skip_ours: bool,
+    /// Measure onecdc this many times, and report the median
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: u16,
+    /// The size of the packet; `big` also takes one ten times as large
+    #[arg(long, default_value_t = 100)]
+    megabytes: usize,
+    /// The rows in the register that `load` reads
+    #[arg(long, default_value_t = 500_000)]
+    rows: usize,
+    /// Measure this binary, and build nothing
+    #[arg(long)]
+    binary: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Scenario {
+    /// A packet of new, of unchanged and of changed entries
+    Feed,
+    /// Time and memory on a packet ten times as large
+    Big,
+    /// A full load of a register
+    Load,
+}
+
+struct Bench {
+    database_server: String,
+    ours: Option<Contender>,
+    python: Option<Contender>,
+    repeat: u16,
+}
+
+pub(crate) async fn run(options: Options) -> Result<()> {
+    let Some(binary) = &options.binary else {
+        // The simulator and the floor are inside this program, so it must be optimised too.
+        let binary = shell::build_release(&["xtask"])?;
+        let mut optimised = Command::new(shell::release_binary("xtask")?);
+        return shell::run(optimised.args(std::env::args_os().skip(1)).arg("--binary").arg(binary));
+    };
+    if cfg!(debug_assertions) {
+        eprintln!("This xtask is not optimised, so the simulator and the floor are slow.");
+    }
+    let wants = |scenario| options.scenarios.is_empty() || options.scenarios.contains(&scenario);
+    let has_python = !options.skip_python && (wants(Scenario::Feed) || wants(Scenario::Load));
+    let python = has_python.then(install::python_product).transpose()?.map(Contender::Python);
+    let ours =
+        (!options.skip_ours).then(|| binary.canonicalize()).transpose()?.map(Contender::Ours);
+    with_server(async |url| {
+        let bench = Bench { database_server: url.to_owned(), ours, python, repeat: options.repeat };
+        if wants(Scenario::Feed) {
+            feed::compare(&bench, options.megabytes).await?;
+        }
+        if wants(Scenario::Big) {
+            feed::scale(&bench, options.megabytes).await?;
+        }
+        if wants(Scenario::Load) {
+            load::compare(&bench, options.rows).await?;
+        }
+        Ok(())
+    })
+    .await
+}
+
+/// Prints a figure beside its target.
+fn judge(what: &str, figure: f64, target: &str, is_met: bool) {
+    let verdict = if is_met { "met" } else { "MISSED" };
+    println!("  {what}: {figure:.2} (target: {target}; {verdict})");
+}

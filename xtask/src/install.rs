@@ -1,0 +1,104 @@
+//! Installs what a task lacks, and says so.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use onecdc_sink_postgres::server_programs;
+
+use crate::shell::{cargo, run, succeeds, target_folder};
+
+const PYTHON_PRODUCT: [&str; 2] = ["onecdc==1.1.0", "psycopg2-binary"];
+
+struct PackageManager {
+    program: &'static str,
+    install: &'static [&'static str],
+    postgres: &'static str,
+    python: &'static str,
+}
+
+const PACKAGE_MANAGERS: [PackageManager; 5] = [
+    PackageManager {
+        program: "apt-get",
+        install: &["install", "--yes"],
+        postgres: "postgresql",
+        python: "python3-venv",
+    },
+    PackageManager {
+        program: "dnf",
+        install: &["install", "--assumeyes"],
+        postgres: "postgresql-server",
+        python: "python3",
+    },
+    PackageManager {
+        program: "pacman",
+        install: &["--sync", "--noconfirm"],
+        postgres: "postgresql",
+        python: "python",
+    },
+    PackageManager { program: "apk", install: &["add"], postgres: "postgresql", python: "python3" },
+    PackageManager {
+        program: "brew",
+        install: &["install"],
+        postgres: "postgresql@17",
+        python: "python",
+    },
+];
+
+pub(crate) fn postgres() -> Result<()> {
+    if server_programs().is_err() {
+        system_package("PostgreSQL's server programs", |manager| manager.postgres)?;
+        server_programs()?;
+    }
+    Ok(())
+}
+
+pub(crate) fn lint_tools() -> Result<()> {
+    for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
+        if !succeeds(cargo().args([subcommand, "--version"])) {
+            eprintln!("Installing {component}");
+            run(Command::new("rustup").args(["component", "add", component]))?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the interpreter of an environment that holds the Python `onecdc`.
+pub(crate) fn python_product() -> Result<PathBuf> {
+    let folder = target_folder()?.join("bench").join("python");
+    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    if !succeeds(Command::new(&python).args(["-c", "import onecdc, psycopg2"])) {
+        if !succeeds(Command::new("python3").args(["-c", "import ensurepip"])) {
+            system_package("Python", |manager| manager.python)?;
+        }
+        eprintln!("Installing the Python onecdc into {}", folder.display());
+        run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
+        run(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(PYTHON_PRODUCT))?;
+    }
+    Ok(python)
+}
+
+fn system_package(what: &str, package: fn(&PackageManager) -> &'static str) -> Result<()> {
+    let manager = (PACKAGE_MANAGERS.iter())
+        .find(|manager| succeeds(Command::new(manager.program).arg("--version")))
+        .with_context(|| format!("install {what}: no known package manager is here to do it"))?;
+    eprintln!("Installing {what} with {}", manager.program);
+    let command = || {
+        let mut command = Command::new(if needs_sudo(manager) { "sudo" } else { manager.program });
+        command.args(needs_sudo(manager).then_some(manager.program));
+        command.env("DEBIAN_FRONTEND", "noninteractive");
+        command
+    };
+    if manager.program == "apt-get" {
+        run(command().arg("update"))?;
+    }
+    run(command().args(manager.install).arg(package(manager)))
+}
+
+fn needs_sudo(manager: &PackageManager) -> bool {
+    #[cfg(unix)]
+    if rustix::process::geteuid().is_root() {
+        return false;
+    }
+    manager.program != "brew"
+}
