@@ -1,1 +1,36 @@
-//! The model, traits and state machines of onecdc.
+//! The model, traits and state machines of onecdc. Nothing here opens a socket or reads a clock.
+//!
+//! A [`ChangeSource`] yields [`Change`]s to the [`Object`]s that its [`Metadata`] describes. A
+//! [`Sink`] stores them. A [`ledger::Ledger`] keeps the books that let several processes share the
+//! work, and the [`cycle::Cycle`] decides when a packet is selected and when it is acknowledged.
+
+mod backoff;
+mod change;
+mod error;
+mod metadata;
+mod number;
+mod period;
+mod sink;
+mod source;
+mod value;
+
+pub mod cycle;
+pub mod ledger;
+pub mod local;
+pub mod names;
+pub mod queue;
+#[cfg(feature = "testing")]
+pub mod testing;
+
+pub use backoff::Backoff;
+pub use change::{Change, DeadLetter, Entry, EntryId, Key, Row};
+pub use error::{Error, Kind, Refusal, Result};
+pub use metadata::{Column, Metadata, Object, Shape, Table, Version};
+pub use number::Number;
+pub use period::Period;
+pub use sink::{Inventory, Sink, Summary, TableSummary, Transaction};
+pub use source::{
+    Batch, ChangeSource, Committed, Count, Lookup, MessageNo, Node, NodeName, Page, Reply,
+    SelectError,
+};
+pub use value::{ColumnType, Value};

@@ -1,0 +1,241 @@
+//! The books that make a replica safe against crashes, freezes and rival processes.
+
+use std::any::Any;
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::queue::Checkpoint;
+use crate::{EntryId, Inventory, Key, MessageNo, Metadata, Node, Result, Sink, Transaction};
+
+/// One source's bookkeeping, committed together with its rows.
+///
+/// A [`Sink`] that has none can use [`LocalLedger`](crate::local::LocalLedger). Every call that
+/// takes a [`Lease`] fails with [`Kind::Fenced`](crate::Kind::Fenced) once the node has a later
+/// holder.
+#[async_trait]
+pub trait Ledger: Send + Sync {
+    /// The tables that these books are about.
+    fn sink(&self) -> &dyn Sink;
+
+    /// Reads those tables, if the sink can.
+    fn inventory(&self) -> Option<&dyn Inventory>;
+
+    /// The last good `$metadata`. Fails if the replica belongs to a base at another address.
+    async fn metadata(&self, address: &str) -> Result<Option<StoredMetadata>>;
+
+    /// Keeps a freshly fetched `$metadata`, with the mismatches that it is known to leave. From
+    /// then on, objects of any other version are [`Kind::Stale`](crate::Kind::Stale).
+    async fn store_metadata(
+        &self,
+        address: &str,
+        stored: &StoredMetadata,
+        metadata: &Metadata,
+    ) -> Result<()>;
+
+    /// Takes a node that nobody holds, or whose lease has run out, and raises its epoch.
+    async fn acquire(&self, node: &Node, term: Duration) -> Result<Acquired>;
+
+    /// Extends a lease, even one that has run out, unless the node has a later holder.
+    async fn renew(&self, lease: Lease, term: Duration) -> Result<()>;
+
+    /// Lets a standby take over at once.
+    async fn release(&self, lease: Lease) -> Result<()>;
+
+    /// Where the node stands.
+    async fn position(&self, lease: Lease) -> Result<Position>;
+
+    /// Durably notes a step of the cycle.
+    async fn record(&self, lease: Lease, note: &Note) -> Result<()>;
+
+    /// Notes the last committed stamp. Call it before asking 1C for what will be written.
+    async fn mark(&self) -> Result<Mark>;
+
+    /// Waits until every packet that is on its way now has been committed or can no longer be.
+    ///
+    /// A page that waits for this cannot be overwritten by a packet that is older than it.
+    async fn yield_to_packets(&self) -> Result<()>;
+
+    /// Waits until each node that is being read has been drained once more.
+    async fn await_next_poll(&self) -> Result<()>;
+
+    /// Starts a transaction that also keeps the books.
+    async fn begin(&self, write: Write) -> Result<Box<dyn Transaction>>;
+
+    /// Those of `entries` that a commit later than `stamp` has put, deleted or parked.
+    async fn confirmed_since(&self, stamp: Stamp, entries: &[EntryId]) -> Result<HashSet<EntryId>>;
+
+    /// Some of the entries that are due to be read again. A page that applies one clears it.
+    async fn rereads(&self) -> Result<Vec<Key>>;
+
+    /// Asks for an entry to be read again, no sooner than after `delay`.
+    async fn ask_for_reread(&self, key: &Key, delay: Duration) -> Result<()>;
+
+    /// The objects that have tables, or that need a full load.
+    async fn objects(&self) -> Result<Vec<ObjectState>>;
+
+    /// Asks for a full load of every object that has tables.
+    async fn ask_for_loads(&self) -> Result<()>;
+
+    /// Notes a finished load of all time, which answers the requests made up to `started`.
+    async fn loaded(&self, object: &str, started: Stamp) -> Result<()>;
+}
+
+/// The `merged_on` of one commit, in microseconds since 1970. Stamps rise in commit order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stamp(pub i64);
+
+/// The last stamp that was committed before a request to 1C.
+#[derive(Debug, Clone)]
+pub struct Mark {
+    /// That stamp.
+    pub stamp: Stamp,
+    _turn: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Mark {
+    /// A mark that holds nobody up.
+    pub fn new(stamp: Stamp) -> Self {
+        Self { stamp, _turn: None }
+    }
+
+    /// A mark that keeps `turn` until its last clone is dropped.
+    pub(crate) fn holding(stamp: Stamp, turn: impl Any + Send + Sync) -> Self {
+        Self { stamp, _turn: Some(Arc::new(turn)) }
+    }
+}
+
+/// The right to read one node.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lease {
+    /// The node's `Ref_Key`.
+    pub node: Uuid,
+    /// Rises with each holder.
+    pub epoch: i64,
+}
+
+/// The answer to [`Ledger::acquire`].
+#[derive(Debug, Clone)]
+pub enum Acquired {
+    /// The node is ours.
+    Leased(Lease),
+    /// This other process reads it.
+    HeldBy(String),
+}
+
+/// Where a node stands.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Position {
+    /// The last number committed or adopted.
+    pub committed: Option<MessageNo>,
+    /// 1C's `ReceivedNo` when last seen.
+    pub received: Option<MessageNo>,
+    /// How long ago a selection was announced whose end nobody saw.
+    pub selecting_for: Option<Duration>,
+}
+
+/// A step of the cycle that must outlive the process.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Note {
+    /// A selection is about to be sent, and its packet is on its way.
+    Selecting {
+        /// 1C's `ReceivedNo`. The committed number rises to it.
+        received: MessageNo,
+        /// Whether to ask for full loads in the same commit, because of a gap.
+        ask_for_loads: bool,
+    },
+    /// 1C's own reply has begun, so the selection has ended.
+    Replied,
+    /// The round succeeded.
+    Done {
+        /// The number that 1C confirmed as received, if any was acknowledged.
+        acknowledged: Option<MessageNo>,
+    },
+    /// The round failed, and no packet is on its way.
+    Failed {
+        /// What is known of the selection.
+        selection: Selection,
+        /// What to show an operator. `None` for a mere stop.
+        error: Option<String>,
+    },
+}
+
+/// What a failed round knows of its selection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    /// It made none. An earlier one goes on settling.
+    NotMade,
+    /// It has ended, or was never sent.
+    Ended,
+    /// It may go on. Settling starts now.
+    Lost,
+}
+
+/// What a transaction writes.
+#[derive(Debug, Clone)]
+pub enum Write {
+    /// A packet. It commits only under `lease`, and moves the node's position to `no`. An entry
+    /// that another commit confirmed after `mark` is applied and must be read again.
+    Packet {
+        /// The reader's lease.
+        lease: Lease,
+        /// The packet's number.
+        no: MessageNo,
+        /// Taken before the selection.
+        mark: Mark,
+        /// Whether an object's first appearance asks for a full load.
+        automatic_full_load: bool,
+    },
+    /// A page. It leaves alone every entry confirmed after `mark`, and takes no row from one.
+    Page {
+        /// Taken before the query.
+        mark: Mark,
+        /// The progress of the job that read it. The page commits only under that job's lease.
+        checkpoint: Option<Checkpoint>,
+    },
+}
+
+impl Write {
+    /// What rows get as their `exchange_message_no`.
+    pub fn message_no(&self) -> MessageNo {
+        match self {
+            Self::Packet { no, .. } => *no,
+            Self::Page { .. } => MessageNo(0),
+        }
+    }
+
+    /// The last stamp committed before 1C was asked.
+    pub fn since(&self) -> Stamp {
+        let (Self::Packet { mark, .. } | Self::Page { mark, .. }) = self;
+        mark.stamp
+    }
+}
+
+/// A `$metadata` document as the ledger keeps it.
+#[derive(Debug, Clone)]
+pub struct StoredMetadata {
+    /// The document.
+    pub document: Bytes,
+    /// How long ago it was fetched.
+    pub age: Duration,
+    /// Mismatches that fetching it again did not cure.
+    pub mismatches: Vec<String>,
+}
+
+/// What the ledger knows of one object.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ObjectState {
+    /// Its name in 1C.
+    pub name: String,
+    /// Whether a packet has ever carried it.
+    pub is_in_feed: bool,
+    /// Whether a full load is asked for.
+    pub needs_load: bool,
+    /// How long ago a load of all time last finished.
+    pub loaded_ago: Option<Duration>,
+}

@@ -1,0 +1,172 @@
+//! The job queue that all processes share.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::Result;
+
+/// How many attempts in a row may fail, with no progress between them, before a job has failed.
+pub const MAX_FAILURES: u32 = 8;
+
+/// Jobs, and who works on them.
+///
+/// Every call that takes a [`JobLease`] fails with [`Kind::Fenced`](crate::Kind::Fenced) once the
+/// job has a later worker or has been cancelled.
+#[async_trait]
+pub trait Queue: Send + Sync {
+    /// Adds a job, unless one of that source and name waits or runs. Gives the id of either.
+    async fn enqueue(&self, job: &NewJob) -> Result<JobId>;
+
+    /// Requeues the jobs of dead workers, then takes the most urgent job that `claim` allows.
+    async fn claim(&self, claim: &Claim) -> Result<Option<Job>>;
+
+    /// Extends a lease.
+    async fn renew(&self, lease: JobLease, term: Duration) -> Result<()>;
+
+    /// Stores progress that has no rows to commit with.
+    async fn checkpoint(&self, checkpoint: &Checkpoint) -> Result<()>;
+
+    /// Ends an attempt.
+    async fn finish(&self, lease: JobLease, outcome: &Outcome) -> Result<()>;
+
+    /// How these jobs stand.
+    async fn statuses(&self, jobs: &[JobId]) -> Result<Vec<JobStatus>>;
+
+    /// How long ago the newest job of this source and name failed or was cancelled, if it did.
+    async fn given_up_ago(&self, source: &str, name: &str) -> Result<Option<Duration>>;
+}
+
+/// Names a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct JobId(pub i64);
+
+impl fmt::Display for JobId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Work to be done.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NewJob {
+    /// The source whose limit it counts against.
+    pub source: String,
+    /// Which code runs it, such as `load`.
+    pub kind: String,
+    /// What people see. Two jobs of one source with one name are the same work.
+    pub name: String,
+    /// Whatever that code needs.
+    pub arguments: Json,
+    /// Lower runs first.
+    pub priority: i32,
+}
+
+/// Which jobs a worker can take.
+#[derive(Debug, Clone)]
+pub struct Claim {
+    /// Its sources, each with how many jobs may run on it at once over all processes.
+    pub sources: Vec<(String, u32)>,
+    /// The kinds that it can run.
+    pub kinds: Vec<String>,
+    /// If set, only these jobs, and without waiting out their backoff: a person is waiting.
+    pub only: Option<Vec<JobId>>,
+    /// The length of the lease.
+    pub term: Duration,
+}
+
+/// The right to work on one job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct JobLease {
+    /// The job.
+    pub id: JobId,
+    /// The number of this attempt.
+    pub epoch: i64,
+}
+
+/// A claimed job.
+#[derive(Debug, Clone)]
+pub struct Job {
+    /// The right to work on it.
+    pub lease: JobLease,
+    /// The work.
+    pub work: NewJob,
+    /// What earlier attempts committed.
+    pub progress: BTreeMap<String, Json>,
+    /// Attempts that have failed since it last made progress.
+    pub failures: u32,
+}
+
+/// A change to a job's progress. Its parts are named, so that parallel writers do not collide.
+#[derive(Debug, Clone)]
+pub struct Checkpoint {
+    /// The job.
+    pub lease: JobLease,
+    /// Parts that are finished.
+    pub remove: Vec<String>,
+    /// Parts that are new or changed.
+    pub set: BTreeMap<String, Json>,
+    /// Rows read since the last checkpoint. If there are any, earlier failures are forgiven.
+    pub rows: u64,
+    /// A new estimate of the rows that the job reads in all.
+    pub expected_rows: Option<u64>,
+}
+
+impl Checkpoint {
+    /// A checkpoint that changes nothing.
+    pub fn new(lease: JobLease) -> Self {
+        Self { lease, remove: Vec::new(), set: BTreeMap::new(), rows: 0, expected_rows: None }
+    }
+}
+
+/// How an attempt ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    /// The job is done.
+    Done,
+    /// The worker was asked to stop. The job waits again, with nothing held against it.
+    Interrupted,
+    /// It failed with this error, and is tried again after this pause.
+    Retry(String, Duration),
+    /// It failed for good, with this error.
+    Failed(String),
+}
+
+/// Where a job is in its life.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobState {
+    /// No worker has it.
+    Waiting,
+    /// A worker has it.
+    Running,
+    /// It succeeded.
+    Done,
+    /// It was given up.
+    Failed,
+    /// A person cancelled it.
+    Cancelled,
+}
+
+/// How a job stands.
+#[derive(Debug, Clone, Serialize)]
+pub struct JobStatus {
+    /// The job.
+    pub id: JobId,
+    /// Its source.
+    pub source: String,
+    /// Its name.
+    pub name: String,
+    /// Where it is in its life.
+    pub state: JobState,
+    /// Rows read so far.
+    pub rows: u64,
+    /// Rows that it expects to read in all.
+    pub expected_rows: Option<u64>,
+    /// Why its last attempt failed.
+    pub error: Option<String>,
+}

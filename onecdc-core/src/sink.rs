@@ -1,0 +1,94 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use serde::Serialize;
+
+use crate::{DeadLetter, Entry, Key, MessageNo, Object, Period, Result};
+
+/// A database that holds the replica of one source. This is all that a new database implements.
+///
+/// The `testing` feature has a conformance suite that checks the contract.
+#[async_trait]
+pub trait Sink: Send + Sync {
+    /// Durably creates or widens the object's tables. Nothing is ever dropped.
+    ///
+    /// It is called before a transaction's first change to the object, while that transaction is
+    /// open, so a repeat must be cheap.
+    async fn prepare(&self, object: &Arc<Object>) -> Result<()>;
+
+    /// Starts to write packet `no`, or a page if `no` is 0.
+    async fn begin(&self, no: MessageNo) -> Result<Box<dyn Transaction>>;
+}
+
+/// The changes of one packet or page. Nobody sees them before [`Transaction::commit`], and
+/// dropping the transaction discards them.
+///
+/// Of two changes to one entry the later wins. Writing the same changes again changes no row.
+#[async_trait]
+pub trait Transaction: Send {
+    /// Replaces all of the entry's rows. Stored rows that it no longer has are flagged and lose
+    /// their resources. A row that differs only in `DataVersion` is left alone.
+    ///
+    /// [`Kind::BadEntry`](crate::Kind::BadEntry) means that it cannot be stored exactly. The call
+    /// then counts as never made, and the transaction goes on.
+    async fn put(&mut self, entry: &Entry) -> Result<()>;
+
+    /// Flags all of the entry's rows. It is no error if there are none.
+    async fn delete(&mut self, object: &Arc<Object>, key: &Key) -> Result<()>;
+
+    /// Keeps a dead letter, until a later put or delete of its entry. Touches no row.
+    async fn park(&mut self, letter: &DeadLetter) -> Result<()>;
+
+    /// Makes everything visible together.
+    ///
+    /// `Ok`: it survives a crash. `Err` or cancellation: all of it or none of it was stored, and
+    /// the caller cannot tell which. [`Error::refused`](crate::Error::refused) means none, and
+    /// names the changes to park when writing again.
+    async fn commit(self: Box<Self>) -> Result<Summary>;
+}
+
+/// Reads the replica back. With it, full loads find what is gone and `verify` can compare.
+#[async_trait]
+pub trait Inventory: Send + Sync {
+    /// The keys of entries with an unflagged own row in `period`, each once, in batches.
+    fn live_keys(&self, object: &Arc<Object>, period: Period) -> BoxStream<'_, Result<Vec<Key>>>;
+
+    /// How many unflagged rows of the object's own table lie in `period`.
+    async fn live_rows(&self, object: &Arc<Object>, period: Period) -> Result<u64>;
+
+    /// Those of these entries that have stored rows, flagged ones too, as of one commit.
+    async fn entries(&self, object: &Arc<Object>, keys: &[Key]) -> Result<Vec<Entry>>;
+}
+
+/// What a commit did.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The tables of the objects that it wrote to.
+    pub tables: Vec<TableSummary>,
+    /// Entries that became dead letters.
+    pub parked: u64,
+    /// Entries of a packet that must be read again, because another commit raced with it.
+    pub doubtful: u64,
+}
+
+/// What a commit did to one table.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct TableSummary {
+    /// The table's name in 1C.
+    pub table: String,
+    /// New rows.
+    pub inserted: u64,
+    /// Rows with a changed value.
+    pub updated: u64,
+    /// Rows that left their entry, or whose entry is gone.
+    pub flagged: u64,
+}
+
+impl Summary {
+    /// Rows inserted, updated or flagged.
+    pub fn rows_changed(&self) -> u64 {
+        self.tables.iter().map(|table| table.inserted + table.updated + table.flagged).sum()
+    }
+}

@@ -1,0 +1,202 @@
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::{Change, Error, Key, Metadata, Object, Period, Result};
+
+/// One 1C infobase.
+#[async_trait]
+pub trait ChangeSource: Send + Sync {
+    /// Tells this base from others. It holds no secret.
+    fn address(&self) -> String;
+
+    /// Fetches `$metadata`. This can take a minute.
+    async fn fetch_metadata(&self) -> Result<Bytes>;
+
+    /// Understands a document that [`ChangeSource::fetch_metadata`] gave, now or long ago.
+    async fn parse_metadata(&self, document: Bytes) -> Result<Arc<Metadata>>;
+
+    /// Reads a node and its counters. Changes nothing.
+    async fn node(&self, name: &NodeName) -> Result<Node>;
+
+    /// Marks the node's changes with `no`, and returns once 1C's own reply has begun.
+    ///
+    /// Dropping the future does not stop 1C.
+    async fn select(&self, node: &Node, no: MessageNo) -> Result<Arc<dyn Reply>, SelectError>;
+
+    /// Removes the changes that a committed packet marked. Doing it twice is harmless.
+    async fn acknowledge(&self, committed: Committed) -> Result<()>;
+
+    /// How many rows of the object's own table lie in `period`. `None` if 1C will not count.
+    async fn count(&self, object: &Object, period: Period, count: Count) -> Result<Option<u64>>;
+
+    /// Reads entries in an order that repeats while the data stays the same.
+    async fn page(&self, object: &Object, page: Page) -> Result<Arc<dyn Reply>>;
+
+    /// Reads one entry.
+    async fn lookup(&self, object: &Object, key: &Key) -> Result<Lookup>;
+}
+
+/// A packet or a page, which may still be arriving.
+#[async_trait]
+pub trait Reply: Send + Sync {
+    /// Decodes it from its start, as often as asked, in bounded memory.
+    ///
+    /// The stream ends without an error only if the reply was whole. An entry that cannot be
+    /// decoded is a [`Change::Park`], not an error.
+    fn changes(&self, metadata: Arc<Metadata>) -> BoxStream<'static, Result<Batch>>;
+
+    /// Waits until all of it has arrived, and gives its size in bytes.
+    async fn size(&self) -> Result<u64>;
+}
+
+/// Consecutive changes of a [`Reply`].
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Batch {
+    /// In the reply's order.
+    pub changes: Vec<Change>,
+    /// Ways in which they disagree with the metadata, which may therefore be out of date. The
+    /// same disagreement is always worded alike, and reported once in a reply.
+    pub mismatches: Vec<String>,
+}
+
+impl From<Vec<Change>> for Batch {
+    fn from(changes: Vec<Change>) -> Self {
+        Self { changes, mismatches: Vec::new() }
+    }
+}
+
+/// Why a selection gave no packet.
+#[derive(Debug)]
+pub enum SelectError {
+    /// 1C is known not to be working on it.
+    Ended(Error),
+    /// 1C may still be marking changes that nobody will receive.
+    Lost(Error),
+}
+
+/// Which rows to count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Count {
+    /// All of them.
+    All,
+    /// Those that are neither marked for deletion nor inactive.
+    Live,
+}
+
+/// Which entries to read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Page {
+    /// Only entries with a row in this period.
+    pub period: Period,
+    /// How many of them to pass over.
+    pub skip: u64,
+    /// How many to read at most.
+    pub top: u64,
+}
+
+/// What 1C says of one key.
+pub enum Lookup {
+    /// The entry, as a reply of one.
+    Found(Arc<dyn Reply>),
+    /// 1C itself says that there is no such entry.
+    Gone,
+    /// Something else answered "not found", which proves nothing.
+    Unknown(Error),
+}
+
+/// The number of a packet.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct MessageNo(pub i64);
+
+impl fmt::Display for MessageNo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A node as people name it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct NodeName {
+    /// The exchange plan, without `ExchangePlan_`.
+    pub plan: String,
+    /// The node's `Code` or `Ref_Key`.
+    pub node: String,
+}
+
+impl NodeName {
+    /// The node of `plan` whose `Code` or `Ref_Key` is `node`.
+    pub fn new(plan: &str, node: &str) -> Self {
+        let plan = plan.trim();
+        let plan = plan.strip_prefix("ExchangePlan_").unwrap_or(plan);
+        Self { plan: plan.to_owned(), node: node.trim().to_owned() }
+    }
+}
+
+impl fmt::Display for NodeName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.plan, self.node)
+    }
+}
+
+/// A node of an exchange plan: one queue of changed entries.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Node {
+    /// The exchange plan, without `ExchangePlan_`.
+    pub plan: String,
+    /// Its `Ref_Key`.
+    pub key: Uuid,
+    /// Its `Code`.
+    pub code: String,
+    /// Its `Description`.
+    pub description: String,
+    /// The number last selected.
+    pub sent_no: MessageNo,
+    /// The number last acknowledged.
+    pub received_no: MessageNo,
+}
+
+impl Node {
+    /// A node with no code, from which nothing was ever selected.
+    pub fn new(plan: &str, key: Uuid) -> Self {
+        let (sent_no, received_no) = Default::default();
+        let (code, description) = Default::default();
+        Self { plan: plan.to_owned(), key, code, description, sent_no, received_no }
+    }
+}
+
+/// Proof that a packet is committed: the only thing that can be acknowledged.
+#[derive(Debug)]
+pub struct Committed {
+    node: Node,
+    no: MessageNo,
+}
+
+impl Committed {
+    /// Awaits `commit`, which must store all of packet `no` durably, and gives proof if it did.
+    pub async fn by<T, E>(
+        node: &Node,
+        no: MessageNo,
+        commit: impl Future<Output = Result<T, E>>,
+    ) -> Result<(Self, T), E> {
+        let outcome = commit.await?;
+        Ok((Self { node: node.clone(), no }, outcome))
+    }
+
+    /// The node that the packet came from.
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
+    /// The packet's number.
+    pub fn no(&self) -> MessageNo {
+        self.no
+    }
+}
