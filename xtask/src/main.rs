@@ -6,11 +6,12 @@ mod postgres;
 mod shell;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 
-use crate::postgres::with_server;
+use crate::postgres::{Interrupted, with_server};
 use crate::shell::{build_release, cargo, run};
 
 /// Tasks that set up whatever they need.
@@ -45,8 +46,15 @@ enum Task {
 }
 
 #[tokio::main]
-async fn main() -> Result<()> {
-    let task = Task::parse();
+async fn main() -> ExitCode {
+    if let Err(error) = perform(Task::parse()).await {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+async fn perform(task: Task) -> Result<()> {
     install::postgres()?;
     match task {
         Task::Test => test().await,
@@ -86,6 +94,7 @@ async fn db() -> Result<()> {
         std::future::pending().await
     })
     .await
+    .or_else(|error| error.downcast::<Interrupted>().map(drop))
 }
 
 #[cfg(unix)]
@@ -93,6 +102,9 @@ async fn chaos(faults: usize, seed: Option<u64>, binary: Option<PathBuf>) -> Res
     let binary = binary.map_or_else(|| build_release(&[]), |path| Ok(path.canonicalize()?))?;
     let seed = seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
     eprintln!("Dealing {faults} faults with --seed {seed}");
-    println!("{}", onecdc_tests::chaos::run(&binary, faults, seed).await?);
+    tokio::select! {
+        report = onecdc_tests::chaos::run(&binary, faults, seed) => println!("{}", report?),
+        error = postgres::interruption() => return Err(error),
+    }
     Ok(())
 }

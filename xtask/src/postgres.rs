@@ -1,9 +1,9 @@
 //! A PostgreSQL that lasts for one task.
 
-use std::io;
 use std::panic::{AssertUnwindSafe, resume_unwind};
+use std::{fmt, io};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Error, Result, anyhow};
 use futures::FutureExt;
 use onecdc_sink_postgres::PrivateServer;
 use tempfile::TempDir;
@@ -16,15 +16,30 @@ pub(crate) async fn with_server(task: impl AsyncFnOnce(&str) -> Result<()>) -> R
     let url = server.url().to_owned();
     let outcome = tokio::select! {
         biased;
-        signal = interrupted() => Ok(signal.map_err(Into::into).and(Err(anyhow!("interrupted")))),
+        error = interruption() => Ok(Err(error)),
         outcome = AssertUnwindSafe(task(&url)).catch_unwind() => outcome,
     };
     server.stop().await?;
     outcome.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
+/// The error of a task that was told to stop.
+#[derive(Debug)]
+pub(crate) struct Interrupted;
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("interrupted")
+    }
+}
+
+/// Waits for Ctrl-C or SIGTERM.
+pub(crate) async fn interruption() -> Error {
+    stop_signal().await.map_or_else(Error::from, |()| anyhow!(Interrupted))
+}
+
 #[cfg(unix)]
-async fn interrupted() -> io::Result<()> {
+async fn stop_signal() -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let mut terminate = signal(SignalKind::terminate())?;
@@ -35,6 +50,6 @@ async fn interrupted() -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-async fn interrupted() -> io::Result<()> {
+async fn stop_signal() -> io::Result<()> {
     tokio::signal::ctrl_c().await
 }

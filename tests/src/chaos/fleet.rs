@@ -78,7 +78,7 @@ impl Fleet {
             format!("\nprocess {}:\n{}", member.process.pid(), lines.join("\n"))
         };
         format!(
-            "{} processes were running{}",
+            "{} processes were running{}\nfailure",
             self.members.len(),
             self.members.iter().map(tail).collect::<String>()
         )
