@@ -234,6 +234,8 @@ pub struct ObjectState {
     pub name: String,
     /// Whether a packet has ever carried it.
     pub is_in_feed: bool,
+    /// Whether its tables were last prepared for an earlier `$metadata`.
+    pub is_outdated: bool,
     /// Whether a full load is asked for.
     pub needs_load: bool,
     /// How long ago a load of all time last finished.

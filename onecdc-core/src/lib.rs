@@ -9,6 +9,7 @@ mod change;
 mod error;
 mod metadata;
 mod number;
+mod pager;
 mod period;
 mod sink;
 mod source;
@@ -27,6 +28,7 @@ pub use change::{Change, DeadLetter, Entry, EntryId, Key, Row};
 pub use error::{Error, Kind, Refusal, Result};
 pub use metadata::{Column, Metadata, Object, Shape, Table, Version};
 pub use number::Number;
+pub use pager::{Pager, Turn};
 pub use period::Period;
 pub use sink::{Inventory, Sink, Summary, TableSummary, Transaction};
 pub use source::{

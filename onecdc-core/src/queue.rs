@@ -37,7 +37,7 @@ pub trait Queue: Send + Sync {
     /// How these jobs stand.
     async fn statuses(&self, jobs: &[JobId]) -> Result<Vec<JobStatus>>;
 
-    /// How long ago the newest job of this source and name failed or was cancelled, if it did.
+    /// How long ago the newest job of this source and name failed for good, if it did.
     async fn given_up_ago(&self, source: &str, name: &str) -> Result<Option<Duration>>;
 }
 

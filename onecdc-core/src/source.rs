@@ -81,6 +81,12 @@ pub enum SelectError {
     Lost(Error),
 }
 
+impl From<SelectError> for Error {
+    fn from((SelectError::Ended(error) | SelectError::Lost(error)): SelectError) -> Self {
+        error
+    }
+}
+
 /// Which rows to count.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Count {

@@ -218,6 +218,7 @@ impl Ledger for LocalLedger {
         let state = |(name, book): (&String, &ObjectBook)| ObjectState {
             name: name.clone(),
             is_in_feed: book.is_in_feed,
+            is_outdated: false,
             needs_load: book.load_asked.is_some(),
             loaded_ago: book.loaded_at.map(|at| self.now() - at),
         };

@@ -1,0 +1,99 @@
+use std::collections::HashMap;
+
+use md5::{Digest, Md5};
+use serde::{Deserialize, Serialize};
+
+use crate::{Change, Error, Kind, Result};
+
+/// How many entries of the last page can vouch for the next.
+const ANCHORS: usize = 16;
+/// Pages in a row that may bring nothing new before we stop believing in the server's `$skip`.
+const MAX_STALLS: u32 = 4;
+
+/// Pages through a result that shifts as people work, missing no entry that stays as it is.
+///
+/// Pages overlap. One that holds an *unchanged* entry from the end of the last page follows on
+/// from it with no hole. A changed entry proves nothing, because a rename can move it anywhere.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pager {
+    skip: u64,
+    anchors: Vec<u64>,
+    step_back: u64,
+    stalls: u32,
+}
+
+/// What a page turned out to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    /// It follows on, with new entries from this index, and more may come.
+    Next(usize),
+    /// It follows on, with new entries from this index, and is the last.
+    Last(usize),
+    /// The result has shifted. Ask again.
+    Shifted,
+}
+
+impl Pager {
+    /// The `$skip` of the next page.
+    pub fn skip(&self) -> u64 {
+        self.skip
+    }
+
+    /// Whether it has taken no page yet.
+    pub fn is_at_start(&self) -> bool {
+        self.anchors.is_empty()
+    }
+
+    /// Takes the page read at [`Pager::skip`]. `is_full` means that more may follow it, in which
+    /// case it must hold at least two entries.
+    pub fn turn(&mut self, page: &[Change], is_full: bool) -> Result<Turn> {
+        let found = self.last_anchor(page);
+        if found.is_none() && self.skip > 0 {
+            self.step_back = (self.step_back * 2).max(1);
+            self.skip = self.skip.saturating_sub(self.step_back);
+            return Ok(Turn::Shifted);
+        }
+        let first_new = found.map_or(0, |index| index + 1);
+        if !is_full {
+            return Ok(Turn::Last(first_new));
+        }
+        let has_stalled = first_new == page.len() && self.step_back == 0;
+        self.stalls = if has_stalled { self.stalls + 1 } else { 0 };
+        if self.stalls >= MAX_STALLS {
+            return Err(Error::new(Kind::Rejected, "the pages do not advance: $skip is ignored")
+                .with_remedy("Check that the web server or proxy passes the query on unchanged"));
+        }
+        // A wider overlap absorbs a few deletions without a second request.
+        let overlap = (page.len() / 50).clamp(1, ANCHORS);
+        self.skip += page.len().saturating_sub(overlap) as u64;
+        self.anchors = page[page.len().saturating_sub(ANCHORS)..].iter().map(digest).collect();
+        self.step_back = 0;
+        Ok(Turn::Next(first_new))
+    }
+
+    fn last_anchor(&self, page: &[Change]) -> Option<usize> {
+        if self.anchors.is_empty() {
+            return None;
+        }
+        let ranks: HashMap<_, _> = self.anchors.iter().zip(0..).collect();
+        let mut best = None;
+        for (index, change) in page.iter().enumerate() {
+            let rank = ranks.get(&digest(change)).copied();
+            best = best.max(rank.map(|rank: usize| (rank, index)));
+            if rank == Some(self.anchors.len() - 1) {
+                break;
+            }
+        }
+        best.map(|(_, index)| index)
+    }
+}
+
+/// Of the entry's key and own rows, which are all that the server can order by.
+fn digest(change: &Change) -> u64 {
+    let mut digest = Md5::new_with_prefix(change.key().id().0);
+    if let Change::Put(entry) = change {
+        let own_rows = entry.rows.iter().take(1).flatten();
+        own_rows.flat_map(|row| &row.values).for_each(|value| digest.update(value.to_string()));
+    }
+    uuid::Uuid::from_bytes(digest.finalize().into()).as_u64_pair().0
+}
