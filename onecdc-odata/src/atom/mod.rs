@@ -1,0 +1,34 @@
+//! Decodes Atom replies into changes, with no I/O of its own.
+
+mod cursor;
+mod entry;
+mod feed;
+mod layout;
+
+use std::io::Read;
+use std::sync::Arc;
+
+use onecdc_core::{Batch, Metadata, Object, Result};
+
+pub(crate) use feed::{Feed, has_odata_root};
+pub(crate) use layout::{Layout, flag_column};
+
+/// Real entries reach tens of megabytes.
+pub(crate) const DEFAULT_MAX_ENTRY_BYTES: usize = 256 << 20;
+
+/// What a reply is about.
+pub(crate) enum Subject {
+    /// Any published object. What is not declared is not understood, and is parked.
+    Any(Arc<Metadata>),
+    /// This object, of which only some properties are wanted.
+    Only(Arc<Object>),
+}
+
+/// Decodes a saved packet or page. An error ends the batches, and means that the reply was not
+/// whole or not well formed.
+pub fn decode_feed(
+    reply: impl Read,
+    metadata: Arc<Metadata>,
+) -> impl Iterator<Item = Result<Batch>> {
+    Feed::new(reply, Subject::Any(metadata), DEFAULT_MAX_ENTRY_BYTES)
+}

@@ -1,0 +1,186 @@
+//! Turns every way in which a request fails into one error that keeps 1C's words.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use onecdc_core::{Error, Kind, SelectError};
+use quick_xml::Reader;
+use quick_xml::escape::unescape;
+use quick_xml::events::Event;
+use serde_json::Value as Json;
+
+const MAX_QUOTED_CHARS: usize = 1000;
+/// 1C's codes for an entity type that is not published, and for an entry that does not exist.
+pub(crate) const NO_SUCH_TYPE: i32 = 8;
+pub(crate) const NO_SUCH_ENTRY: i32 = 9;
+const ACCESS_DENIED: i32 = 20;
+
+/// A failed request.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) error: Error,
+    /// Whether 1C is known not to be working on it any more.
+    pub(crate) has_ended: bool,
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}
+
+impl From<Failure> for SelectError {
+    fn from(Failure { error, has_ended }: Failure) -> Self {
+        if has_ended { Self::Ended(error) } else { Self::Lost(error) }
+    }
+}
+
+impl Failure {
+    /// The connection failed, or fell silent.
+    pub(crate) fn of_transport(error: reqwest::Error, root: &str) -> Self {
+        let mut cause: &dyn std::error::Error = &error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        let cause = cause.to_string();
+        let has_ended = error.is_connect() || error.is_builder();
+        let error = if has_ended {
+            Error::new(Kind::Unavailable, format!("cannot connect to {root}: {cause}")).with_remedy(
+                if cause.contains("certificate") {
+                    "If your own authority issued the certificate, name its file in `ca_file`"
+                } else {
+                    "Check the address, and that the web server is running"
+                },
+            )
+        } else if error.is_timeout() {
+            Error::new(Kind::Timeout, format!("{root} did not answer in time"))
+                .with_remedy("If 1C is only slow, raise `timeout`")
+        } else {
+            Error::new(Kind::Unavailable, format!("the reply of {root} was cut short: {cause}"))
+        };
+        Self { error, has_ended }
+    }
+
+    /// The server answered, but not with what was asked for.
+    pub(crate) fn of_reply(status: u16, body: &[u8]) -> Self {
+        let body = String::from_utf8_lossy(body);
+        let body = body.trim_start_matches('\u{feff}').trim();
+        let own = own_words(body);
+        let has_ended = own.is_some() || ((400..500).contains(&status) && status != 408);
+        let error = match own {
+            Some((code, words)) => own_error(status, code, &words).with_reply(status, code),
+            None => foreign_error(status, body).with_reply(status, None),
+        };
+        Self { error, has_ended }
+    }
+
+    pub(crate) fn of_redirect(status: u16, location: &str) -> Self {
+        // A login page's query can hold a token.
+        let place = location.split(['?', '#']).next().unwrap_or_default();
+        let error = Error::new(Kind::Rejected, format!("the server redirects to {}", quote(place)))
+            .with_remedy("Redirects are not followed: give the base's final address")
+            .with_reply(status, None);
+        Self { error, has_ended: false }
+    }
+}
+
+fn own_error(status: u16, code: Option<i32>, words: &str) -> Error {
+    let decoded = decode_base64(words);
+    let code_note = code.map_or(String::new(), |code| format!(", code {code}"));
+    let words = quote(decoded.as_deref().unwrap_or(words));
+    let error = |kind| Error::new(kind, format!("1C answered {status}{code_note}: {words}"));
+    match (status, code) {
+        _ if decoded.is_some() => error(Kind::Rejected).with_remedy(
+            "A value in 1C holds a character that XML forbids. Find the object in 1C, remove the \
+             character and save it: until then 1C cannot send it, or any packet that holds it",
+        ),
+        (_, Some(ACCESS_DENIED)) => error(Kind::Denied)
+            .with_remedy("Give the user the right to read the object, with no row-level limits"),
+        (_, Some(NO_SUCH_TYPE)) => error(Kind::NotFound)
+            .with_remedy("Check the name, and add the object to the standard OData interface"),
+        (_, Some(NO_SUCH_ENTRY)) => error(Kind::NotFound),
+        (401, _) => error(Kind::Denied).with_remedy("Check the user and the password"),
+        // Seen while sessions are blocked for an update.
+        (403, _) => error(Kind::Unavailable).with_remedy("Check that 1C admits new sessions"),
+        (406, _) => error(Kind::Busy).with_remedy(POOL_REMEDY),
+        (500 | 200, _) => error(Kind::Failed),
+        (502.., _) => error(Kind::Unavailable),
+        _ => error(Kind::Rejected),
+    }
+}
+
+const POOL_REMEDY: &str = "If this lasts, raise `poolSize` in the publication's default.vrd";
+
+fn foreign_error(status: u16, body: &str) -> Error {
+    let what = match element_text(body, "title") {
+        Some(title) => format!("a page titled \"{}\"", quote(&title)),
+        None if body.is_empty() => "nothing".to_owned(),
+        None if body.starts_with('<') => "a page that is not OData".to_owned(),
+        None => format!("\"{}\"", quote(body.lines().next().unwrap_or_default())),
+    };
+    let error = |kind| Error::new(kind, format!("the web server answered {status} with {what}"));
+    match status {
+        401 | 403 => error(Kind::Denied).with_remedy("Check the user and the password"),
+        404 => error(Kind::Rejected)
+            .with_remedy("Check the address, and that the base is published with OData on"),
+        406 | 429 => error(Kind::Busy).with_remedy(POOL_REMEDY),
+        408 | 504 => error(Kind::Timeout).with_remedy("Raise the timeout of the server or proxy"),
+        400..500 => error(Kind::Rejected),
+        // IIS puts a page of its own in place of 1C's error.
+        500 => error(Kind::Failed).with_remedy("The cause is in 1C's event log"),
+        _ => error(Kind::Unavailable).with_remedy("Check that 1C is up, and the address"),
+    }
+}
+
+/// The code and message of an `m:error`, an `odata.error` or a nested `exception`.
+fn own_words(body: &str) -> Option<(Option<i32>, String)> {
+    let Ok(json) = serde_json::from_str::<Json>(body) else {
+        let message = element_text(body, "message").or_else(|| element_text(body, "descr"))?;
+        return Some((element_text(body, "code").and_then(|code| code.parse().ok()), message));
+    };
+    if let Some(error) = json.get("odata.error") {
+        let code = error["code"].to_string().trim_matches('"').parse().ok();
+        let message = error["message"]["value"].as_str().or(error["message"].as_str());
+        return Some((code, message?.to_owned()));
+    }
+    let chain = std::iter::successors(json.get("exception"), |outer| outer.get("inner"));
+    let mut words: Vec<_> = chain.filter_map(|exception| exception["descr"].as_str()).collect();
+    words.dedup();
+    (!words.is_empty()).then(|| (None, words.join(": ")))
+}
+
+/// The text of the first element called `name`, in XML or in HTML that is not well formed.
+fn element_text(document: &str, name: &str) -> Option<String> {
+    let mut reader = Reader::from_str(document);
+    let config = reader.config_mut();
+    (config.check_end_names, config.allow_unmatched_ends) = (false, true);
+    config.allow_dangling_amp = true;
+    loop {
+        match reader.read_event().ok()? {
+            Event::Start(start) if start.local_name().into_inner().eq_ignore_ascii_case(name) => {
+                let raw = reader.read_text(start.name()).ok()?;
+                return Some(unescape(&raw).as_deref().unwrap_or(&raw).trim().to_owned());
+            }
+            Event::Eof => return None,
+            _ => {}
+        }
+    }
+}
+
+/// 1C sends its message in base64 when the message itself holds a character that XML forbids.
+fn decode_base64(words: &str) -> Option<String> {
+    let packed: String = words.split(['\r', '\n']).collect();
+    String::from_utf8(STANDARD.decode(packed).ok()?).ok().filter(|text| text.contains(' '))
+}
+
+/// One line of bounded length, with no character that a terminal would obey.
+fn quote(text: &str) -> String {
+    let mut quoted = String::new();
+    for letter in text.trim().chars().take(MAX_QUOTED_CHARS) {
+        match letter {
+            '\n' | '\r' | '\t' => quoted.push(' '),
+            _ if letter.is_control() => quoted.extend(letter.escape_unicode()),
+            _ => quoted.push(letter),
+        }
+    }
+    quoted
+}

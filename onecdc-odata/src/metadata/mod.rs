@@ -1,0 +1,39 @@
+//! `$metadata`: read as it is written, then understood.
+
+mod classify;
+mod edmx;
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+
+use onecdc_core::{Metadata, Result, Version};
+
+use crate::subconto;
+
+/// A whole configuration measures about 20 MB.
+pub(crate) const MAX_METADATA_BYTES: usize = 256 << 20;
+
+/// Understands a saved `$metadata` document.
+pub fn parse_metadata(document: &[u8]) -> Result<Metadata> {
+    Ok(Metadata::new(Version::of(document), classify::objects(&edmx::read(document)?)))
+}
+
+/// Likewise, but the bases of a chain run one configuration, so they share one copy.
+pub(crate) fn parse_shared(document: &[u8], with_subconto: bool) -> Result<Arc<Metadata>> {
+    type Parsed = HashMap<(Version, bool), Weak<Metadata>>;
+    static PARSED: LazyLock<Mutex<Parsed>> = LazyLock::new(Mutex::default);
+
+    let version = Version::of(document);
+    let mut parsed = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(metadata) = parsed.get(&(version, with_subconto)).and_then(Weak::upgrade) {
+        return Ok(metadata);
+    }
+    let mut objects = classify::objects(&edmx::read(document)?);
+    if with_subconto {
+        objects.iter_mut().for_each(subconto::add_columns);
+    }
+    let metadata = Arc::new(Metadata::new(version, objects));
+    parsed.retain(|_, metadata| metadata.strong_count() > 0);
+    parsed.insert((version, with_subconto), Arc::downgrade(&metadata));
+    Ok(metadata)
+}

@@ -1,0 +1,80 @@
+//! The nodes of an exchange plan.
+
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use onecdc_core::{
+    Column, ColumnType, Entry, Error, Kind, MessageNo, Node, NodeName, Object, Result, Shape,
+    Table, Value,
+};
+use reqwest::Method;
+use uuid::Uuid;
+
+use crate::Client;
+use crate::address::Resource;
+use crate::reply::AtomReply;
+
+/// A node's standard properties. Declaring them here spares each poll the need for `$metadata`.
+const PROPERTIES: [(&str, ColumnType); 6] = [
+    ("Ref_Key", ColumnType::Uuid),
+    ("Code", ColumnType::Text),
+    ("Description", ColumnType::Text),
+    ("SentNo", ColumnType::Int64),
+    ("ReceivedNo", ColumnType::Int64),
+    ("ThisNode", ColumnType::Boolean),
+];
+
+impl Client {
+    /// The nodes of an exchange plan. The base's own node is left out where 1C marks it as such.
+    pub async fn nodes(&self, plan: &str) -> Result<Vec<Node>> {
+        let plan = NodeName::new(plan, "").plan;
+        let set = format!("ExchangePlan_{plan}");
+        let columns = PROPERTIES.iter().map(|&(name, kind)| Column::new(name, kind)).collect();
+        let object = Object::new(Shape::Item, Table::new(&set, columns, vec![0], vec![0]));
+        let read = async {
+            let http = &self.0.http;
+            let response = http.send(Method::GET, &Resource::new(&set), http.timeout).await?;
+            let reply = AtomReply::begin(self, response).await?;
+            let entries: Vec<_> = reply.entries_of(Arc::new(object)).try_collect().await?;
+            let others = entries.iter().filter(|e| e.get("ThisNode") != Some(&true.into()));
+            others.map(|entry| node(&plan, entry)).collect::<Result<_>>()
+        };
+        read.await.map_err(|error| error.within(&set))
+    }
+
+    pub(crate) async fn find_node(&self, name: &NodeName) -> Result<Node> {
+        let nodes = self.nodes(&name.plan).await?;
+        let key = Uuid::try_parse(name.node.trim_start_matches("guid").trim_matches('\'')).ok();
+        let code = name.node.to_lowercase();
+        let is_meant = |node: &&Node| {
+            Some(node.key) == key || (!code.is_empty() && node.code.to_lowercase() == code)
+        };
+        let problem = match nodes.iter().filter(is_meant).collect::<Vec<_>>()[..] {
+            [node] => return Ok(node.clone()),
+            [] if code.is_empty() => "was given with no node".to_owned(),
+            [] => format!("has no node {}", name.node),
+            _ => format!("has several nodes with the code {}", name.node),
+        };
+        let line = |n: &Node| format!("\n  {}  code \"{}\"  {}", n.key, n.code, n.description);
+        let listing: String = nodes.iter().map(line).collect();
+        let error = Error::new(Kind::NotFound, format!("the plan {} {problem}", name.plan));
+        Err(error.with_remedy(match listing.as_str() {
+            "" => "Create a node for onecdc in 1C".to_owned(),
+            _ => format!("Name one of these, other than the base's own:{listing}"),
+        }))
+    }
+}
+
+fn node(plan: &str, entry: &Entry) -> Result<Node> {
+    let text = |name| entry.get(name).map(Value::to_string).unwrap_or_default();
+    let (Some(&Value::Uuid(key)), Some(&Value::Integer(received))) =
+        (entry.get("Ref_Key"), entry.get("ReceivedNo"))
+    else {
+        return Err(Error::new(Kind::Rejected, format!("{} has no ReceivedNo", entry.key)));
+    };
+    let mut node = Node::new(plan, key);
+    (node.code, node.description) = (text("Code"), text("Description"));
+    node.sent_no = MessageNo(text("SentNo").parse().unwrap_or(0));
+    node.received_no = MessageNo(received);
+    Ok(node)
+}

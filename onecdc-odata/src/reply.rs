@@ -1,0 +1,161 @@
+//! Downloads a reply into a spool, and decodes it on another thread meanwhile.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::future::{BoxFuture, FutureExt, Shared};
+use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use onecdc_core::{Batch, Change, Entry, Error, Kind, Metadata, Object, Reply, Result};
+use reqwest::Response;
+use tokio::sync::mpsc;
+use tokio::task::{AbortHandle, spawn_blocking};
+
+use crate::Client;
+use crate::atom::{Feed, Subject, has_odata_root};
+use crate::failure::Failure;
+use crate::http::MAX_ERROR_BYTES;
+use crate::spool::Spool;
+
+/// Decoded batches that may wait for the consumer.
+const BATCHES_AHEAD: usize = 12;
+
+/// A reply that is known to be 1C's own.
+#[derive(Clone)]
+pub(crate) struct AtomReply {
+    client: Client,
+    download: Arc<Download>,
+}
+
+/// Ends when nobody can read it any more.
+struct Download {
+    spool: Arc<Spool>,
+    size: Shared<BoxFuture<'static, Result<u64>>>,
+    task: AbortHandle,
+}
+
+impl Drop for Download {
+    fn drop(&mut self) {
+        self.task.abort();
+        self.spool.close(Err(Error::stopped()));
+    }
+}
+
+impl AtomReply {
+    /// Reads as far as the root element, then lets the rest download in the background.
+    pub(crate) async fn begin(client: &Client, mut response: Response) -> Result<Self, Failure> {
+        let http = &client.0.http;
+        let mut head = Vec::new();
+        loop {
+            let chunk = http.chunk(&mut response).await?;
+            head.extend_from_slice(chunk.as_deref().unwrap_or_default());
+            match has_odata_root(&head) {
+                Some(true) => break,
+                None if chunk.is_some() && head.len() < MAX_ERROR_BYTES => {}
+                _ => {
+                    let _ = http.read_into(&mut head, &mut response, MAX_ERROR_BYTES).await;
+                    return Err(Failure::of_reply(response.status().as_u16(), &head));
+                }
+            }
+        }
+        let spool = Spool::new(&client.0.limits.spool_dir);
+        let (owner, writer) = (client.clone(), spool.clone());
+        let task = tokio::spawn(async move {
+            let size = download(&owner, response, head.into(), &writer).await;
+            writer.close(size.clone().map(drop));
+            size
+        });
+        let abort = task.abort_handle();
+        let size = task.map(|joined| joined.unwrap_or_else(|_| Err(Error::stopped())));
+        let download = Download { spool, size: size.boxed().shared(), task: abort };
+        Ok(Self { client: client.clone(), download: Arc::new(download) })
+    }
+
+    /// Reads everything as an entry of `object`, passing over the properties that it lacks.
+    pub(crate) fn changes_of(&self, object: Arc<Object>) -> BoxStream<'static, Result<Change>> {
+        let batches = self.decode(Subject::Only(object));
+        batches.map_ok(|batch| stream::iter(batch.changes).map(Ok)).try_flatten().boxed()
+    }
+
+    /// Likewise, for callers that have nowhere to park what cannot be read.
+    pub(crate) fn entries_of(&self, object: Arc<Object>) -> BoxStream<'static, Result<Entry>> {
+        self.changes_of(object).map(|change| into_entry(change?)).boxed()
+    }
+
+    fn decode(&self, subject: Subject) -> BoxStream<'static, Result<Batch>> {
+        let limit = self.client.0.limits.max_entry_bytes;
+        let feed = Feed::new(self.download.spool.reader(), subject, limit);
+        let (sender, receiver) = mpsc::channel(BATCHES_AHEAD);
+        let decoder = spawn_blocking(move || {
+            feed.take_while(|_| !sender.is_closed()).try_for_each(|batch| {
+                let _ = sender.blocking_send(batch?);
+                Ok(())
+            })
+        });
+        let state = (receiver, decoder, self.download.clone());
+        let batches = stream::try_unfold(state, |(mut receiver, decoder, download)| async move {
+            match receiver.recv().await {
+                Some(batch) => Ok(Some((batch, (receiver, decoder, download)))),
+                // A decoder that died must not pass for the end of the reply.
+                None => decoder.await.map_err(crashed)?.map(|()| None),
+            }
+        });
+        batches.boxed()
+    }
+}
+
+#[async_trait]
+impl Reply for AtomReply {
+    fn changes(&self, metadata: Arc<Metadata>) -> BoxStream<'static, Result<Batch>> {
+        let batches = self.decode(Subject::Any(metadata.clone()));
+        let client = self.client.clone();
+        let complete = move |mut batch: Batch| {
+            let (client, metadata) = (client.clone(), metadata.clone());
+            async move {
+                if let Some(subconto) = &client.0.subconto {
+                    subconto.fill(&client, &metadata, &mut batch.changes).await?;
+                }
+                Ok(batch)
+            }
+        };
+        batches.and_then(complete).boxed()
+    }
+
+    async fn size(&self) -> Result<u64> {
+        self.download.size.clone().await
+    }
+}
+
+async fn download(
+    client: &Client,
+    mut response: Response,
+    head: Bytes,
+    spool: &Arc<Spool>,
+) -> Result<u64> {
+    let limit = client.0.limits.max_reply_bytes;
+    let announced = response.content_length().unwrap_or(0);
+    let (mut size, mut next) = (0, Some(head));
+    while let Some(chunk) = next {
+        size += chunk.len() as u64;
+        if size.max(announced) > limit {
+            return Err(Error::new(Kind::Rejected, format!("the reply is over {limit} bytes"))
+                .with_remedy("Raise `max_reply_size`, if the spool folder has the room"));
+        }
+        let spool = spool.clone();
+        spawn_blocking(move || spool.append(&chunk)).await.map_err(crashed)??;
+        next = client.0.http.chunk(&mut response).await?;
+    }
+    Ok(size)
+}
+
+pub(crate) fn into_entry(change: Change) -> Result<Entry> {
+    match change {
+        Change::Put(entry) => Ok(entry),
+        Change::Park(letter) => Err(Error::new(Kind::BadEntry, letter.cause).within(letter.key)),
+        Change::Delete(_, key) => Err(Error::new(Kind::BadEntry, "is a tombstone").within(key)),
+    }
+}
+
+pub(crate) fn crashed(error: tokio::task::JoinError) -> Error {
+    Error::new(Kind::Unavailable, format!("a worker thread ended early: {error}"))
+}
