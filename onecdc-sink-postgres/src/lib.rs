@@ -1,5 +1,27 @@
 //! The PostgreSQL replica of onecdc.
+//!
+//! A [`Database`] is the connections of one process, and the job queue. A [`Replica`] is one
+//! source's schema in it: a [`Sink`](onecdc_core::Sink) and a
+//! [`Ledger`](onecdc_core::ledger::Ledger) that commit together. A [`PrivateServer`] is a
+//! PostgreSQL for users who have none.
 
+mod database;
+mod dead_letters;
+mod failure;
+mod inventory;
+mod ledger;
+mod migrations;
 mod private;
+mod queue;
+mod replica;
+mod schema;
+mod sessions;
+pub mod statements;
+mod tables;
+mod write;
 
+pub use database::{Database, DatabaseBuilder};
+pub use dead_letters::StoredLetter;
 pub use private::{PrivateServer, server_programs};
+pub use queue::ListedJob;
+pub use replica::Replica;

@@ -1,0 +1,115 @@
+//! The books of a replica, as a [`Ledger`].
+
+mod entries;
+mod metadata;
+mod nodes;
+mod objects;
+mod stamps;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use onecdc_core::ledger::{
+    Acquired, Lease, Ledger, Mark, Note, ObjectState, Position, Stamp, StoredMetadata, Write,
+};
+use onecdc_core::{EntryId, Inventory, Key, Metadata, Node, Result, Sink, Transaction};
+
+pub(crate) use entries::confirmed_since;
+pub(crate) use nodes::advance as advance_node;
+pub(crate) use objects::ask_for_loads;
+pub(crate) use stamps::{SchemaLock, lock_schema, time_of};
+
+use crate::Replica;
+use crate::failure::Explain;
+use crate::write::Staging;
+
+#[async_trait]
+impl Ledger for Replica {
+    fn sink(&self) -> &dyn Sink {
+        self
+    }
+
+    fn inventory(&self) -> Option<&dyn Inventory> {
+        Some(self)
+    }
+
+    async fn metadata(&self, address: &str) -> Result<Option<StoredMetadata>> {
+        metadata::read(self, address).await
+    }
+
+    async fn store_metadata(
+        &self,
+        address: &str,
+        stored: &StoredMetadata,
+        metadata: &Metadata,
+    ) -> Result<()> {
+        metadata::store(self, address, stored, metadata).await
+    }
+
+    async fn acquire(&self, node: &Node, term: Duration) -> Result<Acquired> {
+        nodes::acquire(self, node, term).await.explain()
+    }
+
+    async fn renew(&self, lease: Lease, term: Duration) -> Result<()> {
+        nodes::renew(self, lease, term).await
+    }
+
+    async fn release(&self, lease: Lease) -> Result<()> {
+        nodes::release(self, lease).await
+    }
+
+    async fn position(&self, lease: Lease) -> Result<Position> {
+        nodes::position(self, lease).await
+    }
+
+    async fn record(&self, lease: Lease, note: &Note) -> Result<()> {
+        nodes::record(self, lease, note).await?;
+        if let Note::Done { .. } = note { self.prune().await } else { Ok(()) }
+    }
+
+    async fn mark(&self) -> Result<Mark> {
+        stamps::last(self).await.map(Mark::new).explain()
+    }
+
+    async fn yield_to_packets(&self) -> Result<()> {
+        nodes::yield_to_packets(self).await.explain()
+    }
+
+    async fn await_next_poll(&self) -> Result<()> {
+        nodes::await_next_poll(self).await.explain()
+    }
+
+    async fn begin(&self, write: Write) -> Result<Box<dyn Transaction>> {
+        Ok(Box::new(Staging::new(self.clone(), write.message_no(), Some(write))))
+    }
+
+    async fn confirmed_since(&self, stamp: Stamp, entries: &[EntryId]) -> Result<HashSet<EntryId>> {
+        let mut connection = self.pool().acquire().await.explain()?;
+        confirmed_since(&mut connection, &self.schema, stamp, entries).await.explain()
+    }
+
+    async fn rereads(&self) -> Result<Vec<Key>> {
+        entries::rereads(self).await.explain()
+    }
+
+    async fn ask_for_reread(&self, key: &Key, delay: Duration) -> Result<()> {
+        entries::ask_for_reread(self, key, delay).await.explain()
+    }
+
+    async fn objects(&self) -> Result<Vec<ObjectState>> {
+        objects::states(self).await.explain()
+    }
+
+    async fn ask_for_loads(&self) -> Result<()> {
+        let mut transaction = self.pool().begin().await.explain()?;
+        let lock = lock_schema(&mut transaction, &self.schema).await.explain()?;
+        ask_for_loads(&mut transaction, &self.schema, lock.stamp, None).await.explain()?;
+        transaction.commit().await.explain()
+    }
+
+    async fn loaded(&self, object: &str, started: Stamp) -> Result<()> {
+        objects::loaded(self, object, started).await.explain()?;
+        self.prune().await
+    }
+}

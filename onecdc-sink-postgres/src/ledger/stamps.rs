@@ -1,0 +1,48 @@
+//! The schema's write lock, and the stamps that are drawn under it.
+
+use chrono::{DateTime, Utc};
+use onecdc_core::Object;
+use onecdc_core::ledger::Stamp;
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+use crate::Replica;
+use crate::schema::Schema;
+
+/// Held until the transaction ends.
+pub(crate) struct SchemaLock {
+    /// Later than every committed stamp, even if the clock has been set back.
+    pub(crate) stamp: DateTime<Utc>,
+    pub(super) address: Option<String>,
+    pub(super) metadata_version: Option<Uuid>,
+}
+
+impl SchemaLock {
+    /// Whether the object is from the `$metadata` that the tables follow. A process with an older
+    /// one would undo another's changes of type.
+    pub(crate) fn admits(&self, object: &Object) -> bool {
+        self.metadata_version.is_none_or(|version| version == object.version.0)
+    }
+}
+
+pub(crate) async fn lock_schema(
+    connection: &mut PgConnection,
+    schema: &Schema,
+) -> sqlx::Result<SchemaLock> {
+    let draw = schema.rows(
+        "update @.onecdc_source
+         set stamp = greatest(clock_timestamp(), stamp + interval '1 microsecond')
+         returning stamp, address, metadata_version",
+    );
+    let (stamp, address, metadata_version) = draw.fetch_one(connection).await?;
+    Ok(SchemaLock { stamp, address, metadata_version })
+}
+
+pub(super) async fn last(replica: &Replica) -> sqlx::Result<Stamp> {
+    let last = replica.schema.scalar::<DateTime<Utc>>("select stamp from @.onecdc_source");
+    Ok(Stamp(last.fetch_one(replica.pool()).await?.timestamp_micros()))
+}
+
+pub(crate) fn time_of(stamp: Stamp) -> DateTime<Utc> {
+    DateTime::from_timestamp_micros(stamp.0).unwrap_or_default()
+}

@@ -1,0 +1,100 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use onecdc_core::{MessageNo, Object, Result, Sink, Transaction};
+use tokio::sync::Mutex;
+
+use crate::Database;
+use crate::failure::Explain;
+use crate::migrations::{self, REPLICA};
+use crate::schema::Schema;
+use crate::tables::{self, StoredObject};
+use crate::write::Staging;
+
+const PRUNE_EVERY: Duration = Duration::from_secs(3600);
+
+/// The schema that holds one source's tables and books. Clones are the same replica.
+#[derive(Clone)]
+pub struct Replica {
+    pub(crate) database: Database,
+    pub(crate) schema: Schema,
+    /// The address of a base whose replica this was, and which may hand it to another address.
+    pub(crate) moved_from: Option<Arc<str>>,
+    prepared: Arc<Mutex<HashMap<String, Arc<StoredObject>>>>,
+    pruned_at: Arc<Mutex<Option<Instant>>>,
+}
+
+impl Replica {
+    /// Creates or migrates the service tables of `schema`, which the Python `onecdc` may have made.
+    pub async fn open(database: &Database, schema: &str) -> Result<Self> {
+        let schema = Schema::new(schema)?;
+        let mut connection = database.0.pool.acquire().await.explain()?;
+        migrations::apply(&mut connection, &schema, &REPLICA).await?;
+        let (prepared, pruned_at) = Default::default();
+        Ok(Self { database: database.clone(), schema, moved_from: None, prepared, pruned_at })
+    }
+
+    /// Says that the base used to be at this
+    /// [address](onecdc_core::ChangeSource::address), so that it may keep its replica.
+    #[must_use]
+    pub fn moved_from(self, address: &str) -> Self {
+        Self { moved_from: Some(address.into()), ..self }
+    }
+
+    /// The schema's name.
+    pub fn schema(&self) -> &str {
+        self.schema.name()
+    }
+
+    pub(crate) fn pool(&self) -> &sqlx::PgPool {
+        self.database.pool()
+    }
+
+    /// The object's tables, created or altered if they must be.
+    pub(crate) async fn stored(&self, object: &Arc<Object>) -> Result<Arc<StoredObject>> {
+        let known = self.prepared.lock().await.get(&object.name).cloned();
+        if let Some(known) = known.filter(|known| known.object == *object) {
+            return Ok(known);
+        }
+        let prepared = tables::prepare(self, object).await;
+        let prepared = Arc::new(prepared.map_err(|error| error.within(&object.name))?);
+        self.prepared.lock().await.insert(object.name.clone(), prepared.clone());
+        Ok(prepared)
+    }
+
+    /// Makes the next write look at the tables afresh.
+    pub(crate) async fn forget_tables(&self) {
+        self.prepared.lock().await.clear();
+    }
+
+    /// Deletes what has outlived the retention, at most once an hour.
+    pub(crate) async fn prune(&self) -> Result<()> {
+        let Some(retention) = self.database.0.retention else { return Ok(()) };
+        let mut pruned_at = self.pruned_at.lock().await;
+        if pruned_at.is_some_and(|at| at.elapsed() < PRUNE_EVERY) {
+            return Ok(());
+        }
+        *pruned_at = Some(Instant::now());
+        let prune = self.schema.query(
+            "with letters as (
+                delete from @.onecdc_dead_letters where closed_at < now() - make_interval(secs => $1)
+             )
+             delete from @.onecdc_replicator_log where started_at < now() - make_interval(secs => $1)",
+        );
+        prune.bind(retention.as_secs_f64()).execute(self.pool()).await.explain()?;
+        self.database.prune_jobs(retention).await
+    }
+}
+
+#[async_trait]
+impl Sink for Replica {
+    async fn prepare(&self, object: &Arc<Object>) -> Result<()> {
+        self.stored(object).await.map(drop)
+    }
+
+    async fn begin(&self, no: MessageNo) -> Result<Box<dyn Transaction>> {
+        Ok(Box::new(Staging::new(self.clone(), no, None)))
+    }
+}

@@ -1,0 +1,65 @@
+use std::sync::Arc;
+
+use onecdc_core::{Error, Kind, Result};
+use sea_query::{PostgresQueryBuilder, QueryBuilder};
+use sqlx::postgres::PgArguments;
+use sqlx::query::{Query, QueryAs, QueryScalar};
+use sqlx::{AssertSqlSafe, FromRow, Postgres};
+
+type Row = sqlx::postgres::PgRow;
+
+/// A database schema. In SQL that it is given, `@.` stands for its quoted name.
+#[derive(Debug, Clone)]
+pub(crate) struct Schema(Arc<str>);
+
+impl Schema {
+    pub(crate) fn new(name: &str) -> Result<Self> {
+        // A longer name would be cut silently, and `$` could end a function's body.
+        if name.is_empty() || name.len() > 63 || name.contains(['\0', '$']) {
+            let message = format!("the schema name {name:?} must have 1 to 63 bytes and no `$`");
+            return Err(Error::new(Kind::Config, message));
+        }
+        Ok(Self(name.into()))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn qualify(&self, table: &str) -> String {
+        format!("{}.{}", identifier(&self.0), identifier(table))
+    }
+
+    pub(crate) fn sql(&self, template: &'static str) -> AssertSqlSafe<String> {
+        AssertSqlSafe(template.replace("@.", &format!("{}.", identifier(&self.0))))
+    }
+
+    pub(crate) fn query(&self, template: &'static str) -> Query<'static, Postgres, PgArguments> {
+        sqlx::query(self.sql(template))
+    }
+
+    pub(crate) fn rows<T: for<'r> FromRow<'r, Row>>(
+        &self,
+        template: &'static str,
+    ) -> QueryAs<'static, Postgres, T, PgArguments> {
+        sqlx::query_as(self.sql(template))
+    }
+
+    pub(crate) fn scalar<T>(
+        &self,
+        template: &'static str,
+    ) -> QueryScalar<'static, Postgres, T, PgArguments>
+    where
+        (T,): for<'r> FromRow<'r, Row>,
+    {
+        sqlx::query_scalar(self.sql(template))
+    }
+}
+
+pub(crate) fn identifier(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+pub(crate) fn literal(text: &str) -> String {
+    PostgresQueryBuilder.value_to_string(&text.into())
+}

@@ -1,0 +1,104 @@
+//! Connections that keep their staging tables from one write to the next.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use onecdc_core::{Error, Result};
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
+
+use crate::database::connect;
+use crate::failure::Explain;
+
+/// Staged sizes vary too much for a cached plan, and a small packet should probe a large table
+/// through its index, not scan it.
+const SETTINGS: &str = "set temp_buffers = '64MB'; set work_mem = '32MB'; \
+    set plan_cache_mode = force_custom_plan; set random_page_cost = 1.1";
+/// Nothing vacuums a temporary table, and truncating one each time would churn the catalog.
+const BYTES_BEFORE_TRUNCATE: usize = 256 * 1024;
+/// A session with more staging tables is closed, which drops them.
+const MAX_STAGING_TABLES: usize = 500;
+
+pub(crate) struct Sessions {
+    options: PgConnectOptions,
+    idle: Mutex<Vec<(PgConnection, Staged)>>,
+    permits: Arc<Semaphore>,
+}
+
+/// For each staging table of a session, the bytes written to it since it was last truncated.
+type Staged = HashMap<String, usize>;
+
+/// Dropping it closes the connection, which rolls back whatever it had begun.
+pub(crate) struct Session {
+    pub(crate) connection: PgConnection,
+    staged: Staged,
+    used: Vec<String>,
+    home: Arc<Sessions>,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Sessions {
+    pub(crate) fn new(options: PgConnectOptions, size: usize) -> Arc<Self> {
+        Arc::new(Self { options, idle: Mutex::default(), permits: Semaphore::new(size).into() })
+    }
+
+    pub(crate) async fn take(self: &Arc<Self>) -> Result<Session> {
+        let _permit = self.permits.clone().acquire_owned().await.map_err(|_| Error::stopped())?;
+        let (connection, staged) = loop {
+            let Some((mut connection, staged)) = self.idle.lock().await.pop() else {
+                let mut connection = connect(&self.options).await?;
+                sqlx::raw_sql(SETTINGS).execute(&mut connection).await.explain()?;
+                break (connection, Staged::new());
+            };
+            if connection.ping().await.is_ok() {
+                break (connection, staged);
+            }
+        };
+        Ok(Session { connection, staged, used: Vec::new(), home: self.clone(), _permit })
+    }
+
+    pub(crate) async fn close(&self) {
+        for (connection, _) in self.idle.lock().await.drain(..) {
+            let _ = connection.close().await;
+        }
+    }
+}
+
+impl Session {
+    /// Makes sure that a staging table exists, and notes that it must be emptied afterwards.
+    pub(crate) async fn stage(
+        &mut self,
+        table: &str,
+        create: &str,
+        bytes: usize,
+    ) -> sqlx::Result<()> {
+        if !self.staged.contains_key(table) {
+            sqlx::raw_sql(AssertSqlSafe(create)).execute(&mut self.connection).await?;
+        }
+        *self.staged.entry(table.to_owned()).or_default() += bytes;
+        if !self.used.iter().any(|used| used == table) {
+            self.used.push(table.to_owned());
+        }
+        Ok(())
+    }
+
+    /// Empties the staging tables in the background, then offers the session to the next writer.
+    pub(crate) fn recycle(mut self) {
+        let mut sql = String::new();
+        for table in self.used.drain(..) {
+            let bytes = self.staged.entry(table.clone()).or_default();
+            let is_bloated = *bytes > BYTES_BEFORE_TRUNCATE;
+            sql += &format!("{} {table};", if is_bloated { "truncate" } else { "delete from" });
+            *bytes = if is_bloated { 0 } else { *bytes };
+        }
+        tokio::spawn(async move {
+            let Self { mut connection, staged, home, _permit, .. } = self;
+            if staged.len() <= MAX_STAGING_TABLES
+                && sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.is_ok()
+            {
+                home.idle.lock().await.push((connection, staged));
+            }
+        });
+    }
+}

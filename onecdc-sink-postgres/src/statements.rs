@@ -1,0 +1,301 @@
+//! The statements that create and merge a table. They do no I/O, and render for SQLite too.
+//!
+//! A writer stages an object's changes in two kinds of table: one with the keys of the entries
+//! that were put or deleted, and one for each of the object's tables with the rows that were put.
+//! Then it runs [`Merge::flag`], [`Merge::update`] and [`Merge::insert`] for each table.
+
+use onecdc_core::names::{EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON};
+use onecdc_core::{ColumnType, MessageNo, Table};
+use sea_query::{
+    Asterisk, BinOper, ColumnDef, Cond, DeleteStatement, Expr, ExprTrait, Index,
+    IndexCreateStatement, InsertStatement, IntoTableRef, Query, SelectStatement,
+    TableCreateStatement, TableRef, UnionType, UpdateStatement,
+};
+
+/// The staged column that says which change of the transaction a row came from.
+pub const POSITION: &str = "position";
+const STAGED_FLAG: &str = "is_flagged";
+const STAGED: &str = "staged";
+
+/// A table of 1C under its names in a database.
+#[derive(Debug, Clone, Copy)]
+pub struct Target<'a> {
+    /// Its schema, where the database has such.
+    pub schema: Option<&'a str>,
+    /// Its name.
+    pub name: &'a str,
+    /// The name of each of the declared columns.
+    pub columns: &'a [String],
+    /// As 1C declares it.
+    pub declared: &'a Table,
+}
+
+/// The statements that bring one table in step with what is staged.
+#[derive(Debug, Clone)]
+pub struct Merge<'a> {
+    /// The table.
+    pub target: Target<'a>,
+    /// The staging table of its rows, from [`Target::create_staged_rows`].
+    pub rows: &'a str,
+    /// The staging table of its object's keys, from [`Target::create_staged_keys`].
+    pub keys: &'a str,
+    /// What `merged_on` becomes.
+    pub stamp: Expr,
+    /// What `exchange_message_no` becomes.
+    pub no: MessageNo,
+    /// If set, only the changes from the first position to the second take part.
+    pub positions: Option<(i64, i64)>,
+}
+
+fn definition(name: &str, kind: ColumnType) -> ColumnDef {
+    let mut column = ColumnDef::new(name.to_owned());
+    match kind {
+        ColumnType::Uuid => column.uuid(),
+        ColumnType::Text => column.string(),
+        ColumnType::Boolean => column.boolean(),
+        ColumnType::Int16 => column.small_integer(),
+        ColumnType::Int32 => column.integer(),
+        ColumnType::Int64 => column.big_integer(),
+        ColumnType::Number => column.decimal(),
+        ColumnType::DateTime => column.date_time(),
+        ColumnType::Json => column.json_binary(),
+    };
+    column
+}
+
+/// A staged column is named after its place, so no name of 1C's can collide with ours.
+fn staged_name(column: usize) -> String {
+    format!("c{column}")
+}
+
+fn staged(column: usize) -> Expr {
+    Expr::col((STAGED, staged_name(column)))
+}
+
+fn all(conditions: impl IntoIterator<Item = Expr>) -> Cond {
+    conditions.into_iter().fold(Cond::all(), Cond::add)
+}
+
+impl Target<'_> {
+    /// The table, for statements of your own.
+    pub fn table(&self) -> TableRef {
+        match self.schema {
+            Some(schema) => (schema.to_owned(), self.name.to_owned()).into_table_ref(),
+            None => self.name.to_owned().into_table_ref(),
+        }
+    }
+
+    /// The definition of one declared column.
+    pub fn column(&self, column: usize) -> ColumnDef {
+        definition(&self.columns[column], self.declared.columns[column].kind)
+    }
+
+    /// Creates the table, with its service columns and primary key.
+    pub fn create(&self) -> TableCreateStatement {
+        let mut create = sea_query::Table::create();
+        (0..self.columns.len()).for_each(|column| _ = create.col(self.column(column)));
+        let mut key = Index::create();
+        self.declared.key.iter().for_each(|&column| _ = key.col(self.columns[column].clone()));
+        create
+            .table(self.table())
+            .col(ColumnDef::new(IS_DELETED_OR_EMPTY).boolean())
+            .col(ColumnDef::new(EXCHANGE_MESSAGE_NO).big_integer())
+            .col(ColumnDef::new(MERGED_ON).timestamp_with_time_zone())
+            .col(ColumnDef::new(INSERTED_ON).timestamp_with_time_zone())
+            .primary_key(&mut key)
+            .take()
+    }
+
+    /// Creates an index, to which SQLite needs you to give a name.
+    pub fn index<'n>(&self, columns: impl IntoIterator<Item = &'n str>) -> IndexCreateStatement {
+        let mut index = Index::create();
+        columns.into_iter().for_each(|column| _ = index.col(column.to_owned()));
+        index.table(self.table()).take()
+    }
+
+    /// Creates a staging table whose columns are the position, the flag, then all declared ones.
+    pub fn create_staged_rows(&self, name: &str) -> TableCreateStatement {
+        self.create_staged(name, true, 0..self.columns.len())
+    }
+
+    /// Creates a staging table whose columns are the position, then the entry's key.
+    pub fn create_staged_keys(&self, name: &str) -> TableCreateStatement {
+        self.create_staged(name, false, self.declared.owner.iter().copied())
+    }
+
+    fn create_staged(
+        &self,
+        name: &str,
+        has_flag: bool,
+        columns: impl Iterator<Item = usize>,
+    ) -> TableCreateStatement {
+        let mut create = sea_query::Table::create();
+        create.temporary().table(name.to_owned()).col(ColumnDef::new(POSITION).big_integer());
+        if has_flag {
+            create.col(ColumnDef::new(STAGED_FLAG).boolean());
+        }
+        for (place, column) in columns.enumerate() {
+            let kind = match self.declared.columns[column].kind {
+                ColumnType::Int16 | ColumnType::Int32 => ColumnType::Int64,
+                kind => kind,
+            };
+            create.col(definition(&staged_name(place), kind));
+        }
+        create
+    }
+
+    fn stored(&self, column: usize) -> Expr {
+        self.stored_named(&self.columns[column])
+    }
+
+    fn stored_named(&self, column: &str) -> Expr {
+        Expr::col((self.name.to_owned(), column.to_owned()))
+    }
+}
+
+impl Merge<'_> {
+    /// Flags the rows of staged entries that are not among the staged rows, and clears their
+    /// resources.
+    pub fn flag(&self) -> UpdateStatement {
+        let Target { declared, columns, .. } = self.target;
+        let stored = |column| self.target.stored(column);
+        let resources =
+            || (0..columns.len()).filter(|&column| declared.columns[column].is_resource);
+        let is_live = self.target.stored_named(IS_DELETED_OR_EMPTY).not();
+        let has_more_to_lose =
+            resources().fold(is_live, |so_far, at| so_far.or(stored(at).is_not_null()));
+        let is_owned =
+            declared.owner.iter().enumerate().map(|(at, &own)| stored(own).eq(staged(at)));
+
+        // Unlike an anti-join, EXCEPT stays linear when the planner misjudges a staging table.
+        let mut left = self.select(self.keys);
+        left.inner_join(self.target.table(), all(is_owned)).and_where(has_more_to_lose);
+        declared
+            .key
+            .iter()
+            .for_each(|&column| _ = left.expr_as(stored(column), staged_name(column)));
+        let kept = self.select(self.rows).exprs(declared.key.iter().copied().map(staged)).take();
+        left.union(UnionType::Except, kept);
+
+        self.touch()
+            .value(IS_DELETED_OR_EMPTY, true)
+            .values(resources().map(|column| (columns[column].clone(), Expr::null())))
+            .from(TableRef::SubQuery(left.into(), STAGED.into()))
+            .cond_where(self.same_key())
+            .to_owned()
+    }
+
+    /// Updates the stored rows that differ from staged ones in more than `DataVersion`.
+    pub fn update(&self) -> UpdateStatement {
+        let Target { declared, columns, .. } = self.target;
+        let values = || (0..columns.len()).filter(|column| !declared.key.contains(column));
+        let compared = || values().filter(|&column| !declared.columns[column].is_data_version());
+        let flag = Expr::col((STAGED, STAGED_FLAG));
+        let old = compared().map(|column| self.target.stored(column));
+        let old = Expr::tuple(old.chain([self.target.stored_named(IS_DELETED_OR_EMPTY)]));
+        let new = Expr::tuple(compared().map(staged).chain([flag.clone()]));
+        self.touch()
+            .value(IS_DELETED_OR_EMPTY, flag)
+            .values(values().map(|column| (columns[column].clone(), staged(column))))
+            .from(self.rows.to_owned().into_table_ref().alias(STAGED))
+            .cond_where(self.same_key().add_option(self.takes_part()))
+            .and_where(old.binary(BinOper::Custom("IS DISTINCT FROM"), new))
+            .to_owned()
+    }
+
+    /// Inserts the staged rows that are not stored. `are_all_new` spares it looking for them.
+    pub fn insert(&self, are_all_new: bool) -> InsertStatement {
+        let mut rows = self.select(self.rows);
+        rows.exprs((0..self.target.columns.len()).map(staged)).column((STAGED, STAGED_FLAG));
+        rows.exprs([Expr::val(self.no.0), self.stamp.clone(), self.stamp.clone()]);
+        if !are_all_new {
+            let mut twin = Query::select();
+            twin.expr(1).from(self.target.table()).cond_where(self.same_key());
+            rows.and_where(Expr::exists(twin).not());
+        }
+        let service = [IS_DELETED_OR_EMPTY, EXCHANGE_MESSAGE_NO, MERGED_ON, INSERTED_ON];
+        let columns = self.target.columns.iter().cloned().chain(service.map(str::to_owned));
+        let mut insert = Query::insert();
+        insert.into_table(self.target.table()).columns(columns);
+        insert.select_from(rows).expect("one value is selected for each column");
+        insert
+    }
+
+    /// Counts the staged rows that are stored.
+    pub fn count_stored(&self) -> SelectStatement {
+        self.stored_twins().expr(Expr::col(Asterisk).count()).take()
+    }
+
+    /// Lists the staged rows that another entry has now: the position, then that entry's key.
+    pub fn taken_rows(&self) -> SelectStatement {
+        let owner = &self.target.declared.owner;
+        let is_same_owner = all(owner.iter().map(|&at| self.target.stored(at).eq(staged(at))));
+        let mut taken = self.stored_twins();
+        taken.distinct().column((STAGED, POSITION)).cond_where(is_same_owner.not());
+        taken.exprs(owner.iter().map(|&column| self.target.stored(column))).take()
+    }
+
+    /// Unstages the rows that the entry with this key has now, and that would pass to another.
+    pub fn leave_rows_with(&self, owner: impl IntoIterator<Item = Expr>) -> DeleteStatement {
+        let columns = self.target.declared.owner.iter();
+        let is_owner =
+            columns.zip(owner).map(|(&column, value)| self.target.stored(column).eq(value));
+        let mut twin = Query::select();
+        twin.expr(1).from(self.target.table()).cond_where(all(is_owner));
+        for &column in &self.target.declared.key {
+            twin.and_where(self.target.stored(column).eq(self.own(column)));
+        }
+        self.unstage(twin)
+    }
+
+    /// Unstages the rows whose key a later entry has too. Only movable rows can need this.
+    pub fn keep_latest_rows(&self) -> DeleteStatement {
+        let position = Expr::col((self.rows.to_owned(), POSITION));
+        let mut later = self.select(self.rows);
+        later.expr(1).and_where(Expr::col((STAGED, POSITION)).gt(position));
+        let key = self.target.declared.key.iter();
+        later.cond_where(all(key.map(|&column| staged(column).eq(self.own(column)))));
+        self.unstage(later)
+    }
+
+    fn unstage(&self, witness: SelectStatement) -> DeleteStatement {
+        Query::delete().from_table(self.rows.to_owned()).and_where(Expr::exists(witness)).to_owned()
+    }
+
+    /// A column of the staged row that is being unstaged.
+    fn own(&self, column: usize) -> Expr {
+        Expr::col((self.rows.to_owned(), staged_name(column)))
+    }
+
+    fn stored_twins(&self) -> SelectStatement {
+        self.select(self.rows).inner_join(self.target.table(), self.same_key()).take()
+    }
+
+    fn select(&self, staging: &str) -> SelectStatement {
+        Query::select()
+            .from_as(staging.to_owned(), STAGED)
+            .and_where_option(self.takes_part())
+            .take()
+    }
+
+    fn takes_part(&self) -> Option<Expr> {
+        self.positions.map(|(first, last)| Expr::col((STAGED, POSITION)).between(first, last))
+    }
+
+    fn same_key(&self) -> Cond {
+        all(self
+            .target
+            .declared
+            .key
+            .iter()
+            .map(|&column| self.target.stored(column).eq(staged(column))))
+    }
+
+    fn touch(&self) -> UpdateStatement {
+        Query::update()
+            .table(self.target.table())
+            .value(EXCHANGE_MESSAGE_NO, self.no.0)
+            .value(MERGED_ON, self.stamp.clone())
+            .to_owned()
+    }
+}

@@ -1,0 +1,188 @@
+//! The DDL that takes tables from what they are to what 1C declares. Nothing is ever dropped.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use onecdc_core::names::{MERGED_ON, retired_name};
+use onecdc_core::{ColumnType, Table};
+use sea_query::PostgresQueryBuilder;
+use serde::{Deserialize, Serialize};
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use super::catalog::Existing;
+use super::{Names, Room};
+use crate::schema::{Schema, identifier, literal};
+use crate::statements::Target;
+
+/// A table as 1C declares it. It is stored, to tell 1C's changes of type from a user's.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Declaration {
+    columns: BTreeMap<String, ColumnType>,
+    key: BTreeSet<String>,
+}
+
+impl Declaration {
+    pub(super) fn of(table: &Table) -> Self {
+        Self {
+            columns: table
+                .columns
+                .iter()
+                .map(|column| (column.name.clone(), column.kind))
+                .collect(),
+            key: table.key.iter().map(|&column| table.columns[column].name.clone()).collect(),
+        }
+    }
+}
+
+pub(super) struct Plan<'a> {
+    schema: &'a Schema,
+    retirements: Vec<Retirement>,
+    statements: Vec<String>,
+    has_added: bool,
+}
+
+/// A column, or a whole table, that makes way for one of a new type.
+struct Retirement {
+    table: String,
+    column: Option<String>,
+    old_type: String,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(schema: &'a Schema) -> Self {
+        Self { schema, retirements: Vec::new(), statements: Vec::new(), has_added: false }
+    }
+
+    pub(super) fn add(
+        &mut self,
+        declared: &Table,
+        names: &Names,
+        existing: Option<&Existing>,
+        recorded: Option<&Declaration>,
+    ) {
+        let schema = Some(self.schema.name());
+        let target = Target { schema, name: &names.table, columns: &names.columns, declared };
+        let Some(existing) = existing else { return self.create(target) };
+        let old_type = |column: usize| {
+            let (wanted, found) =
+                (&declared.columns[column], existing.columns.get(&names.columns[column])?);
+            let before = recorded.and_then(|recorded| recorded.columns.get(&wanted.name));
+            let is_retyped = before.is_some_and(|&before| before != wanted.kind);
+            (is_retyped || Room::of(found, wanted.kind).is_none()).then(|| found.name.clone())
+        };
+        let key: BTreeSet<_> = declared.key.iter().map(|&at| names.columns[at].clone()).collect();
+        let has_same_key = match recorded {
+            Some(recorded) => recorded.key == Declaration::of(declared).key,
+            None => existing.primary_key == key || existing.primary_key.is_empty(),
+        };
+        let is_usable = |&at: &usize| {
+            existing.columns.contains_key(&names.columns[at]) && old_type(at).is_none()
+        };
+        let table = names.table.clone();
+        if !has_same_key || !declared.key.iter().all(is_usable) {
+            let old_type = Vec::from_iter(existing.primary_key.clone()).join(",");
+            self.retirements.push(Retirement { table, column: None, old_type });
+            return self.create(target);
+        }
+
+        let mut commented = existing.commented.clone();
+        let mut indexed = existing.indexed.clone();
+        for (index, name) in names.columns.iter().enumerate() {
+            let old_type = old_type(index);
+            if old_type.is_some() || !existing.columns.contains_key(name) {
+                let (table, column) = (table.clone(), Some(name.clone()));
+                self.retirements.extend(old_type.map(|old_type| Retirement {
+                    table,
+                    column,
+                    old_type,
+                }));
+                let mut alter = sea_query::Table::alter();
+                alter.table(target.table()).add_column(target.column(index));
+                self.statements.push(alter.to_string(PostgresQueryBuilder));
+                self.has_added = true;
+                commented.remove(name);
+                indexed.remove(name);
+            }
+        }
+        self.index(target, &indexed);
+        self.comment(target, existing.has_comment, &commented);
+    }
+
+    fn create(&mut self, target: Target) {
+        self.has_added = true;
+        self.statements.push(target.create().to_string(PostgresQueryBuilder));
+        let leading = target.declared.key.iter().take(1).map(|&at| target.columns[at].clone());
+        self.index(target, &leading.collect());
+        self.comment(target, false, &BTreeSet::new());
+    }
+
+    /// Merges find rows by their owner. Python's keys, and movable rows' keys, may not lead with it.
+    fn index(&mut self, target: Target, indexed: &BTreeSet<String>) {
+        let owner = target.declared.owner.iter().map(|&column| target.columns[column].as_str());
+        let is_whole_key = target.declared.owner == target.declared.key;
+        for columns in [vec![MERGED_ON], if is_whole_key { vec![] } else { owner.collect() }] {
+            if columns.first().is_some_and(|first| !indexed.contains(*first)) {
+                let columns: Vec<_> = columns.into_iter().map(identifier).collect();
+                let table = self.schema.qualify(target.name);
+                self.statements.push(format!("create index on {table} ({})", columns.join(", ")));
+            }
+        }
+    }
+
+    /// sea-query drops comments silently. Those that users wrote stay.
+    fn comment(&mut self, target: Target, has_comment: bool, commented: &BTreeSet<String>) {
+        let table = self.schema.qualify(target.name);
+        if !has_comment {
+            let comment = literal(&target.declared.name);
+            self.statements.push(format!("comment on table {table} is {comment}"));
+        }
+        let columns = target.declared.columns.iter().zip(target.columns);
+        for (column, name) in columns.filter(|(_, name)| !commented.contains(*name)) {
+            let reference = column.target.as_ref().map(|object| format!(" → {object}"));
+            let comment = literal(&format!("{}{}", column.name, reference.unwrap_or_default()));
+            self.statements
+                .push(format!("comment on column {table}.{} is {comment}", identifier(name)));
+        }
+    }
+
+    pub(super) fn has_added(&self) -> bool {
+        self.has_added
+    }
+
+    pub(super) fn has_retired(&self) -> bool {
+        !self.retirements.is_empty()
+    }
+
+    /// Renames what must make way, and says what happened and which views it affects.
+    pub(super) async fn retire(&self, connection: &mut PgConnection) -> sqlx::Result<Vec<String>> {
+        let mut reports = Vec::new();
+        for Retirement { table, column, old_type } in &self.retirements {
+            let qualified = self.schema.qualify(table);
+            let (taken, views): (Vec<String>, Vec<String>) =
+                sqlx::query_as(include_str!("retire.sql"))
+                    .bind(&qualified)
+                    .bind(column)
+                    .fetch_one(&mut *connection)
+                    .await?;
+            let taken: HashSet<_> = taken.into_iter().collect();
+            let old = column.as_ref().unwrap_or(table);
+            let new = retired_name(old, old_type, |name| taken.contains(name));
+            let what = column.as_deref().map(identifier).unwrap_or_default();
+            let rename = format!("alter table {qualified} rename {what} to {}", identifier(&new));
+            sqlx::raw_sql(AssertSqlSafe(rename)).execute(&mut *connection).await?;
+
+            let mut report =
+                format!("{table}: a type or the key has changed, so {old} is now {new}");
+            if !views.is_empty() {
+                report +=
+                    &format!(". Recreate these views, which still read it: {}", views.join(", "));
+            }
+            reports.push(report);
+        }
+        Ok(reports)
+    }
+
+    /// What to run after [`Plan::retire`].
+    pub(super) fn sql(&self) -> String {
+        self.statements.join(";\n")
+    }
+}

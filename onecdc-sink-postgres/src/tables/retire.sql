@@ -1,0 +1,17 @@
+-- For the table $1, or its column $2: the names that a rename must avoid, and the views that
+-- will follow it.
+select
+    array(
+        select attname::text from pg_attribute where attrelid = old.oid
+        union all
+        select relname::text from pg_class where relnamespace = old.relnamespace
+    ),
+    array(
+        select distinct ev_class::regclass::text
+        from pg_depend
+        join pg_rewrite on pg_rewrite.oid = objid and classid = 'pg_rewrite'::regclass
+        left join pg_attribute on attrelid = refobjid and attnum = refobjsubid
+        where refobjid = old.oid and ($2::text is null or attname = $2)
+    )
+from pg_class as old
+where oid = $1::text::regclass

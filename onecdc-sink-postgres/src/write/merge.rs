@@ -1,0 +1,93 @@
+//! Brings the tables in step with what is staged.
+
+use chrono::{DateTime, Utc};
+use futures::TryStreamExt;
+use onecdc_core::{MessageNo, Shape, TableSummary};
+use sea_query::{Expr, ExprTrait, PostgresQueryBuilder as Postgres};
+use sqlx::{AssertSqlSafe, PgConnection, Row};
+
+use super::staging::StagedObject;
+use crate::statements::Merge;
+
+/// One staged table.
+pub(super) struct Work<'a> {
+    pub(super) merge: Merge<'a>,
+    /// How many rows are staged.
+    pub(super) rows: u64,
+    /// An item's own row, and an independent record, can only leave by a deletion.
+    may_lose_rows: bool,
+}
+
+impl<'a> Work<'a> {
+    pub(super) fn all(
+        objects: &'a [StagedObject],
+        stamp: DateTime<Utc>,
+        no: MessageNo,
+    ) -> Vec<Self> {
+        let stamp = Expr::val(stamp.to_rfc3339()).cast_as("timestamptz");
+        let mut all = Vec::new();
+        for StagedObject { stored, has_deletions, tables, .. } in objects {
+            for (index, (table, buffer)) in stored.tables.iter().zip(tables).enumerate() {
+                let (rows, keys) = (&table.staged_rows.name, &stored.staged_keys.name);
+                let (target, stamp) = (table.target(), stamp.clone());
+                all.push(Self {
+                    merge: Merge { target, rows, keys, stamp, no, positions: None },
+                    rows: buffer.count,
+                    may_lose_rows: *has_deletions
+                        || index > 0
+                        || stored.object.shape == Shape::RecordSet,
+                });
+            }
+        }
+        all
+    }
+}
+
+/// Two round trips, however many tables there are.
+pub(super) async fn merge(
+    connection: &mut PgConnection,
+    work: &[Work<'_>],
+) -> sqlx::Result<Vec<TableSummary>> {
+    // Most packets hold only new rows of a table or only known ones, and need half the work. And
+    // an anti-join planned for an empty table would rescan it as it fills.
+    let with_rows = work.iter().filter(|table| table.rows > 0);
+    let counts: Vec<_> =
+        with_rows.map(|table| table.merge.count_stored().to_string(Postgres)).collect();
+    let counts = sqlx::raw_sql(AssertSqlSafe(counts.join(";"))).fetch_all(&mut *connection).await?;
+    let mut counts = counts.iter().map(|row| row.try_get::<i64, _>(0));
+
+    let mut summaries = Vec::new();
+    let (mut statements, mut counters) = (Vec::new(), Vec::<&mut u64>::new());
+    summaries.extend(work.iter().map(|table| TableSummary {
+        table: table.merge.target.declared.name.clone(),
+        ..TableSummary::default()
+    }));
+    for (Work { merge, rows, may_lose_rows }, summary) in work.iter().zip(&mut summaries) {
+        let stored = if *rows > 0 { counts.next().unwrap_or(Ok(0))? as u64 } else { 0 };
+        if *may_lose_rows {
+            statements.push(merge.flag().to_string(Postgres));
+            counters.push(&mut summary.flagged);
+        }
+        if stored > 0 {
+            statements.push(merge.update().to_string(Postgres));
+            counters.push(&mut summary.updated);
+        }
+        if stored < *rows {
+            statements.push(merge.insert(stored == 0).to_string(Postgres));
+            counters.push(&mut summary.inserted);
+        }
+    }
+    for (counter, affected) in counters.into_iter().zip(run(connection, statements).await?) {
+        *counter = affected;
+    }
+    Ok(summaries)
+}
+
+/// Sends the statements together, and gives the rows that each affected.
+pub(super) async fn run(
+    connection: &mut PgConnection,
+    statements: Vec<String>,
+) -> sqlx::Result<Vec<u64>> {
+    let results = sqlx::raw_sql(AssertSqlSafe(statements.join(";\n"))).execute_many(connection);
+    results.map_ok(|result| result.rows_affected()).try_collect().await
+}

@@ -1,0 +1,268 @@
+//! Buffers changes, and copies them into the session's staging tables as the buffers fill.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use onecdc_core::ledger::Write;
+use onecdc_core::{
+    DeadLetter, Entry, EntryId, Error, Key, Kind, MessageNo, Object, Result, Row, Summary,
+    Transaction,
+};
+
+use super::binary::{HEADER, Rows, TRAILER};
+use super::commit::commit;
+use crate::Replica;
+use crate::failure::Explain;
+use crate::sessions::Session;
+use crate::tables::{StagingTable, StoredObject, StoredTable};
+
+/// A buffer this full is worth a `COPY` of its own.
+const FULL_BUFFER_BYTES: usize = 256 * 1024;
+/// All buffers together, however many tables a packet has.
+const MAX_BUFFERED_BYTES: usize = 8 << 20;
+
+/// One row for each change. Only a dead letter has a cause.
+pub(super) const CHANGES: &str = "onecdc_staged_changes";
+const CREATE_CHANGES: &str = "create temporary table onecdc_staged_changes \
+    (position bigint, entry_id uuid, object text, key jsonb, cause text, xml text)";
+
+/// A transaction that has not reached the write lock yet.
+pub(crate) struct Staging {
+    pub(super) replica: Replica,
+    pub(super) no: MessageNo,
+    /// `None` when used as a plain sink, with no books to keep.
+    pub(super) write: Option<Write>,
+    pub(super) began: Instant,
+    pub(super) objects: Vec<StagedObject>,
+    pub(super) next_position: i64,
+    places: HashMap<String, usize>,
+    changes: Buffer,
+    buffered: usize,
+    /// Taken at the first `COPY`, so that a small packet holds no connection while it arrives.
+    session: Option<Session>,
+}
+
+pub(super) struct StagedObject {
+    pub(super) stored: Arc<StoredObject>,
+    pub(super) has_deletions: bool,
+    pub(super) keys: Buffer,
+    pub(super) tables: Vec<Buffer>,
+}
+
+pub(super) struct Buffer {
+    table: StagingTable,
+    rows: Rows,
+    /// Rows written to it, whether or not they have been copied.
+    pub(super) count: u64,
+}
+
+impl Buffer {
+    fn new(table: &StagingTable) -> Self {
+        Self { table: table.clone(), rows: Rows::default(), count: 0 }
+    }
+
+    fn len(&self) -> usize {
+        self.rows.0.len()
+    }
+
+    async fn flush(&mut self, session: &mut Session) -> sqlx::Result<()> {
+        let Rows(rows) = std::mem::take(&mut self.rows);
+        session.stage(&self.table.name, &self.table.create, rows.len()).await?;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let statement = format!("copy {} from stdin (format binary)", self.table.name);
+        let mut copy = session.connection.copy_in_raw(&statement).await?;
+        copy.send([HEADER, &rows, TRAILER].concat()).await?;
+        copy.finish().await.map(drop)
+    }
+}
+
+impl Staging {
+    pub(crate) fn new(replica: Replica, no: MessageNo, write: Option<Write>) -> Self {
+        let changes = StagingTable { name: CHANGES.to_owned(), create: CREATE_CHANGES.to_owned() };
+        Self {
+            replica,
+            no,
+            write,
+            began: Instant::now(),
+            objects: Vec::new(),
+            next_position: 0,
+            places: HashMap::new(),
+            changes: Buffer::new(&changes),
+            buffered: 0,
+            session: None,
+        }
+    }
+
+    /// Stages all of a put or, with no `rows`, a delete. If it fails, it has staged nothing.
+    async fn stage(
+        &mut self,
+        object: &Arc<Object>,
+        key: &Key,
+        rows: Option<&[Vec<Row>]>,
+    ) -> Result<()> {
+        let place = match self.places.get(&object.name) {
+            Some(&place) => place,
+            None => self.add_object(object).await?,
+        };
+        let staged = &mut self.objects[place];
+        if staged.stored.object != *object {
+            return Err(Error::new(Kind::Stale, format!("{} changed during a write", object.name)));
+        }
+        let marks: Vec<_> = staged.buffers().map(|buffer| (buffer.len(), buffer.count)).collect();
+        if let Err(error) = staged.encode(self.next_position, key, rows) {
+            for (buffer, (length, count)) in staged.buffers().zip(marks) {
+                buffer.rows.0.truncate(length);
+                buffer.count = count;
+            }
+            return Err(error);
+        }
+        let grown = staged.buffers().zip(marks).map(|(buffer, (before, _))| buffer.len() - before);
+        self.buffered += grown.sum::<usize>();
+        let has_full_buffer = staged.buffers().any(|buffer| buffer.len() >= FULL_BUFFER_BYTES);
+        self.begin_change(key.id(), key).null().null();
+        self.flush_if(has_full_buffer).await
+    }
+
+    async fn add_object(&mut self, object: &Arc<Object>) -> Result<usize> {
+        let stored = self.replica.stored(object).await?;
+        self.places.insert(object.name.clone(), self.objects.len());
+        self.objects.push(StagedObject {
+            has_deletions: false,
+            keys: Buffer::new(&stored.staged_keys),
+            tables: stored.tables.iter().map(|table| Buffer::new(&table.staged_rows)).collect(),
+            stored,
+        });
+        Ok(self.objects.len() - 1)
+    }
+
+    /// The caller adds the cause and the XML.
+    fn begin_change(&mut self, id: EntryId, key: &Key) -> &mut Rows {
+        let is_storable = key.parts.iter().all(|part| !part.contains('\0'));
+        let parts = serde_json::Value::from(if is_storable { &key.parts[..] } else { &[] });
+        let rows = self.changes.rows.begin_row(6).integer(self.next_position);
+        self.next_position += 1;
+        rows.field(id.0.as_bytes())
+            .field(without_nul(&key.object).as_bytes())
+            .jsonb(&parts.to_string())
+    }
+
+    async fn flush_if(&mut self, has_full_buffer: bool) -> Result<()> {
+        if self.buffered >= MAX_BUFFERED_BYTES {
+            self.flush(1).await
+        } else if has_full_buffer || self.changes.len() >= FULL_BUFFER_BYTES {
+            self.flush(FULL_BUFFER_BYTES).await
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Copies the buffers of at least this size.
+    async fn flush(&mut self, at_least: usize) -> Result<()> {
+        let session = match &mut self.session {
+            Some(session) => session,
+            empty => empty.insert(self.replica.database.0.sessions.take().await?),
+        };
+        // No one entry can be blamed for a `COPY` that fails.
+        let blameless = |error: Error| match error.kind() {
+            Kind::BadEntry => Error::new(Kind::Rejected, error.message()),
+            _ => error,
+        };
+        self.buffered = 0;
+        for staged in &mut self.objects {
+            for buffer in staged.buffers() {
+                if buffer.len() >= at_least {
+                    buffer.flush(session).await.explain().map_err(blameless)?;
+                }
+                self.buffered += buffer.len();
+            }
+        }
+        if self.changes.len() >= at_least {
+            self.changes.flush(session).await.explain().map_err(blameless)?;
+        }
+        Ok(())
+    }
+}
+
+impl StagedObject {
+    fn buffers(&mut self) -> impl Iterator<Item = &mut Buffer> + Send {
+        self.tables.iter_mut().chain([&mut self.keys])
+    }
+
+    fn encode(&mut self, position: i64, key: &Key, rows: Option<&[Vec<Row>]>) -> Result<()> {
+        let own = &self.stored.tables[0];
+        let values = key.values(&self.stored.object)?;
+        self.keys.rows.begin_row(1 + values.len()).integer(position);
+        for (&column, value) in own.declared.owner.iter().zip(&values) {
+            let written = self.keys.rows.value(own.declared.columns[column].kind, value);
+            written.map_err(|flaw| bad_value(own, column, flaw))?;
+        }
+        self.has_deletions |= rows.is_none();
+        let tables = self.stored.tables.iter().zip(&mut self.tables);
+        for ((table, buffer), rows) in tables.zip(rows.unwrap_or_default()) {
+            buffer.count += rows.len() as u64;
+            rows.iter().try_for_each(|row| encode_row(&mut buffer.rows, table, position, row))?;
+        }
+        Ok(())
+    }
+}
+
+fn encode_row(rows: &mut Rows, table: &StoredTable, position: i64, row: &Row) -> Result<()> {
+    rows.begin_row(2 + row.values.len()).integer(position).field(&[u8::from(row.is_flagged)]);
+    let columns = table.declared.columns.iter().zip(&table.rooms);
+    for (index, ((column, room), value)) in columns.zip(&row.values).enumerate() {
+        if room.is_some_and(|room| !room.holds(value)) {
+            return Err(bad_value(table, index, "does not fit the narrowed type of its column"));
+        }
+        rows.value(column.kind, value).map_err(|flaw| bad_value(table, index, flaw))?;
+    }
+    Ok(())
+}
+
+fn bad_value(table: &StoredTable, column: usize, flaw: &str) -> Error {
+    let declared = &table.declared;
+    Error::new(
+        Kind::BadEntry,
+        format!("{}.{} {flaw}", declared.name, declared.columns[column].name),
+    )
+}
+
+fn without_nul(text: &str) -> String {
+    text.replace('\0', "&#0;")
+}
+
+#[async_trait]
+impl Transaction for Staging {
+    async fn put(&mut self, entry: &Entry) -> Result<()> {
+        self.stage(&entry.object, &entry.key, Some(&entry.rows)).await
+    }
+
+    async fn delete(&mut self, object: &Arc<Object>, key: &Key) -> Result<()> {
+        self.stage(object, key, None).await
+    }
+
+    async fn park(&mut self, letter: &DeadLetter) -> Result<()> {
+        let row = self.begin_change(letter.id(), &letter.key);
+        row.field(without_nul(&letter.cause).as_bytes());
+        match &letter.evidence[..] {
+            [] => row.null(),
+            xml => row.field(without_nul(&String::from_utf8_lossy(xml)).as_bytes()),
+        };
+        self.flush_if(false).await
+    }
+
+    async fn commit(mut self: Box<Self>) -> Result<Summary> {
+        self.flush(0).await?;
+        let mut session = self.session.take().ok_or_else(Error::stopped)?;
+        let outcome = commit(&mut session.connection, &mut self).await;
+        match &outcome {
+            Ok(_) => session.recycle(),
+            Err(error) if error.kind() == Kind::Stale => self.replica.forget_tables().await,
+            Err(_) => {}
+        }
+        outcome
+    }
+}
