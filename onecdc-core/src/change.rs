@@ -92,13 +92,19 @@ impl Change {
         }
     }
 
+    /// The XML that it was read from. A deletion has none.
+    pub fn evidence(&self) -> Bytes {
+        match self {
+            Self::Put(Entry { evidence, .. }) | Self::Park(DeadLetter { evidence, .. }) => {
+                evidence.clone()
+            }
+            Self::Delete(..) => Bytes::new(),
+        }
+    }
+
     /// The dead letter that stands in for this change.
     pub fn to_dead_letter(&self, cause: &str) -> DeadLetter {
-        let evidence = match self {
-            Self::Put(Entry { evidence, .. }) | Self::Park(DeadLetter { evidence, .. }) => evidence,
-            Self::Delete(..) => &Bytes::new(),
-        };
-        DeadLetter::new(self.key().clone(), cause, evidence.clone())
+        DeadLetter::new(self.key().clone(), cause, self.evidence())
     }
 }
 

@@ -1,1 +1,49 @@
-//! Drives the feeds and loads of onecdc.
+//! Drives the feeds, loads and jobs of onecdc. It knows neither which source nor which database.
+//!
+//! A [`Runtime`] takes a job queue and any number of [`Source`]s, each a
+//! [`ChangeSource`](onecdc_core::ChangeSource) with the [`Ledger`](onecdc_core::ledger::Ledger) of
+//! its replica. Identical runtimes in several processes share the work through those.
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//! use std::time::Instant;
+//!
+//! use onecdc_core::local::{LocalLedger, LocalQueue};
+//! use onecdc_core::{ChangeSource, NodeName, Sink};
+//! use onecdc_runtime::{CancellationToken, Runtime, Settings};
+//!
+//! # async fn replicate(base: Arc<dyn ChangeSource>, sink: Arc<dyn Sink>) {
+//! let queue = LocalQueue::new(Instant::now);
+//! let ledger = Arc::new(LocalLedger::new(sink, queue.clone()));
+//! let mut settings = Settings::default();
+//! settings.nodes.push(NodeName::new("ДляODATA", "CDC"));
+//!
+//! let mut runtime = Runtime::new(queue);
+//! runtime.add_source("trade", base, ledger, settings);
+//! runtime.run(&CancellationToken::new()).await;
+//! # }
+//! ```
+
+mod feed;
+mod load;
+mod metadata;
+mod patience;
+mod pattern;
+mod reread;
+mod runtime;
+mod source;
+mod sync;
+mod upkeep;
+mod verify;
+mod workers;
+mod writer;
+
+pub use feed::{Ending, NodeReport};
+pub use load::Load;
+pub use pattern::Pattern;
+pub use runtime::Runtime;
+pub use source::{Settings, Source};
+pub use sync::{Report, SyncOptions};
+pub use tokio_util::sync::CancellationToken;
+pub use verify::{Counts, Difference, Example, Verdict};
+pub use workers::Runner;

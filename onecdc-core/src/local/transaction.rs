@@ -106,7 +106,8 @@ impl Transaction for LocalTransaction {
                 let object = books.objects.entry(name).or_default();
                 if let Write::Packet { automatic_full_load, .. } = write {
                     if automatic_full_load && !object.is_in_feed && object.loaded_at.is_none() {
-                        object.load_asked = Some(stamp);
+                        // Any load answers this, even one that is already running.
+                        object.load_asked.get_or_insert_default();
                     }
                     object.is_in_feed = true;
                 }

@@ -24,11 +24,13 @@ with doubtful as (
     where closed_at is null
         and entry_id in (select entry_id from onecdc_staged_changes where cause is null)
 ), parked as (
-    insert into @.onecdc_dead_letters (entry_id, object, key, cause, xml, message_no, parked_at)
+    insert into @.onecdc_dead_letters as letter
+        (entry_id, object, key, cause, xml, message_no, parked_at)
     select entry_id, object, key, cause, xml, $2, $1
     from onecdc_staged_changes where cause is not null order by position
     on conflict (entry_id) where closed_at is null do update
-    set cause = excluded.cause, xml = excluded.xml, message_no = $2, parked_at = $1
+    set cause = excluded.cause, xml = coalesce(excluded.xml, letter.xml),
+        message_no = $2, parked_at = $1
     returning 1
 ), counts as (
     select * from jsonb_to_recordset($7)
@@ -42,7 +44,8 @@ with doubtful as (
 ), noted as (
     update @.onecdc_metadata_objects
     set is_in_feed = true, full_load_is_required = full_load_is_required or needs_load,
-        full_load_asked_at = case when needs_load then $1 else full_load_asked_at end
+        -- Any load answers this, even one that is already running.
+        full_load_asked_at = coalesce(full_load_asked_at, case when needs_load then 'epoch'::timestamptz end)
     from first_seen where object_full_name = name
 ), logged as (
     insert into @.onecdc_replicator_log as log (

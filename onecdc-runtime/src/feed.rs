@@ -1,0 +1,304 @@
+//! Reads one node: holds its lease, and performs what its [`Cycle`] decides.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use onecdc_core::cycle::{Action, Cycle, Event, Gap, Policy, Round};
+use onecdc_core::ledger::{Acquired, Lease, Mark, Write};
+use onecdc_core::{Committed, Error, Kind, MessageNo, Node, NodeName, Reply, Result, SelectError};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::patience::{Streak, keep_renewing, rest, unless_stopped};
+use crate::{Source, SyncOptions};
+
+const STANDBY_POLL: Duration = Duration::from_millis(500);
+/// How long a stop waits for a request whose outcome does no harm either way.
+const GRACE: Duration = Duration::from_secs(1);
+const SMALL_PACKET_BYTES: u64 = 1 << 20;
+
+/// What [`Runtime::sync`](crate::Runtime::sync) did on one node.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct NodeReport {
+    /// The node's source.
+    pub source: String,
+    /// The node.
+    pub node: NodeName,
+    /// Packets committed.
+    pub packets: u64,
+    /// Rows inserted, updated or flagged.
+    pub rows_changed: u64,
+    /// Entries that became dead letters.
+    pub parked: u64,
+    /// Why it read no further.
+    pub ending: Ending,
+}
+
+/// Why a node was read no further.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Ending {
+    /// It was read as far as asked.
+    Done,
+    /// This other process reads it.
+    HeldBy(String),
+    /// An earlier selection may still be running in 1C, for at most this long.
+    Settling(Duration),
+    /// It failed.
+    Failed(Error),
+}
+
+pub(crate) struct Reader {
+    source: Arc<Source>,
+    stop: CancellationToken,
+    /// `None` reads until stopped.
+    sync: Option<SyncOptions>,
+    node: Option<Node>,
+    streak: Streak,
+    report: NodeReport,
+}
+
+/// What one round has gathered.
+#[derive(Default)]
+struct InFlight {
+    mark: Option<Mark>,
+    reply: Option<(Arc<dyn Reply>, Instant)>,
+}
+
+impl Reader {
+    pub(crate) fn new(source: &Arc<Source>, node: &NodeName, stop: &CancellationToken) -> Self {
+        let report = NodeReport {
+            source: source.name.clone(),
+            node: node.clone(),
+            packets: 0,
+            rows_changed: 0,
+            parked: 0,
+            ending: Ending::Done,
+        };
+        let (source, stop, streak) = (source.clone(), stop.clone(), Streak::default());
+        Self { source, stop, sync: None, node: None, streak, report }
+    }
+
+    /// Reads the node, or stands by for it, until stopped.
+    pub(crate) async fn follow(mut self) {
+        let mut holder = None;
+        loop {
+            let pause = match self.hold().await.unwrap_or_else(Ending::Failed) {
+                Ending::HeldBy(other) => {
+                    self.streak.succeeded();
+                    if holder.as_ref() != Some(&other) {
+                        tracing::info!("standing by: the node is read by {other}");
+                        holder = Some(other);
+                    }
+                    STANDBY_POLL
+                }
+                // A takeover must not wait out the backoff of an outage that has ended.
+                Ending::Failed(error) if self.node.is_some() && error.is_passing() => {
+                    self.streak.failed(&error).min(self.source.settings.lease / 4)
+                }
+                Ending::Failed(error) => self.streak.failed(&error),
+                Ending::Done | Ending::Settling(_) => Duration::ZERO,
+            };
+            if !rest(&self.stop, pause).await {
+                return;
+            }
+        }
+    }
+
+    pub(crate) async fn sync(mut self, options: SyncOptions) -> NodeReport {
+        self.sync = Some(options);
+        let ending = self.hold().await.unwrap_or_else(Ending::Failed);
+        NodeReport { ending, ..self.report }
+    }
+
+    async fn hold(&mut self) -> Result<Ending> {
+        let source = self.source.clone();
+        let node = match self.node.take() {
+            Some(node) => node,
+            None => unless_stopped(&self.stop, self.find_node()).await?,
+        };
+        self.node = Some(node.clone());
+        let (ledger, term) = (&source.ledger, source.settings.lease);
+        let lease = match unless_stopped(&self.stop, ledger.acquire(&node, term)).await? {
+            Acquired::Leased(lease) => lease,
+            Acquired::HeldBy(other) => return Ok(Ending::HeldBy(other)),
+        };
+        if self.sync.is_none() {
+            tracing::info!("reading the node");
+        }
+        // Losing the lease only cuts a rest short: a selection must never be abandoned.
+        let lost = Notify::new();
+        let renew = async {
+            keep_renewing(term, || ledger.renew(lease, term)).await;
+            lost.notify_one();
+            std::future::pending::<Infallible>().await
+        };
+        let ending = tokio::select! {
+            biased;
+            never = renew => match never {},
+            ending = self.drive(&node, lease, &lost) => ending,
+        };
+        // If this fails, the lease runs out by itself.
+        let _ = timeout(term, ledger.release(lease)).await;
+        Ok(ending)
+    }
+
+    /// `$metadata` comes before any lease, because it tells whether the replica is this base's.
+    async fn find_node(&self) -> Result<Node> {
+        let node = self.source.base.node(&self.report.node).await?;
+        self.source.metadata().await.map(|_| node)
+    }
+
+    async fn drive(&mut self, node: &Node, lease: Lease, lost: &Notify) -> Ending {
+        let settings = &self.source.settings;
+        let policy = Policy {
+            poll: settings.poll,
+            settle: settings.settle,
+            acknowledge: self.sync.is_none_or(|options| options.acknowledge),
+            automatic_full_load: settings.automatic_full_load,
+        };
+        let mut cycle = Cycle::new(policy, Instant::now().into_std(), fastrand::u64(..));
+        let (mut event, mut flight) = (Event::Done, InFlight::default());
+        loop {
+            let outcome = match cycle.step(Instant::now().into_std(), event) {
+                Action::Look => {
+                    unless_stopped(&self.stop, self.look(node, lease, &mut flight)).await
+                }
+                Action::Record(note, gap) => {
+                    gap.inspect(|&gap| warn_of(gap, policy));
+                    self.source.ledger.record(lease, &note).await.map(|()| Event::Done)
+                }
+                Action::Select(no) => Ok(Event::Selected(self.select(node, no, &mut flight).await)),
+                Action::Apply(no) => {
+                    let (stop, flight) = (self.stop.clone(), std::mem::take(&mut flight));
+                    unless_stopped(&stop, self.apply(node, lease, no, flight)).await
+                }
+                Action::Acknowledge(committed) => self.acknowledge(committed).await,
+                Action::AskForLoads => {
+                    self.source.ledger.ask_for_loads().await.map(|()| Event::Done)
+                }
+                Action::Rest(round, until) => {
+                    flight = InFlight::default();
+                    if let Some(ending) = self.end_round(round, until.into(), lost).await {
+                        return ending;
+                    }
+                    Ok(Event::Done)
+                }
+            };
+            event = outcome.unwrap_or_else(Event::Failed);
+        }
+    }
+
+    async fn look(&self, node: &Node, lease: Lease, flight: &mut InFlight) -> Result<Event> {
+        let position = self.source.ledger.position(lease).await?;
+        let by_key = NodeName::new(&node.plan, &node.key.to_string());
+        let received = self.source.base.node(&by_key).await?.received_no;
+        flight.mark = Some(self.source.ledger.mark().await?);
+        Ok(Event::Looked(position, received))
+    }
+
+    async fn select(
+        &self,
+        node: &Node,
+        no: MessageNo,
+        flight: &mut InFlight,
+    ) -> Result<(), SelectError> {
+        if self.stop.is_cancelled() {
+            return Err(SelectError::Ended(Error::stopped()));
+        }
+        let explain_wait = async {
+            self.stop.cancelled().await;
+            sleep(GRACE).await;
+            tracing::info!("waiting for 1C to end its selection, so that the node need not settle");
+            std::future::pending::<Infallible>().await
+        };
+        let reply = tokio::select! {
+            biased;
+            reply = self.source.base.select(node, no) => reply?,
+            never = explain_wait => match never {},
+        };
+        flight.reply = Some((reply, Instant::now()));
+        Ok(())
+    }
+
+    async fn apply(
+        &mut self,
+        node: &Node,
+        lease: Lease,
+        no: MessageNo,
+        flight: InFlight,
+    ) -> Result<Event> {
+        let (Some(mark), Some((reply, began))) = (flight.mark, flight.reply) else {
+            unreachable!("the cycle looks and selects before it applies");
+        };
+        let source = &self.source;
+        let _turn = match source.shared.arriving_packets.try_acquire() {
+            Ok(turn) => Some(turn),
+            Err(_) if reply.size().await? <= SMALL_PACKET_BYTES => None,
+            Err(_) => source.shared.large_packets.acquire().await.ok(),
+        };
+        let automatic_full_load = source.settings.automatic_full_load;
+        let write = Write::Packet { lease, no, mark, automatic_full_load };
+        let written = Committed::by(node, no, source.write_packet(write, &*reply, began)).await;
+        let (committed, summary) = written.map_err(|error| error.within(format!("packet {no}")))?;
+        let Some(summary) = summary else { return Ok(Event::Applied(None)) };
+
+        let (rows_changed, seconds) = (summary.rows_changed(), began.elapsed().as_secs_f64());
+        tracing::info!(packet = no.0, rows_changed, "committed in {seconds:.2} s");
+        self.report.packets += 1;
+        self.report.rows_changed += rows_changed;
+        self.report.parked += summary.parked;
+        source.committed.notify_one();
+        Ok(Event::Applied(Some(committed)))
+    }
+
+    async fn acknowledge(&self, committed: Committed) -> Result<Event> {
+        tokio::select! {
+            biased;
+            outcome = self.source.base.acknowledge(committed) => outcome.map(|()| Event::Done),
+            () = async { self.stop.cancelled().await; sleep(GRACE).await } => Err(Error::stopped()),
+        }
+    }
+
+    /// Rests, and gives an ending if there is to be no next round.
+    async fn end_round(&mut self, round: Round, until: Instant, lost: &Notify) -> Option<Ending> {
+        match (round, self.sync) {
+            (Round::Packet(_), Some(options)) if options.until_empty && options.acknowledge => {
+                return None;
+            }
+            (Round::Empty | Round::Packet(_), Some(_)) => return Some(Ending::Done),
+            (Round::Settling(left), Some(_)) => return Some(Ending::Settling(left)),
+            (Round::Failed(error), sync) if sync.is_some() || error.kind() == Kind::Fenced => {
+                return Some(Ending::Failed(error));
+            }
+            (Round::Failed(error), _) => _ = self.streak.failed(&error),
+            (Round::Settling(left), None) => tracing::warn!(
+                "settling for {:.0} s: 1C may still be working on a selection whose reply was lost",
+                left.as_secs_f64().ceil()
+            ),
+            (Round::Empty | Round::Packet(_), None) => self.streak.succeeded(),
+        }
+        tokio::select! {
+            biased;
+            () = self.stop.cancelled() => Some(Ending::Done),
+            () = lost.notified() => None,
+            () = sleep_until(until) => None,
+        }
+    }
+}
+
+fn warn_of(Gap { received, expected }: Gap, policy: Policy) {
+    let cause = if received > expected {
+        "another reader uses the node, or the warehouse was restored"
+    } else {
+        "1C was restored"
+    };
+    let remedy = if policy.automatic_full_load { "Full loads follow" } else { "Run full loads" };
+    tracing::warn!(
+        "a gap: 1C's ReceivedNo is {received}, not {expected}, so {cause}, and changes may be \
+         missing. {remedy}"
+    );
+}

@@ -1,0 +1,105 @@
+//! Settles the stored entries that a scan did not meet. Absence alone proves little.
+
+use futures::stream::{BoxStream, StreamExt, TryStreamExt};
+use onecdc_core::ledger::Write;
+use onecdc_core::queue::Checkpoint;
+use onecdc_core::{Change, Error, Inventory, Key, Kind, Period, Result};
+
+use super::{Loading, Stage};
+
+/// With more than this to look up, a second scan costs 1C less.
+const MOST_LOOKUPS: u64 = 1000;
+/// Losing fewer entries is no mass deletion, however small the table.
+const FEWEST_IN_MASS_DELETION: u64 = 5;
+
+/// A batch of live entries: how many there are, and those that nothing has confirmed.
+type Unmet = (u64, Vec<Key>);
+
+impl Loading<'_> {
+    /// Tells whether that takes a second scan.
+    pub(super) async fn settle_unmet(&self, stage: Stage) -> Result<bool> {
+        let Some(inventory) = self.source.ledger.inventory() else { return Ok(false) };
+        let (mut live, mut unmet) = (0, 0);
+        let mut batches = self.unmet(inventory, stage);
+        while let Some((count, keys)) = batches.try_next().await? {
+            (live, unmet) = (live + count, unmet + keys.len() as u64);
+        }
+        if unmet == 0 {
+            return Ok(false);
+        }
+        self.guard(stage, unmet, live).await?;
+
+        // An entry that a period's scans miss may have moved out of it, unless its key is its date.
+        let is_date_fixed =
+            self.object.date.is_some_and(|date| self.object.table().owner.contains(&date));
+        let can_scans_tell = self.load.period == Period::ALL || is_date_fixed;
+        let skips_lookups = can_scans_tell && unmet > MOST_LOOKUPS;
+        if skips_lookups && stage.scan == 1 {
+            return Ok(true);
+        }
+        let (mut batches, mut unsettled) = (self.unmet(inventory, stage), 0);
+        while let Some((_, mut keys)) = batches.try_next().await? {
+            if !skips_lookups {
+                let unknown = self.source.reread_for(Some(self.lease), &keys).await?;
+                keys = unknown.into_iter().map(|(key, _)| key).collect();
+            }
+            if can_scans_tell && stage.scan > 1 {
+                self.flag(stage, keys).await?;
+            } else {
+                unsettled += keys.len();
+            }
+        }
+        if unsettled > 0 && !can_scans_tell {
+            tracing::warn!("1C would not tell whether {unsettled} entries are gone: load all time");
+        }
+        Ok(unsettled > 0 && can_scans_tell)
+    }
+
+    fn unmet<'a>(
+        &'a self,
+        inventory: &'a dyn Inventory,
+        stage: Stage,
+    ) -> BoxStream<'a, Result<Unmet>> {
+        let sift = move |mut keys: Vec<Key>| async move {
+            let ids: Vec<_> = keys.iter().map(Key::id).collect();
+            let met = self.source.ledger.confirmed_since(stage.started, &ids).await?;
+            let mut is_met = ids.iter().map(|id| met.contains(id));
+            keys.retain(|_| is_met.next() == Some(false));
+            Ok((ids.len() as u64, keys))
+        };
+        inventory.live_keys(&self.object, self.load.period).and_then(sift).boxed()
+    }
+
+    /// A base that was emptied or swapped looks just like one in which nearly all was deleted.
+    async fn guard(&self, stage: Stage, unmet: u64, live: u64) -> Result<()> {
+        if self.load.allow_mass_deletion || unmet < FEWEST_IN_MASS_DELETION {
+            return Ok(());
+        }
+        let rows = self.stored_rows(self.load.period).await? as f64 * unmet as f64 / live as f64;
+        if rows * 2.0 <= stage.rows_before as f64 {
+            return Ok(());
+        }
+        let message =
+            format!("1C no longer lists {unmet} stored entries, which is most of the table");
+        Err(Error::new(Kind::Rejected, message).with_remedy(format!(
+            "No row was flagged. If this is the right base and they are really gone, run \
+             `onecdc load --allow-mass-deletion {}`",
+            self.object.name
+        )))
+    }
+
+    /// Flags entries that two whole scans have missed, unless something has confirmed them since.
+    async fn flag(&self, stage: Stage, keys: Vec<Key>) -> Result<()> {
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let object = self.source.find_object(&self.object.name).await?;
+        let changes: Vec<_> =
+            keys.into_iter().map(|key| Change::Delete(object.clone(), key)).collect();
+        let mut mark = self.source.ledger.mark().await?;
+        mark.stamp = stage.started;
+        self.source.ledger.yield_to_packets().await?;
+        let write = Write::Page { mark, checkpoint: Some(Checkpoint::new(self.lease)) };
+        self.source.write_page(write, &changes).await.map(drop)
+    }
+}

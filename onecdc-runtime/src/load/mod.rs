@@ -1,0 +1,247 @@
+//! Full loads: jobs that scan an object, then settle what the scan did not meet.
+
+mod gone;
+mod scan;
+mod sizer;
+mod window;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use async_trait::async_trait;
+use onecdc_core::ledger::{Mark, Stamp, Write};
+use onecdc_core::queue::{Checkpoint, Job, JobId, JobLease, NewJob};
+use onecdc_core::{Change, Count, Error, Kind, Object, Period, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub(crate) use scan::{Advance, Destination, Scan};
+pub(crate) use window::Window;
+
+use crate::{Runner, Source};
+
+pub(crate) const KIND: &str = "load";
+/// The part of a job's progress that is not a window.
+const STAGE: &str = "stage";
+const MAX_SCANS: u32 = 4;
+
+/// A full load of one object, for [`Source::queue_load`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Load {
+    /// The object's name in 1C.
+    pub object: String,
+    /// Only entries with a row in this period are read, and only such can be flagged as gone. An
+    /// object with no date is loaded whole.
+    pub period: Period,
+    /// Whether it may flag most of the table as gone.
+    pub allow_mass_deletion: bool,
+    /// Its place in the queue. Lower runs first.
+    pub priority: i32,
+    /// The books asked for it, and another load may have answered them since.
+    is_only_if_wanted: bool,
+}
+
+impl Load {
+    /// A load of all time.
+    pub fn new(object: &str) -> Self {
+        Self { object: object.to_owned(), ..Self::default() }
+    }
+
+    pub(crate) fn wanted(object: &str) -> Self {
+        Self { priority: 100, is_only_if_wanted: true, ..Self::new(object) }
+    }
+
+    /// Its name in the job queue. Loads with one name are the same work.
+    pub fn name(&self) -> String {
+        let period =
+            if self.period == Period::ALL { String::new() } else { format!(" {}", self.period) };
+        let forced = if self.allow_mass_deletion { ", allowing mass deletion" } else { "" };
+        format!("load {}{period}{forced}", self.object)
+    }
+}
+
+impl Source {
+    /// Queues a load, or finds the same one waiting or running, with the progress that it has made.
+    pub async fn queue_load(&self, load: &Load) -> Result<JobId> {
+        let (source, kind, name) = (self.name.clone(), KIND.to_owned(), load.name());
+        let job = NewJob { source, kind, name, arguments: json!(load), priority: load.priority };
+        let id = self.shared.queue.enqueue(&job).await?;
+        self.shared.job_queued.notify_one();
+        Ok(id)
+    }
+}
+
+pub(crate) struct Loader(pub(crate) Vec<Arc<Source>>);
+
+#[async_trait]
+impl Runner for Loader {
+    async fn run(&self, job: &Job) -> Result<()> {
+        let source = self.0.iter().find(|source| source.name == job.work.source);
+        let source =
+            source.ok_or_else(|| Error::new(Kind::Config, "its source is not configured"))?;
+        let mut load = Load::deserialize(&job.work.arguments).map_err(unreadable)?;
+        let object = source.find_object(&load.object).await?;
+        if object.date.is_none() {
+            load.period = Period::ALL;
+        }
+        let loading = Loading { source, object, load, lease: job.lease, has_parked: false.into() };
+        loading.run(job).await.map_err(|error| error.within(&loading.object.name))
+    }
+}
+
+/// One attempt at a load.
+struct Loading<'a> {
+    source: &'a Source,
+    object: Arc<Object>,
+    load: Load,
+    lease: JobLease,
+    has_parked: AtomicBool,
+}
+
+/// How far a load has come, apart from its windows.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Stage {
+    /// The last stamp before the first scan. What was not confirmed since, the load has not met.
+    started: Stamp,
+    /// The table's live rows before the first scan.
+    rows_before: u64,
+    /// The number of this scan, from 1.
+    scan: u32,
+    /// Live rows of the period before this scan, in 1C and in the replica.
+    counted: Option<u64>,
+    stored: u64,
+}
+
+impl Loading<'_> {
+    async fn run(&self, job: &Job) -> Result<()> {
+        let (mut stage, mut windows) = (None, Vec::new());
+        for (name, part) in &job.progress {
+            match name.as_str() {
+                STAGE => stage = Some(Stage::deserialize(part).map_err(unreadable)?),
+                _ => windows.push(Window::deserialize(part).map_err(unreadable)?),
+            }
+        }
+        let mut stage = match stage {
+            Some(stage) => stage,
+            None if self.is_answered().await? => return Ok(()),
+            None => self.begin(&mut windows).await?,
+        };
+        loop {
+            Scan::new(self.source, &self.object.name, self)
+                .run(std::mem::take(&mut windows))
+                .await?;
+            let needs_second_look = self.settle_unmet(stage).await?;
+            if !needs_second_look && !self.is_short(stage).await? {
+                break;
+            }
+            stage = self.begin_scan(Stage { scan: stage.scan + 1, ..stage }, &mut windows).await?;
+        }
+        if self.load.period == Period::ALL {
+            self.source.ledger.loaded(&self.object.name, stage.started).await?;
+        }
+        self.source.committed.notify_one();
+        tracing::info!("loaded");
+        Ok(())
+    }
+
+    async fn is_answered(&self) -> Result<bool> {
+        if !self.load.is_only_if_wanted {
+            return Ok(false);
+        }
+        let states = self.source.ledger.objects().await?;
+        let state = states.iter().find(|state| state.name == self.object.name);
+        Ok(state.is_some_and(|state| !state.needs_load && state.loaded_ago.is_some()))
+    }
+
+    /// Tables change before the load's first stamp, so that it answers the request that this makes.
+    async fn begin(&self, windows: &mut Vec<Window>) -> Result<Stage> {
+        let (source, ledger) = (self.source, &self.source.ledger);
+        match ledger.sink().prepare(&self.object).await {
+            Err(error) if error.kind() == Kind::Stale => {
+                source.recall_metadata().await?;
+                ledger.sink().prepare(&source.find_object(&self.object.name).await?).await?;
+            }
+            outcome => outcome?,
+        }
+        let started = ledger.mark().await?.stamp;
+        let rows_before = self.stored_rows(Period::ALL).await?;
+        self.begin_scan(Stage { started, rows_before, scan: 1, counted: None, stored: 0 }, windows)
+            .await
+    }
+
+    async fn begin_scan(&self, mut stage: Stage, windows: &mut Vec<Window>) -> Result<Stage> {
+        let (base, period) = (&self.source.base, self.load.period);
+        let rows = base.count(&self.object, period, Count::All).await?;
+        if rows.is_some() {
+            stage.counted = base.count(&self.object, period, Count::Live).await?;
+            stage.stored = self.stored_rows(period).await?;
+        }
+        let whole = Window::whole(period, rows);
+        let mut checkpoint = Checkpoint::new(self.lease);
+        checkpoint.set.extend([(STAGE.to_owned(), json!(stage)), (whole.name(), json!(whole))]);
+        checkpoint.expected_rows = rows.map(|rows| rows.saturating_mul(stage.scan.into()));
+        self.source.shared.queue.checkpoint(&checkpoint).await?;
+        windows.push(whole);
+        Ok(stage)
+    }
+
+    /// Whether another scan may find more. An entry that moves between pages can be passed over,
+    /// and only the feed or a count tells.
+    async fn is_short(&self, stage: Stage) -> Result<bool> {
+        let (source, period) = (self.source, self.load.period);
+        let Some(before) = stage.counted.filter(|_| source.ledger.inventory().is_some()) else {
+            return Ok(false);
+        };
+        let now = source.base.count(&self.object, period, Count::Live).await?.unwrap_or(before);
+        let states = source.ledger.objects().await?;
+        let is_in_feed =
+            states.iter().any(|state| state.name == self.object.name && state.is_in_feed);
+        // New entries can hide a missed one, but on a busy base they never stop coming.
+        let expected = if is_in_feed || stage.scan > 1 { before.min(now) } else { now };
+        let stored = self.stored_rows(period).await?;
+        if stored >= expected || self.has_parked.load(Relaxed) {
+            return Ok(false);
+        }
+        let is_worth_it = stage.scan == 1 || (stored > stage.stored && stage.scan < MAX_SCANS);
+        if is_worth_it {
+            tracing::info!("1C counts {expected} rows and {stored} are stored: scanning again");
+        } else {
+            tracing::warn!("1C counts {expected} rows, but {} scans found {stored}", stage.scan);
+        }
+        Ok(is_worth_it)
+    }
+
+    async fn stored_rows(&self, period: Period) -> Result<u64> {
+        match self.source.ledger.inventory() {
+            Some(inventory) => inventory.live_rows(&self.object, period).await,
+            None => Ok(0),
+        }
+    }
+}
+
+#[async_trait]
+impl Destination for Loading<'_> {
+    async fn await_turn(&self) -> Result<()> {
+        self.source.ledger.yield_to_packets().await
+    }
+
+    async fn take(&self, page: Option<(Mark, &[Change])>, advance: Advance<'_>) -> Result<()> {
+        let mut checkpoint = Checkpoint::new(self.lease);
+        checkpoint.remove.push(advance.from.name());
+        checkpoint.set.extend(advance.to.iter().map(|window| (window.name(), json!(window))));
+        checkpoint.rows = advance.rows;
+        let Some((mark, changes)) = page else {
+            return self.source.shared.queue.checkpoint(&checkpoint).await;
+        };
+        let write = Write::Page { mark, checkpoint: Some(checkpoint) };
+        let summary = self.source.write_page(write, changes).await?;
+        self.has_parked.fetch_or(summary.parked > 0, Relaxed);
+        Ok(())
+    }
+}
+
+fn unreadable(error: serde_json::Error) -> Error {
+    Error::new(Kind::Rejected, format!("the job's record in the queue is damaged: {error}"))
+}

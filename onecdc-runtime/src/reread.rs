@@ -1,0 +1,95 @@
+//! Reads entries by key: those of doubtful packets, dead letters, and what a load did not meet.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use onecdc_core::ledger::Write;
+use onecdc_core::queue::{Checkpoint, JobLease};
+use onecdc_core::{Change, DeadLetter, Error, Key, Kind, Lookup, Metadata, Result};
+use tokio::time::Instant;
+
+use crate::Source;
+
+/// Entries in one page. Each may be large.
+const KEYS_PER_PAGE: usize = 20;
+const MAX_RESTARTS: u32 = 4;
+
+impl Source {
+    /// Makes these entries what 1C has now. Gives those about which 1C told nothing, and why.
+    pub async fn reread(&self, keys: &[Key]) -> Result<Vec<(Key, Error)>> {
+        self.reread_for(None, keys).await
+    }
+
+    /// Likewise, but commits only under a job's lease.
+    pub(crate) async fn reread_for(
+        &self,
+        job: Option<JobLease>,
+        keys: &[Key],
+    ) -> Result<Vec<(Key, Error)>> {
+        let mut unknown = Vec::new();
+        for keys in keys.chunks(KEYS_PER_PAGE) {
+            let mut restarts = 0;
+            unknown.extend(loop {
+                let metadata = self.metadata().await?;
+                match self.reread_page(&metadata, job, keys).await {
+                    Err(error) if error.kind() == Kind::Stale && restarts < MAX_RESTARTS => {
+                        restarts += 1;
+                        self.recall_unless_replaced(&metadata).await?;
+                    }
+                    outcome => break outcome?,
+                }
+            });
+        }
+        Ok(unknown)
+    }
+
+    async fn reread_page(
+        &self,
+        metadata: &Arc<Metadata>,
+        job: Option<JobLease>,
+        keys: &[Key],
+    ) -> Result<Vec<(Key, Error)>> {
+        let mark = self.ledger.mark().await?;
+        let lookups: Vec<_> = keys.iter().map(|key| self.look_up(metadata, key)).collect();
+        let answers = stream::iter(lookups).buffered(self.settings.parallel_windows.max(1));
+        let (mut changes, mut unknown) = (Vec::new(), Vec::new());
+        for (key, answer) in keys.iter().zip(answers.try_collect::<Vec<_>>().await?) {
+            match answer {
+                Ok(found) => changes.extend(found),
+                Err(cause) => unknown.push((key.clone(), cause)),
+            }
+        }
+        if !changes.is_empty() {
+            self.ledger.yield_to_packets().await?;
+            let checkpoint = job.map(Checkpoint::new);
+            self.write_page(Write::Page { mark, checkpoint }, &changes).await?;
+        }
+        Ok(unknown)
+    }
+
+    /// The inner error concerns this key alone.
+    pub(crate) async fn look_up(
+        &self,
+        metadata: &Arc<Metadata>,
+        key: &Key,
+    ) -> Result<Result<Vec<Change>>> {
+        let object =
+            metadata.find(&key.object).and_then(|object| key.values(object).map(|_| object));
+        let Ok(object) = object else {
+            let cause = format!("{} is not published, or has another key now", key.object);
+            return Ok(Ok(vec![Change::Park(DeadLetter::new(
+                key.clone(),
+                cause,
+                Default::default(),
+            ))]));
+        };
+        match self.base.lookup(object, key).await {
+            Ok(Lookup::Found(reply)) => {
+                self.decode(&*reply, Instant::now(), metadata).try_concat().await.map(Ok)
+            }
+            Ok(Lookup::Gone) => Ok(Ok(vec![Change::Delete(object.clone(), key.clone())])),
+            Ok(Lookup::Unknown(cause)) => Ok(Err(cause)),
+            Err(error) => Err(error.within(&key.object)),
+        }
+    }
+}

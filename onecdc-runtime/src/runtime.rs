@@ -1,0 +1,127 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use onecdc_core::ledger::Ledger;
+use onecdc_core::queue::{Claim, JobId, JobStatus, Queue};
+use onecdc_core::{ChangeSource, NodeName, Result};
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
+
+use crate::feed::Reader;
+use crate::load::{self, Loader};
+use crate::source::Shared;
+use crate::upkeep::Upkeep;
+use crate::workers::Workers;
+use crate::{Runner, Settings, Source};
+
+/// The work of one process.
+pub struct Runtime {
+    pub(crate) sources: Vec<Arc<Source>>,
+    shared: Arc<Shared>,
+    runners: BTreeMap<String, Arc<dyn Runner>>,
+    /// How many jobs may run at once on each source, over all processes.
+    job_limits: Vec<(String, u32)>,
+    workers: usize,
+}
+
+impl Runtime {
+    /// A runtime with no sources. Their ledgers must commit progress to this same queue.
+    pub fn new(queue: Arc<dyn Queue>) -> Self {
+        let (sources, runners, job_limits) = Default::default();
+        Self { sources, shared: Arc::new(Shared::new(queue)), runners, job_limits, workers: 32 }
+    }
+
+    /// Adds a source. `ledger` keeps the books of its replica, and of no other.
+    pub fn add_source(
+        &mut self,
+        name: &str,
+        base: Arc<dyn ChangeSource>,
+        ledger: Arc<dyn Ledger>,
+        settings: Settings,
+    ) -> Arc<Source> {
+        self.limit_jobs(name, settings.max_jobs);
+        let source = Arc::new(Source {
+            name: name.to_owned(),
+            base,
+            ledger,
+            settings,
+            metadata: Default::default(),
+            shared: self.shared.clone(),
+            committed: Notify::new(),
+        });
+        self.sources.push(source.clone());
+        source
+    }
+
+    /// Runs jobs of this kind too.
+    pub fn add_runner(&mut self, kind: &str, runner: Arc<dyn Runner>) {
+        self.runners.insert(kind.to_owned(), runner);
+    }
+
+    /// Runs the jobs of `source`, which need not be an infobase, at most `limit` at once over all
+    /// processes.
+    pub fn limit_jobs(&mut self, source: &str, limit: u32) {
+        self.job_limits.retain(|(name, _)| name != source);
+        self.job_limits.push((source.to_owned(), limit));
+    }
+
+    /// How many jobs this process runs at once. 32 by default: most of them only wait for a base.
+    pub fn set_workers(&mut self, workers: usize) {
+        self.workers = workers;
+    }
+
+    /// Reads every node and runs every job until `stop` is cancelled. Failures are logged and
+    /// tried again, and one source's hold up no other.
+    ///
+    /// It returns once selections in flight have been answered and leases released. Dropping the
+    /// future instead is as safe as a crash, and can make a node settle.
+    pub async fn run(&self, stop: &CancellationToken) {
+        let mut tasks = JoinSet::new();
+        for source in &self.sources {
+            for node in &source.settings.nodes {
+                tasks.spawn(
+                    Reader::new(source, node, stop).follow().instrument(node_span(source, node)),
+                );
+            }
+            let upkeep = Upkeep::new(source, false).follow(stop.clone());
+            tasks.spawn(upkeep.instrument(source_span(source)));
+        }
+        tasks.spawn(self.workers(stop).follow());
+        tasks.join_all().await;
+    }
+
+    /// Runs these jobs now, each until it ends or fails once, and gives how they stand. It waits
+    /// for those that another process is running.
+    pub async fn run_jobs(
+        &self,
+        jobs: &[JobId],
+        stop: &CancellationToken,
+    ) -> Result<Vec<JobStatus>> {
+        self.workers(stop).finish(jobs, false).await
+    }
+
+    pub(crate) fn workers(&self, stop: &CancellationToken) -> Workers {
+        let mut runners = self.runners.clone();
+        runners.insert(load::KIND.to_owned(), Arc::new(Loader(self.sources.clone())));
+        let term = self.sources.iter().map(|source| source.settings.lease).min();
+        let claim = Claim {
+            sources: self.job_limits.clone(),
+            kinds: runners.keys().cloned().collect(),
+            only: None,
+            term: term.unwrap_or(Settings::default().lease),
+        };
+        let (shared, stop) = (self.shared.clone(), stop.child_token());
+        Workers { shared, runners, claim, limit: self.workers, stop, running: JoinSet::new() }
+    }
+}
+
+/// At the level of errors, so that whatever is logged says where it happened.
+pub(crate) fn source_span(source: &Source) -> Span {
+    tracing::error_span!("source", source = source.name)
+}
+
+pub(crate) fn node_span(source: &Source, node: &NodeName) -> Span {
+    tracing::error_span!("node", source = source.name, node = node.node)
+}

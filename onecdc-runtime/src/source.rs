@@ -1,0 +1,96 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use onecdc_core::ledger::Ledger;
+use onecdc_core::queue::Queue;
+use onecdc_core::{ChangeSource, NodeName};
+use tokio::sync::{Notify, Semaphore};
+
+use crate::Pattern;
+use crate::metadata::MetadataCache;
+
+/// One infobase and its replica, from [`Runtime::add_source`](crate::Runtime::add_source).
+pub struct Source {
+    pub(crate) name: String,
+    pub(crate) base: Arc<dyn ChangeSource>,
+    pub(crate) ledger: Arc<dyn Ledger>,
+    pub(crate) settings: Settings,
+    pub(crate) metadata: MetadataCache,
+    pub(crate) shared: Arc<Shared>,
+    /// A commit may have asked for a load or a re-read.
+    pub(crate) committed: Notify,
+}
+
+/// How one [`Source`] is read.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The nodes to read, in parallel. With none, the source only has loads.
+    pub nodes: Vec<NodeName>,
+    /// Objects that are loaded up front, whether or not they ever change.
+    pub load: Vec<Pattern>,
+    /// Whether an object's first appearance in a packet, and a gap, start full loads. On by default.
+    pub automatic_full_load: bool,
+    /// The pause after an empty packet. A minute by default.
+    pub poll: Duration,
+    /// The time within which 1C is assumed to end any selection. 15 minutes by default.
+    pub settle: Duration,
+    /// How long a silent process keeps a node or a job. 12 seconds by default.
+    pub lease: Duration,
+    /// How often `$metadata` is fetched when nothing suggests a change. An hour by default.
+    pub metadata_refresh: Duration,
+    /// How many jobs run on the base at once, over all processes. 2 by default.
+    pub max_jobs: u32,
+    /// How many windows of one load are read at once. 3 by default.
+    pub parallel_windows: usize,
+    /// The size in bytes that a page aims at. 8 MB by default.
+    pub page_size: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            nodes: Vec::new(),
+            load: Vec::new(),
+            automatic_full_load: true,
+            poll: Duration::from_secs(60),
+            settle: Duration::from_secs(15 * 60),
+            lease: Duration::from_secs(12),
+            metadata_refresh: Duration::from_secs(3600),
+            max_jobs: 2,
+            parallel_windows: 3,
+            page_size: 8_000_000,
+        }
+    }
+}
+
+/// What the sources of one process have in common. The turns bound its memory.
+pub(crate) struct Shared {
+    pub(crate) queue: Arc<dyn Queue>,
+    pub(crate) job_queued: Notify,
+    /// Packets that are staged while they still arrive. Each can hold a database connection for as
+    /// long as its base stalls.
+    pub(crate) arriving_packets: Semaphore,
+    pub(crate) large_packets: Semaphore,
+    /// Apart from packets, so that loads cannot starve the feed.
+    pub(crate) pages: Semaphore,
+}
+
+impl Shared {
+    pub(crate) fn new(queue: Arc<dyn Queue>) -> Self {
+        let [arriving_packets, large_packets, pages] = [2, 2, 3].map(Semaphore::new);
+        Self { queue, job_queued: Notify::new(), arriving_packets, large_packets, pages }
+    }
+}
+
+impl Source {
+    /// Its name in logs and in the job queue.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How it is read.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+}

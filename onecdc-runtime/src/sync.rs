@@ -1,0 +1,118 @@
+//! One pass over everything, for cron and for people.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use onecdc_core::queue::{JobId, JobState, JobStatus};
+use onecdc_core::{Error, Result};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::feed::Reader;
+use crate::patience::unless_stopped;
+use crate::runtime::{node_span, source_span};
+use crate::upkeep::Upkeep;
+use crate::{Ending, NodeReport, Runtime, Source};
+
+/// A load can ask for another, if `$metadata` changes meanwhile, but not for ever.
+const MAX_JOB_ROUNDS: usize = 3;
+
+/// How far [`Runtime::sync`] goes.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct SyncOptions {
+    /// Whether to acknowledge packets. On by default.
+    pub acknowledge: bool,
+    /// Whether to read each node until it is empty, and not just one packet. It needs `acknowledge`.
+    pub until_empty: bool,
+    /// Whether to run the jobs that are due afterwards. On by default.
+    pub jobs: bool,
+}
+
+impl Default for SyncOptions {
+    fn default() -> Self {
+        Self { acknowledge: true, until_empty: false, jobs: true }
+    }
+}
+
+/// What [`Runtime::sync`] did.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// On each node.
+    pub nodes: Vec<NodeReport>,
+    /// How the jobs that it ran or waited for stand.
+    pub jobs: Vec<JobStatus>,
+    /// What else failed.
+    pub errors: Vec<Error>,
+}
+
+impl Runtime {
+    /// Reads every node once, then does the re-reads and jobs that are due.
+    pub async fn sync(&self, options: SyncOptions, stop: &CancellationToken) -> Report {
+        let mut tasks = JoinSet::new();
+        for (place, source) in self.sources.iter().enumerate() {
+            let read = read_nodes(source.clone(), options, stop.clone());
+            tasks.spawn(async move { (place, read.await) });
+        }
+        let mut read = tasks.join_all().await;
+        read.sort_by_key(|(place, _)| *place);
+
+        let (mut report, mut upkeeps) = (Report::default(), Vec::new());
+        for (source, (_, nodes)) in self.sources.iter().zip(read) {
+            // A source whose nodes have all failed would only repeat their error.
+            let has_failed = |node: &NodeReport| matches!(node.ending, Ending::Failed(_));
+            if nodes.is_empty() || !nodes.iter().all(has_failed) {
+                upkeeps.push((source, Upkeep::new(source, true)));
+            }
+            report.nodes.extend(nodes);
+        }
+        for round in 0..MAX_JOB_ROUNDS {
+            let tend = upkeeps.iter_mut().map(|(source, upkeep)| {
+                unless_stopped(stop, tend(source, upkeep, options)).instrument(source_span(source))
+            });
+            let mut jobs = Vec::new();
+            for outcome in join_all(tend.collect::<Vec<_>>()).await {
+                outcome
+                    .map_or_else(|error| report.errors.push(error), |queued| jobs.extend(queued));
+            }
+            if !options.jobs || (round > 0 && jobs.is_empty()) {
+                break;
+            }
+            match self.workers(stop).finish(&jobs, true).await {
+                Ok(jobs) => report.jobs.extend(jobs),
+                Err(error) => report.errors.push(error),
+            }
+            if !report.errors.is_empty()
+                || report.jobs.iter().any(|job| job.state != JobState::Done)
+            {
+                break;
+            }
+        }
+        report
+    }
+}
+
+async fn read_nodes(
+    source: Arc<Source>,
+    options: SyncOptions,
+    stop: CancellationToken,
+) -> Vec<NodeReport> {
+    let read =
+        |node| Reader::new(&source, node, &stop).sync(options).instrument(node_span(&source, node));
+    join_all(source.settings.nodes.iter().map(read).collect::<Vec<_>>()).await
+}
+
+async fn tend(source: &Source, upkeep: &mut Upkeep, options: SyncOptions) -> Result<Vec<JobId>> {
+    let tend = async {
+        source.refresh_old_metadata().await?;
+        match upkeep.reread().await {
+            // The request stays, and the loads that follow may well settle it.
+            Err(error) if !error.is_passing() => tracing::warn!("{error}"),
+            outcome => outcome?,
+        }
+        if options.jobs { upkeep.queue_loads().await } else { Ok(Vec::new()) }
+    };
+    tend.await.map_err(|error| error.within(&source.name))
+}

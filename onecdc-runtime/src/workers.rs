@@ -1,0 +1,164 @@
+//! Takes jobs from the queue and runs them under their leases.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use onecdc_core::queue::{Claim, Job, JobId, JobState, JobStatus, MAX_FAILURES, Outcome, Queue};
+use onecdc_core::{Backoff, Kind, Result};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::patience::{Streak, keep_renewing, rest, unless_stopped};
+use crate::source::Shared;
+
+const QUEUE_POLL: Duration = Duration::from_secs(1);
+const BACKOFF: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_secs(600));
+
+/// The code behind one kind of job.
+#[async_trait]
+pub trait Runner: Send + Sync {
+    /// Does the job, or the part of it that `job.progress` says is left.
+    ///
+    /// The future is dropped on a stop or when the lease is lost, and a frozen process may wake
+    /// after a successor has begun, so commit only together with a check of `job.lease`. An error
+    /// that [`is_passing`](onecdc_core::Error::is_passing) is tried again later; any other fails
+    /// the job.
+    async fn run(&self, job: &Job) -> Result<()>;
+}
+
+pub(crate) struct Workers {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) runners: BTreeMap<String, Arc<dyn Runner>>,
+    pub(crate) claim: Claim,
+    pub(crate) limit: usize,
+    pub(crate) stop: CancellationToken,
+    pub(crate) running: JoinSet<(JobId, Outcome)>,
+}
+
+impl Workers {
+    /// Runs whatever is due, until stopped.
+    pub(crate) async fn follow(mut self) {
+        let mut streak = Streak::default();
+        while !self.stop.is_cancelled() {
+            match self.fill(None).await {
+                Ok(_) => streak.succeeded(),
+                Err(error) => {
+                    _ = rest(&self.stop, streak.failed(&error).min(self.claim.term)).await
+                }
+            }
+            self.wait().await;
+        }
+        self.wind_down().await;
+    }
+
+    /// Runs `jobs` until each has ended, in any process, or has failed once in this one. With
+    /// `and_due`, also runs every other job that is due. Gives how they all stand.
+    pub(crate) async fn finish(mut self, jobs: &[JobId], and_due: bool) -> Result<Vec<JobStatus>> {
+        let mut seen: BTreeSet<_> = jobs.iter().copied().collect();
+        let mut open = seen.clone();
+        let queue = self.shared.queue.clone();
+        let work = async {
+            while !self.stop.is_cancelled() {
+                for job in queue.statuses(&Vec::from_iter(open.clone())).await? {
+                    if !matches!(job.state, JobState::Waiting | JobState::Running) {
+                        open.remove(&job.id);
+                    }
+                }
+                if !open.is_empty() {
+                    self.fill(Some(open.iter().copied().collect())).await?;
+                }
+                if and_due {
+                    seen.extend(self.fill(None).await?);
+                }
+                if open.is_empty() && self.running.is_empty() {
+                    break;
+                }
+                if let Some((job, Outcome::Retry(..))) = self.wait().await {
+                    open.remove(&job);
+                }
+            }
+            Result::Ok(())
+        };
+        let outcome: Result<()> = work.await;
+        self.wind_down().await;
+        match outcome {
+            Err(error) if error.kind() != Kind::Stopped => Err(error),
+            _ => queue.statuses(&Vec::from_iter(seen)).await,
+        }
+    }
+
+    /// Claims jobs while there is room for them, and gives their ids.
+    async fn fill(&mut self, only: Option<Vec<JobId>>) -> Result<Vec<JobId>> {
+        self.claim.only = only;
+        let mut claimed = Vec::new();
+        while self.running.len() < self.limit && !self.stop.is_cancelled() {
+            let Some(job) = self.shared.queue.claim(&self.claim).await? else { break };
+            let Some(runner) = self.runners.get(&job.work.kind).cloned() else { break };
+            claimed.push(job.lease.id);
+            // A job that fails at once must not be claimed again before its failure is seen.
+            self.claim.only.iter_mut().for_each(|only| only.retain(|id| *id != job.lease.id));
+            let span = tracing::error_span!("job", source = job.work.source, job = job.work.name);
+            let (queue, term, stop) =
+                (self.shared.queue.clone(), self.claim.term, self.stop.clone());
+            let attempt =
+                async move { (job.lease.id, attempt(&*queue, &*runner, &job, term, &stop).await) };
+            self.running.spawn(attempt.instrument(span));
+        }
+        Ok(claimed)
+    }
+
+    /// Waits until there may be something to claim. Gives the attempt that ended, if one did.
+    async fn wait(&mut self) -> Option<(JobId, Outcome)> {
+        tokio::select! {
+            biased;
+            Some(ended) = self.running.join_next() => ended.ok(),
+            () = self.stop.cancelled() => None,
+            () = self.shared.job_queued.notified() => None,
+            () = sleep(QUEUE_POLL) => None,
+        }
+    }
+
+    async fn wind_down(&mut self) {
+        self.stop.cancel();
+        while self.running.join_next().await.is_some() {}
+    }
+}
+
+async fn attempt(
+    queue: &dyn Queue,
+    runner: &dyn Runner,
+    job: &Job,
+    term: Duration,
+    stop: &CancellationToken,
+) -> Outcome {
+    tracing::debug!("started");
+    let result = tokio::select! {
+        biased;
+        lost = keep_renewing(term, || queue.renew(job.lease, term)) => Err(lost),
+        result = unless_stopped(stop, runner.run(job)) => result,
+    };
+    let outcome = match result {
+        Ok(()) => Outcome::Done,
+        Err(error) if matches!(error.kind(), Kind::Stopped | Kind::Fenced) => {
+            tracing::info!("{error}");
+            Outcome::Interrupted
+        }
+        Err(error) if error.is_passing() && job.failures + 1 < MAX_FAILURES => {
+            tracing::error!("{error}. The job stays queued");
+            Outcome::Retry(error.to_string(), BACKOFF.pause(job.failures + 1, fastrand::f64()))
+        }
+        Err(error) => {
+            tracing::error!("{error}");
+            Outcome::Failed(error.to_string())
+        }
+    };
+    // If this fails, the job is requeued when its lease runs out.
+    if let Err(error) = queue.finish(job.lease, &outcome).await {
+        tracing::debug!(%error, "cannot record the end of a job");
+    }
+    outcome
+}

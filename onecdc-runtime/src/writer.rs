@@ -1,0 +1,152 @@
+//! Writes a packet or a page as one transaction, parking the entries that cannot be stored.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use onecdc_core::ledger::Write;
+use onecdc_core::{Change, Kind, Metadata, Reply, Result, Summary, Transaction};
+use tokio::time::Instant;
+
+use crate::Source;
+
+/// Each of these means that `$metadata` or a table changed during the write.
+const MAX_RESTARTS: u32 = 4;
+
+impl Source {
+    /// Commits a packet whose reply began at `began`. `None` if it is empty.
+    pub(crate) async fn write_packet(
+        &self,
+        write: Write,
+        reply: &dyn Reply,
+        began: Instant,
+    ) -> Result<Option<Summary>> {
+        let mut restarts = 0;
+        loop {
+            let metadata = self.metadata().await?;
+            match self.write_packet_as(&metadata, &write, reply, began).await {
+                Err(error) if error.kind() == Kind::Stale && restarts < MAX_RESTARTS => {
+                    restarts += 1;
+                    self.recall_unless_replaced(&metadata).await?;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// After [`Kind::Stale`]: another process may have stored a newer `$metadata` than `used`.
+    pub(crate) async fn recall_unless_replaced(&self, used: &Metadata) -> Result<()> {
+        if self.metadata().await?.version() == used.version() {
+            self.recall_metadata().await?;
+        }
+        Ok(())
+    }
+
+    async fn write_packet_as(
+        &self,
+        metadata: &Arc<Metadata>,
+        write: &Write,
+        reply: &dyn Reply,
+        began: Instant,
+    ) -> Result<Option<Summary>> {
+        let mut writer = Writer::new(self, write);
+        loop {
+            let mut batches = self.decode(reply, began, metadata);
+            while let Some(changes) = batches.try_next().await? {
+                writer.add(&changes).await?;
+            }
+            if writer.position == 0 {
+                return Ok(None);
+            }
+            if let Some(summary) = writer.commit().await? {
+                return Ok(Some(summary));
+            }
+        }
+    }
+
+    pub(crate) async fn write_page(&self, write: Write, changes: &[Change]) -> Result<Summary> {
+        let mut writer = Writer::new(self, &write);
+        loop {
+            writer.add(changes).await?;
+            if let Some(summary) = writer.commit().await? {
+                return Ok(summary);
+            }
+        }
+    }
+}
+
+struct Writer<'a> {
+    source: &'a Source,
+    write: &'a Write,
+    transaction: Option<Box<dyn Transaction>>,
+    position: u64,
+    prepared: HashSet<String>,
+    /// Why the database refused the change at each of these positions.
+    refused: HashMap<u64, String>,
+    first_parked: Option<String>,
+}
+
+impl<'a> Writer<'a> {
+    fn new(source: &'a Source, write: &'a Write) -> Self {
+        let (transaction, position, prepared, refused, first_parked) = Default::default();
+        Self { source, write, transaction, position, prepared, refused, first_parked }
+    }
+
+    async fn transaction(&mut self) -> Result<Box<dyn Transaction>> {
+        match self.transaction.take() {
+            Some(transaction) => Ok(transaction),
+            None => self.source.ledger.begin(self.write.clone()).await,
+        }
+    }
+
+    async fn add(&mut self, changes: &[Change]) -> Result<()> {
+        let mut transaction = self.transaction().await?;
+        for change in changes {
+            if let Some(object) = change.object().filter(|o| !self.prepared.contains(&o.name)) {
+                self.source.ledger.sink().prepare(object).await?;
+                self.prepared.insert(object.name.clone());
+            }
+            let written = match (change, self.refused.get(&self.position)) {
+                (_, Some(cause)) => Err(cause.clone()),
+                (Change::Park(letter), _) => Err(letter.cause.clone()),
+                (Change::Put(entry), _) => own_fault(transaction.put(entry).await)?,
+                (Change::Delete(object, key), _) => {
+                    own_fault(transaction.delete(object, key).await)?
+                }
+            };
+            if let Err(cause) = written {
+                transaction.park(&change.to_dead_letter(&cause)).await?;
+                self.first_parked.get_or_insert(cause);
+            }
+            self.position += 1;
+        }
+        self.transaction = Some(transaction);
+        Ok(())
+    }
+
+    /// `None` if the database refused some entries. Add all the changes again, to have those parked.
+    async fn commit(&mut self) -> Result<Option<Summary>> {
+        let error = match self.transaction().await?.commit().await {
+            Ok(summary) => {
+                if let (1.., Some(cause)) = (summary.parked, &self.first_parked) {
+                    let count = summary.parked;
+                    tracing::warn!("entries parked as dead letters: {count}. The first: {cause}");
+                }
+                return Ok(Some(summary));
+            }
+            Err(error) => error,
+        };
+        let known = self.refused.len();
+        self.refused.extend(error.refusals().iter().map(|r| (r.position, r.cause.clone())));
+        self.position = 0;
+        if self.refused.len() > known { Ok(None) } else { Err(error) }
+    }
+}
+
+/// Tells an entry's own fault, for which it is parked, from one that fails the whole write.
+fn own_fault(outcome: Result<()>) -> Result<Result<(), String>> {
+    match outcome {
+        Err(error) if error.kind() == Kind::BadEntry => Ok(Err(error.message().to_owned())),
+        outcome => outcome.map(Ok),
+    }
+}
