@@ -15,6 +15,7 @@ use crate::feed::{Change, NodeState, Packet};
 use crate::metadata;
 use crate::object::Object;
 use crate::record::{Key, Record};
+use crate::service::ServiceCall;
 use crate::snapshot::Snapshot;
 use crate::state::{State, Transaction};
 use crate::stats::Stats;
@@ -131,6 +132,21 @@ impl Base {
     pub fn require_login(&self, user: &str, password: &str) {
         let credentials = BASE64_STANDARD.encode(format!("{user}:{password}"));
         self.lock().authorization = Some(format!("Basic {credentials}"));
+    }
+
+    /// Refuses with 500, as a configuration's handler would, each write through OData whose
+    /// result `refuses` holds for. The base is locked meanwhile.
+    pub fn refuse_writes(&self, refuses: impl Fn(&Record) -> bool + Send + Sync + 'static) {
+        self.lock().veto = Some(Arc::new(refuses));
+    }
+
+    /// Publishes an HTTP service at `path`, such as `hs/orders`. It returns a status and a body.
+    pub fn serve(
+        &self,
+        path: &str,
+        service: impl Fn(&ServiceCall) -> (u16, String) + Send + Sync + 'static,
+    ) {
+        self.lock().services.insert(path.to_owned(), Arc::new(service));
     }
 
     /// Changes the switches.

@@ -52,6 +52,14 @@ pub struct Behaviour {
     pub subconto_skip: bool,
     /// A filter with `+` for a space is ignored instead of refused with 400.
     pub plus_ignores_filter: bool,
+    /// A new entry keeps the `Ref_Key` that it was sent with. Default: on.
+    pub creation_keeps_key: bool,
+    /// Creating an entry that exists is refused; otherwise it replaces the entry. Default: on.
+    pub second_creation_fails: bool,
+    /// `If-Match` with a stale `DataVersion` answers 412; otherwise it is ignored.
+    pub if_match: bool,
+    /// Strings written through OData are silently cut to this many characters.
+    pub string_length: Option<usize>,
     /// A path segment over 260 characters or a query over 2,048 bytes gets an HTML error.
     pub iis_url_limits: bool,
     /// The bodies of 1C's errors, 404 included, are replaced with HTML.
@@ -89,6 +97,10 @@ impl Default for Behaviour {
             uncast_composite_fails: false,
             subconto_skip: false,
             plus_ignores_filter: false,
+            creation_keeps_key: true,
+            second_creation_fails: true,
+            if_match: false,
+            string_length: None,
             iis_url_limits: false,
             iis_replaces_errors: false,
             gzip: false,

@@ -3,8 +3,10 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
+use hyper::Response;
 use hyper::header::{LOCATION, WWW_AUTHENTICATE};
-use hyper::{Method, Response};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
 use tokio::time::sleep;
 
 use crate::atom::Atom;
@@ -17,14 +19,17 @@ use crate::shape::Answer;
 use crate::state::State;
 use crate::stats::Exchange;
 use crate::target::{Request, Target, unquoted};
-use crate::{json, metadata, query, virtual_tables};
+use crate::{json, metadata, query, service, virtual_tables, write};
 
 pub(crate) struct Call {
     pub(crate) root: String,
-    pub(crate) method: Method,
     pub(crate) target: Target,
     pub(crate) authorization: Option<String>,
     pub(crate) accepts_gzip: bool,
+    pub(crate) if_match: Option<String>,
+    pub(crate) idempotency_key: Option<String>,
+    pub(crate) content_type: Option<String>,
+    pub(crate) body: Bytes,
 }
 
 /// Counts a request as in flight while it lives.
@@ -168,8 +173,7 @@ async fn work(
 fn perform(base: &Base, call: &Call) -> Result<(Reply, usize), Refusal> {
     let target = &call.target;
     let kind = target.kind();
-    let is_action = matches!(kind, Request::Select | Request::Acknowledge);
-    if call.method != if is_action { Method::POST } else { Method::GET } {
+    if !target.has_right_method() {
         return Err(Refusal::new(405, 19, "Метод запроса не поддерживается"));
     }
     let mut state = base.lock();
@@ -199,22 +203,35 @@ fn perform(base: &Base, call: &Call) -> Result<(Reply, usize), Refusal> {
             state.stats.acknowledgements.push(acknowledgement);
             Reply::new(200, TEXT, "")
         }
+        Request::Service => {
+            drop(state);
+            service::perform(base, call)
+        }
+        Request::Post => write::perform(&mut state, call).map(|_| Reply::new(200, TEXT, ""))?,
+        Request::Update => render(call, write::perform(&mut state, call)?.1, &mut random)?,
+        Request::Create => {
+            let (key, entry) = write::perform(&mut state, call)?;
+            let url = format!("{}/{}({})", call.root, key.object, key.text);
+            let header = Some((LOCATION, utf8_percent_encode(&url, CONTROLS).to_string()));
+            Reply { status: 201, header, ..render(call, entry, &mut random)? }
+        }
         _ => {
             let (answer, rows_skipped) = read(&mut state, target)?;
             drop(state);
-            let reply = match answer {
-                Answer::Count(count) => Reply::new(200, TEXT, count.to_string()),
-                Answer::Page(page) if target.wants_json() => {
-                    Reply::new(200, JSON, json::render(&call.root, &page))
-                }
-                Answer::Page(page) => {
-                    Reply::new(200, ATOM, Atom::new(&call.root).page(page, &mut random)?)
-                }
-            };
-            return Ok((reply, rows_skipped));
+            return Ok((render(call, answer, &mut random)?, rows_skipped));
         }
     };
     Ok((reply, 0))
+}
+
+fn render(call: &Call, answer: Answer, random: &mut fastrand::Rng) -> Result<Reply, Refusal> {
+    Ok(match answer {
+        Answer::Count(count) => Reply::new(200, TEXT, count.to_string()),
+        Answer::Page(page) if call.target.wants_json() => {
+            Reply::new(200, JSON, json::render(&call.root, &page))
+        }
+        Answer::Page(page) => Reply::new(200, ATOM, Atom::new(&call.root).page(page, random)?),
+    })
 }
 
 fn read(state: &mut State, target: &Target) -> Result<(Answer, usize), Refusal> {

@@ -11,7 +11,7 @@ use crate::reply::{HTML, JSON, Refusal, XML, html_page};
 use crate::target::Request;
 
 /// What goes wrong with a request. "Before" and "after" are relative to its effect: stamping,
-/// acknowledging, or reading the data.
+/// acknowledging, writing, or reading the data.
 #[derive(Clone, Debug)]
 pub enum Fault {
     /// This reply is sent, and the request has no effect.
@@ -81,6 +81,13 @@ impl Fault {
     /// 406: no session is free.
     pub fn pool_exhausted() -> Self {
         Self::html(406, "Превышено время ожидания свободного сеанса")
+    }
+
+    /// 500: another transaction held a lock for too long.
+    pub fn lock_conflict() -> Self {
+        let words = "Конфликт блокировок при выполнении транзакции:\n\
+            Превышено максимальное время ожидания предоставления блокировки";
+        Self::json_error(500, -1, words)
     }
 
     /// Any status and body.

@@ -111,7 +111,8 @@ impl State {
             self.define(Object::new(&plan));
         }
         let code = node.text("Code").unwrap_or_default().to_owned();
-        let entry = self.begin(false).put(&plan, node.set("Description", &code));
+        let described = Record::new().set("Description", &code).overlaid(node);
+        let entry = self.begin(false).put(&plan, described);
         let mut node = Node {
             code,
             entry,

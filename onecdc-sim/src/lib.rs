@@ -34,6 +34,7 @@
 //! | Serve given bytes | [`Base::canned`], [`Base::recording`], [`Base::push_packet`] |
 //! | Change the configuration | [`Base::define`], [`Base::alter`], [`Base::remove`], [`Object`] |
 //! | Write | [`Base::put`], [`Base::transaction`], [`Base::history`], [`Workload`] |
+//! | Take writes from a client | [`Base::refuse_writes`], [`Base::serve`] |
 //! | Choose what 1C does where that is unknown | [`Base::behave`], [`Behaviour`] |
 //! | Break things | [`Base::inject`], [`Fault`], [`Gate`], [`Base::set_counters`] |
 //! | Check | [`Base::snapshot`], [`Base::node`], [`Base::stats`] |
@@ -58,6 +59,7 @@ mod query;
 mod record;
 mod reply;
 mod server;
+mod service;
 mod shape;
 mod snapshot;
 mod state;
@@ -66,6 +68,7 @@ mod store;
 mod target;
 mod virtual_tables;
 mod workload;
+mod write;
 
 pub use base::Base;
 pub use behaviour::Behaviour;
@@ -75,6 +78,7 @@ pub use feed::{NodeState, Packet};
 pub use object::{Object, Type};
 pub use record::{Key, Record};
 pub use server::Server;
+pub use service::ServiceCall;
 pub use snapshot::{Row, Snapshot, Table};
 pub use state::Transaction;
 pub use stats::{Exchange, Stats};

@@ -5,8 +5,8 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -100,20 +100,28 @@ async fn serve(
     address: SocketAddr,
     bases: Bases,
 ) -> io::Result<hyper::Response<Body>> {
-    let found = request.uri().path().split_once(ROOT).and_then(|(name, path)| {
+    let (request, body) = request.into_parts();
+    let path = request.uri.path();
+    let service = || path.find("/hs/").map(|at| path.split_at(at));
+    let found = path.split_once(ROOT).or_else(service).and_then(|(name, below)| {
         let name = decoded(name.trim_start_matches('/'));
-        Some((bases.read().get(&name)?.clone(), name, path))
+        Some((bases.read().get(&name)?.clone(), name, below))
     });
-    let Some((base, name, path)) = found else {
+    let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
+    let Some((base, name, below)) = found else {
         return Reply::html(404, "404 Not Found").deliver(Delivery::default()).await;
     };
-    let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
+    let header = |name: &str| Some(request.headers.get(name)?.to_str().ok()?.to_owned());
+    let query = request.uri.query().unwrap_or_default();
     let call = Call {
         root: format!("http://{address}/{name}{ROOT}"),
-        method: request.method().clone(),
-        target: Target::parse(path, request.uri().query().unwrap_or_default()),
-        authorization: header(AUTHORIZATION).map(str::to_owned),
-        accepts_gzip: header(ACCEPT_ENCODING).is_some_and(|accepted| accepted.contains("gzip")),
+        target: Target::parse(&request.method, path.contains(ROOT), below, query),
+        authorization: header("authorization"),
+        accepts_gzip: header("accept-encoding").is_some_and(|accepted| accepted.contains("gzip")),
+        if_match: header("if-match"),
+        idempotency_key: header("idempotency-key"),
+        content_type: header("content-type"),
+        body,
     };
     dispatch(base, call).await
 }

@@ -13,8 +13,10 @@ use crate::feed::Node;
 use crate::object::{Layout, Object, RECORD_SET};
 use crate::query::Cache;
 use crate::record::{Key, Record, Value};
+use crate::service::Service;
 use crate::stats::Stats;
 use crate::store::{Entry, Store, slot};
+use crate::write::Veto;
 
 pub(crate) struct State {
     pub(crate) stores: BTreeMap<String, Store>,
@@ -23,6 +25,8 @@ pub(crate) struct State {
     pub(crate) authorization: Option<String>,
     pub(crate) canned_metadata: Option<Bytes>,
     pub(crate) script: Script,
+    pub(crate) veto: Option<Veto>,
+    pub(crate) services: BTreeMap<String, Service>,
     pub(crate) stats: Stats,
     pub(crate) requests_in_flight: usize,
     pub(crate) cache: Cache,
@@ -39,6 +43,8 @@ impl State {
             authorization: None,
             canned_metadata: None,
             script: Script::default(),
+            veto: None,
+            services: BTreeMap::new(),
             stats: Stats::default(),
             requests_in_flight: 0,
             cache: Cache::default(),

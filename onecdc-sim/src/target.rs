@@ -1,5 +1,6 @@
 //! What a URL asks for.
 
+use hyper::Method;
 use percent_encoding::percent_decode_str;
 
 use crate::reply::Refusal;
@@ -26,6 +27,14 @@ pub enum Request {
     ByKey,
     /// `Balance`, `SliceLast` and the like.
     VirtualTable,
+    /// `POST` of a new entry.
+    Create,
+    /// `PATCH` of an entry.
+    Update,
+    /// `Post` or `Unpost` of a document.
+    Post,
+    /// A call of an HTTP service.
+    Service,
 }
 
 /// A path segment: `Name` or `Name(arguments)`.
@@ -45,10 +54,12 @@ pub(crate) struct Target {
     pub(crate) exceeds_iis_segment: bool,
     pub(crate) exceeds_iis_query: bool,
     options: Vec<(String, String)>,
+    method: Method,
+    is_odata: bool,
 }
 
 impl Target {
-    pub(crate) fn parse(path: &str, query: &str) -> Self {
+    pub(crate) fn parse(method: &Method, is_odata: bool, path: &str, query: &str) -> Self {
         let mut segments: Vec<_> =
             path.split('/').filter(|part| !part.is_empty()).map(decoded).collect();
         let separator = if query.is_empty() { "" } else { "?" };
@@ -65,19 +76,37 @@ impl Target {
             exceeds_iis_segment,
             exceeds_iis_query: query.len() > IIS_QUERY_BYTES,
             options: options.map(|(name, value)| (decoded(name), decoded(value))).collect(),
+            method: method.clone(),
+            is_odata,
         }
     }
 
     pub(crate) fn kind(&self) -> Request {
+        let function = self.function.as_ref().map(|function| function.name.as_str());
         match self.set.name.as_str() {
+            _ if !self.is_odata => Request::Service,
             "$metadata" => Request::Metadata,
             "SelectChanges" => Request::Select,
             "NotifyChangesReceived" => Request::Acknowledge,
+            _ if matches!(function, Some("Post" | "Unpost")) => Request::Post,
+            _ if self.method == Method::PATCH => Request::Update,
+            _ if self.method == Method::POST && self.set.arguments.is_none() => Request::Create,
             _ if self.count => Request::Count,
             name if name.starts_with("ExchangePlan_") => Request::Nodes,
             _ if self.function.is_some() => Request::VirtualTable,
             _ if self.set.arguments.is_some() => Request::ByKey,
             _ => Request::Query,
+        }
+    }
+
+    /// Whether the method is the one that this kind of request takes.
+    pub(crate) fn has_right_method(&self) -> bool {
+        match self.kind() {
+            Request::Create | Request::Update => self.function.is_none(),
+            Request::Select | Request::Acknowledge | Request::Post | Request::Service => {
+                self.method == Method::POST
+            }
+            _ => self.method == Method::GET,
         }
     }
 
