@@ -16,6 +16,7 @@ mod source;
 mod value;
 
 pub mod cycle;
+pub mod delivery;
 pub mod ledger;
 pub mod local;
 pub mod names;

@@ -74,6 +74,14 @@ impl Root {
         percent_decode_str(base).decode_utf8_lossy().to_lowercase()
     }
 
+    /// The address of what lies at `path` below the base. `None` if that leads anywhere else.
+    pub(crate) fn service_url(&self, path: &str) -> Option<String> {
+        let base = self.0.join("..").ok()?;
+        let url = base.join(path.trim().trim_start_matches('/')).ok()?;
+        url.as_str().strip_prefix(base.as_str()).filter(|below| !below.is_empty())?;
+        Some(url.into())
+    }
+
     pub(crate) fn url(&self, resource: &Resource) -> String {
         let separator = if resource.query.is_empty() { "" } else { "?" };
         format!("{}{}{separator}{}", self.0, resource.path, resource.query)
@@ -125,6 +133,15 @@ mod tests {
         ] {
             let (root, _) = Root::parse(pasted).unwrap();
             assert_eq!(root.as_str(), "http://1c/trade/odata/standard.odata", "{pasted}");
+        }
+    }
+
+    #[test]
+    fn a_service_cannot_lie_outside_its_base() {
+        let (root, _) = Root::parse("http://1c/trade").unwrap();
+        assert_eq!(root.service_url("/hs/a b?v=2").unwrap(), "http://1c/trade/hs/a%20b?v=2");
+        for path in ["", "../other/hs/a", "http://elsewhere/hs/a", "\\\\elsewhere/hs"] {
+            assert_eq!(root.service_url(path), None, "{path}");
         }
     }
 

@@ -12,6 +12,7 @@ const MAX_QUOTED_CHARS: usize = 1000;
 /// 1C's codes for an entity type that is not published, and for an entry that does not exist.
 pub(crate) const NO_SUCH_TYPE: i32 = 8;
 pub(crate) const NO_SUCH_ENTRY: i32 = 9;
+pub(crate) const DUPLICATE_KEY: i32 = 15;
 const ACCESS_DENIED: i32 = 20;
 
 /// A failed request.
@@ -115,6 +116,7 @@ fn foreign_error(status: u16, body: &str) -> Error {
         Some(title) => format!("a page titled \"{}\"", quote(&title)),
         None if body.is_empty() => "nothing".to_owned(),
         None if body.starts_with('<') => "a page that is not OData".to_owned(),
+        None if body.starts_with('{') => quote(body),
         None => format!("\"{}\"", quote(body.lines().next().unwrap_or_default())),
     };
     let error = |kind| Error::new(kind, format!("the web server answered {status} with {what}"));

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use governor::DefaultDirectRateLimiter;
 use onecdc_core::{Backoff, Error, Kind, Result};
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, LOCATION};
-use reqwest::{Method, Response};
+use reqwest::{Method, Request, Response};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 
@@ -94,8 +94,15 @@ impl Http {
         resource: &Resource,
         patience: Duration,
     ) -> Result<Response, Failure> {
-        self.rate.until_ready().await;
-        let url = self.root.url(resource);
+        self.execute(self.request(method, &self.root.url(resource))?, patience).await
+    }
+
+    /// A write. It waits for its turn, and is never repeated.
+    pub(crate) async fn submit(&self, request: Request) -> Result<Response, Failure> {
+        self.gate.pass(self.execute(request, self.timeout)).await
+    }
+
+    pub(crate) fn request(&self, method: Method, url: &str) -> Result<Request, Failure> {
         tracing::trace!(%method, url);
         let mut request = self.client.request(method.clone(), url);
         request = request.header(ACCEPT, "application/atom+xml, application/xml, */*;q=0.1");
@@ -105,7 +112,12 @@ impl Http {
         if let Some((user, password)) = &self.credentials {
             request = request.basic_auth(user, Some(password.expose_secret()));
         }
-        let mut response = self.within(patience, request.send()).await?;
+        request.build().map_err(|error| Failure::of_transport(error, self.root.as_str()))
+    }
+
+    async fn execute(&self, request: Request, patience: Duration) -> Result<Response, Failure> {
+        self.rate.until_ready().await;
+        let mut response = self.within(patience, self.client.execute(request)).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -118,6 +130,14 @@ impl Http {
         // The status says enough if the body breaks off.
         let _ = self.read_into(&mut body, &mut response, MAX_ERROR_BYTES).await;
         Err(Failure::of_reply(status.as_u16(), &body))
+    }
+
+    /// For a reply whose body is not documented: a web page, at least, is somebody else's.
+    pub(crate) async fn expect_no_page(&self, mut response: Response) -> Result<(), Failure> {
+        let mut body = Vec::new();
+        self.read_into(&mut body, &mut response, MAX_ERROR_BYTES).await?;
+        let status = response.status().as_u16();
+        if is_page(&body) { Err(Failure::of_reply(status, &body)) } else { Ok(()) }
     }
 
     pub(crate) async fn chunk(&self, response: &mut Response) -> Result<Option<Bytes>, Failure> {
@@ -152,4 +172,10 @@ impl Http {
         })?;
         outcome.map_err(|error| Failure::of_transport(error, root))
     }
+}
+
+pub(crate) fn is_page(body: &[u8]) -> bool {
+    // JSON may quote a page.
+    let is_markup = body.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<');
+    is_markup && memchr::memmem::find(&body.to_ascii_lowercase(), b"<html").is_some()
 }

@@ -52,10 +52,12 @@ mod locator;
 mod metadata;
 mod nodes;
 mod query;
+mod recipient;
 mod reply;
 mod source;
 mod spool;
 mod subconto;
+mod write;
 
 pub use atom::decode_feed;
 pub use client::{Client, ClientBuilder};
@@ -66,3 +68,5 @@ pub use onecdc_core::{
     Number, Object, Result, Value,
 };
 pub use query::Query;
+pub use recipient::{ObjectRecipient, ServiceRecipient};
+pub use write::Fields;

@@ -14,7 +14,6 @@ use reqwest::Method;
 use crate::address::{MAX_SEGMENT_CHARS, Resource, Root};
 use crate::atom::flag_column;
 use crate::failure::{Failure, NO_SUCH_ENTRY};
-use crate::http::MAX_ERROR_BYTES;
 use crate::metadata::{MAX_METADATA_BYTES, parse_shared};
 use crate::reply::{AtomReply, crashed};
 use crate::{Client, Query, field, locator};
@@ -71,14 +70,9 @@ impl ChangeSource for Client {
         let acknowledge = async {
             let action =
                 exchange("NotifyChangesReceived", &http.root, committed.node(), committed.no());
-            let mut response = http.send(Method::POST, &action, http.timeout).await?;
-            let mut body = Vec::new();
-            http.read_into(&mut body, &mut response, MAX_ERROR_BYTES).await?;
-            // What 1C puts in this body is not documented, but a web page is somebody else's.
-            let is_page = memchr::memmem::find(&body.to_ascii_lowercase(), b"<html").is_some();
-            if is_page { Err(Failure::of_reply(200, &body)) } else { Ok(()) }
+            http.expect_no_page(http.send(Method::POST, &action, http.timeout).await?).await
         };
-        acknowledge.await.map_err(|failure| failure.error.within("NotifyChangesReceived"))
+        acknowledge.await.map_err(|failure: Failure| failure.error.within("NotifyChangesReceived"))
     }
 
     async fn count(&self, object: &Object, period: Period, count: Count) -> Result<Option<u64>> {

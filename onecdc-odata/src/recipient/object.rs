@@ -1,0 +1,159 @@
+//! Messages that are entries of one object.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use onecdc_core::delivery::{Message, Recipient, Undelivered};
+use onecdc_core::{ChangeSource, Error, Key, Kind, Lookup, Object, Result, Shape};
+use tokio::sync::Mutex;
+use uuid::Uuid;
+
+use super::draft::{self, Draft};
+use super::judge;
+use crate::Client;
+use crate::failure::NO_SUCH_ENTRY;
+use crate::write::{Write, entry, read_entry};
+
+/// 1C ignores a field that it no longer has, so an old definition would let values vanish.
+const DEFINITION_LIFE: Duration = Duration::from_secs(60 * 60);
+/// A stream of bad messages may keep 1C busy with `$metadata` for one part in this many.
+const REST_PER_FETCH: u32 = 5;
+
+/// Writes each message as an entry of a catalog, document type or the like.
+///
+/// The message is the entry as JSON. It carries its `Ref_Key`, so a repeat changes the entry
+/// instead of creating a twin.
+pub struct ObjectRecipient {
+    client: Client,
+    name: String,
+    posts: bool,
+    definition: Mutex<Option<Definition>>,
+    /// Whether this 1C was seen to give a new entry a key of its own.
+    replaces_keys: AtomicBool,
+}
+
+struct Definition {
+    object: Arc<Object>,
+    fetched_at: Instant,
+    took: Duration,
+}
+
+impl ObjectRecipient {
+    /// A recipient that writes to `object`, named as in 1C or as in the database.
+    pub fn new(client: &Client, object: &str) -> Self {
+        let (definition, replaces_keys) = Default::default();
+        let (client, name) = (client.clone(), object.to_owned());
+        Self { client, name, posts: false, definition, replaces_keys }
+    }
+
+    /// Posts each document too, or unposts it if the message clears `Posted` or sets `DeletionMark`.
+    #[must_use]
+    pub fn posting(self, posts: bool) -> Self {
+        Self { posts, ..self }
+    }
+
+    /// The object's definition, fetched anew if it is old, or `is_doubted` and not quite fresh.
+    async fn object(&self, is_doubted: bool) -> Result<Arc<Object>> {
+        let mut definition = self.definition.lock().await;
+        if let Some(Definition { object, fetched_at, took }) = &*definition {
+            let life = if is_doubted { *took * REST_PER_FETCH } else { DEFINITION_LIFE };
+            if fetched_at.elapsed() < life {
+                return Ok(object.clone());
+            }
+        }
+        let start = Instant::now();
+        let object = self.client.metadata().await?.find(&self.name)?.clone();
+        let wrong = |what| Err(Error::new(Kind::Config, format!("{} {what}", object.name)));
+        if object.shape != Shape::Item {
+            return wrong("has no Ref_Key, so it takes messages only through an HTTP service");
+        }
+        if self.posts && object.class() != "Document" {
+            return wrong("is not a document, so it cannot be posted");
+        }
+        let (fetched_at, took) = (Instant::now(), start.elapsed());
+        *definition = Some(Definition { object: object.clone(), fetched_at, took });
+        Ok(object)
+    }
+
+    async fn draft(&self, message: Message<'_>) -> Result<(Arc<Object>, Draft), Undelivered> {
+        let (key, fields) = draft::parse(message).map_err(Undelivered::Lasting)?;
+        let object = self.object(false).await.map_err(Undelivered::Passing)?;
+        if let Ok(draft) = Draft::new(&object, key, &fields) {
+            return Ok((object, draft));
+        }
+        // The message may be right, and the configuration newer than what we know of it.
+        let object = self.object(true).await.map_err(Undelivered::Passing)?;
+        let draft = Draft::new(&object, key, &fields).map_err(Undelivered::Lasting)?;
+        Ok((object, draft))
+    }
+
+    async fn exists(&self, object: &Object, key: Uuid) -> Result<bool> {
+        let http = &self.client.0.http;
+        let resource = entry(&object.name, key).with("$select", "Ref_Key").with("$format", "json");
+        let error = match http.query(&resource).await {
+            Ok(response) => return Ok(read_entry(http, response).await.map(|_| true)?),
+            Err(failure) => failure.error,
+        };
+        match (error.status(), error.code()) {
+            (Some(404), Some(NO_SUCH_ENTRY)) => Ok(false),
+            (Some(404), None) => {
+                match self.client.lookup(object, &Key::new(object, [&key.into()])).await? {
+                    Lookup::Found(_) => Ok(true),
+                    Lookup::Gone => Ok(false),
+                    Lookup::Unknown(error) => Err(error),
+                }
+            }
+            _ => Err(error),
+        }
+    }
+
+    async fn create(&self, object: &str, draft: &Draft) -> Result<(), Undelivered> {
+        let refusal = |what: String| {
+            Undelivered::Lasting(Error::new(Kind::Rejected, what).with_remedy(
+                "A repeat would create a twin. Create entries through an HTTP service instead",
+            ))
+        };
+        if self.replaces_keys.load(Relaxed) {
+            return Err(refusal("this 1C does not keep the Ref_Key of a new entry".to_owned()));
+        }
+        match Write::create(object, &draft.fields).send_for_key(&self.client).await {
+            Ok(key) if key == draft.key => Ok(()),
+            Ok(key) => {
+                self.replaces_keys.store(true, Relaxed);
+                Err(refusal(format!("1C created the entry under a Ref_Key of its own, {key}")))
+            }
+            Err(failure) => Err(judge(&self.client, failure).await),
+        }
+    }
+
+    async fn send(&self, write: Write<'_>) -> Result<(), Undelivered> {
+        match write.send(&self.client).await {
+            Ok(_) => Ok(()),
+            Err(failure) => Err(judge(&self.client, failure).await),
+        }
+    }
+}
+
+#[async_trait]
+impl Recipient for ObjectRecipient {
+    async fn deliver(&self, message: Message<'_>) -> Result<(), Undelivered> {
+        let (object, draft) = self.draft(message).await?;
+        let (name, key) = (&object.name, draft.key);
+        // What a second creation does is not documented, so look first.
+        if self.exists(&object, key).await.map_err(Undelivered::Passing)? {
+            // 1C will not mark a posted document for deletion.
+            if self.posts && !draft.is_in_force {
+                self.send(Write::unpost(name, key)).await?;
+            }
+            self.send(Write::update(name, key, &draft.fields)).await?;
+        } else {
+            self.create(name, &draft).await?;
+        }
+        if self.posts && draft.is_in_force {
+            self.send(Write::post(name, key)).await?;
+        }
+        Ok(())
+    }
+}
