@@ -1,2 +1,60 @@
-//! Keeps a warehouse in step with 1C:Enterprise.
-fn main() {}
+//! The `onecdc` binary: configuration, wiring and output.
+
+mod app;
+mod commands;
+mod config;
+mod exit;
+mod logging;
+mod output;
+mod signals;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use onecdc_core::Result;
+use onecdc_runtime::Pattern;
+
+use crate::commands::{Command, Context};
+use crate::exit::Exit;
+use crate::output::Output;
+
+/// Keeps a warehouse in step with 1C:Enterprise.
+///
+/// Settings come from onecdc.toml, or from the ONECDC_* variables. With no command, it does what
+/// ONECDC_MODE says: `loop` (as `run`, the default) or `once` (one packet).
+#[derive(Parser)]
+#[command(name = "onecdc", version, after_help = exit::HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The settings file [default: onecdc.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Common options")]
+    config: Option<PathBuf>,
+    /// Only the sources that match, such as `trade` or `shop_*`
+    #[arg(long, global = true, value_name = "PATTERN", help_heading = "Common options")]
+    source: Option<Pattern>,
+    /// Print results as JSON
+    #[arg(long, global = true, help_heading = "Common options")]
+    json: bool,
+    #[command(flatten, next_help_heading = "Common options")]
+    logging: logging::Options,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let exit = perform(arguments).await.unwrap_or_else(|error| Exit::report(&error));
+    ExitCode::from(exit.code())
+}
+
+async fn perform(arguments: Arguments) -> Result<Exit> {
+    logging::start(&arguments.logging)?;
+    let context = Context {
+        config_file: arguments.config,
+        only_sources: arguments.source,
+        output: Output { is_json: arguments.json },
+        stop: signals::stop_token()?,
+    };
+    commands::perform(arguments.command, &context).await
+}

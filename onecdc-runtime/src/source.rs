@@ -1,9 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use onecdc_core::ledger::Ledger;
+use onecdc_core::ledger::{Ledger, ObjectState};
 use onecdc_core::queue::Queue;
-use onecdc_core::{ChangeSource, NodeName};
+use onecdc_core::{ChangeSource, NodeName, Result};
 use tokio::sync::{Notify, Semaphore};
 
 use crate::Pattern;
@@ -92,5 +92,15 @@ impl Source {
     /// How it is read.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// Its infobase.
+    pub fn base(&self) -> &dyn ChangeSource {
+        &*self.base
+    }
+
+    /// What the ledger knows of each object.
+    pub async fn object_states(&self) -> Result<Vec<ObjectState>> {
+        self.ledger.objects().await
     }
 }

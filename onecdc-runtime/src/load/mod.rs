@@ -49,6 +49,11 @@ impl Load {
         Self { object: object.to_owned(), ..Self::default() }
     }
 
+    /// The load that a job does, if it does one.
+    pub fn of_job(job: &NewJob) -> Option<Self> {
+        Self::deserialize(&job.arguments).ok().filter(|_| job.kind == KIND)
+    }
+
     pub(crate) fn wanted(object: &str) -> Self {
         Self { priority: 100, is_only_if_wanted: true, ..Self::new(object) }
     }

@@ -1,0 +1,141 @@
+//! Wires the settings to the crates.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use onecdc_core::{Backoff, Error, Result};
+use onecdc_odata::Client;
+use onecdc_runtime::{CancellationToken, Runtime, Source};
+use onecdc_sink_postgres::{Database, PrivateServer, Replica};
+
+use crate::config::Config;
+
+const PRIVATE_FOLDER: &str = "onecdc-data";
+const RECONNECT: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(30));
+
+/// The database, and a runtime with every source in it.
+pub(crate) struct App {
+    pub(crate) database: Database,
+    pub(crate) runtime: Runtime,
+    pub(crate) sources: Vec<Wired>,
+}
+
+/// One source and its replica.
+pub(crate) struct Wired {
+    pub(crate) source: Arc<Source>,
+    pub(crate) replica: Replica,
+}
+
+/// What to do when the database is out of reach at the start.
+#[derive(Clone, Copy)]
+pub(crate) enum Patience<'a> {
+    Fail,
+    WaitUntil(&'a CancellationToken),
+}
+
+impl App {
+    /// Runs `work`, and then leaves the database, and the private server if there is one.
+    pub(crate) async fn with<T>(
+        config: &Config,
+        patience: Patience<'_>,
+        work: impl AsyncFnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        // Wrong settings are refused before anything is created.
+        let clients = clients(config)?;
+        let work_at = async |url: &str| {
+            let app = Self::open_with(patience, config, &clients, url).await?;
+            let outcome = work(&app).await;
+            app.database.close().await;
+            outcome
+        };
+        match &config.database.url {
+            Some(url) => work_at(url.expose()).await,
+            None => with_private_server(work_at).await,
+        }
+    }
+
+    /// The open dead letters of all sources, to tell afterwards whether a command has added any.
+    pub(crate) async fn open_letters(&self) -> Result<HashSet<(String, i64)>> {
+        let mut open = HashSet::new();
+        for Wired { source, replica, .. } in &self.sources {
+            let letters = replica.dead_letters().await?;
+            open.extend(letters.iter().map(|letter| (source.name().to_owned(), letter.id)));
+        }
+        Ok(open)
+    }
+
+    async fn open_with(
+        patience: Patience<'_>,
+        config: &Config,
+        clients: &[Client],
+        url: &str,
+    ) -> Result<Self> {
+        let mut failures = 0;
+        loop {
+            let (error, stop) = match (Self::open(config, clients, url).await, patience) {
+                (Err(error), Patience::WaitUntil(stop)) if error.is_passing() => (error, stop),
+                (outcome, _) => return outcome,
+            };
+            if failures == 0 {
+                tracing::warn!("{error}. Waiting for the database");
+            }
+            failures += 1;
+            let pause = tokio::time::sleep(RECONNECT.pause(failures, fastrand::f64()));
+            stop.run_until_cancelled(pause).await.ok_or_else(Error::stopped)?;
+        }
+    }
+
+    async fn open(config: &Config, clients: &[Client], url: &str) -> Result<Self> {
+        let database = config.database.builder(url).connect().await?;
+        let mut runtime = Runtime::new(Arc::new(database.clone()));
+        if let Some(workers) = config.workers {
+            runtime.set_workers(workers.get());
+        }
+        let mut sources = Vec::new();
+        for ((name, settings), client) in config.sources.iter().zip(clients) {
+            let schema = settings.schema.as_deref().unwrap_or(database.default_schema());
+            let mut replica = Replica::open(&database, schema).await.map_err(|e| e.within(name))?;
+            if let Some(address) = settings.former_address().map_err(|e| e.within(name))? {
+                replica = replica.moved_from(&address);
+            }
+            let (base, ledger) = (Arc::new(client.clone()), Arc::new(replica.clone()));
+            let source = runtime.add_source(name.get_ref(), base, ledger, settings.settings());
+            sources.push(Wired { source, replica });
+        }
+        Ok(Self { database, runtime, sources })
+    }
+}
+
+/// Runs `work` with the URL of the private server, which stops afterwards unless it is shared.
+pub(crate) async fn with_private_server<T>(work: impl AsyncFnOnce(&str) -> Result<T>) -> Result<T> {
+    let server = PrivateServer::start(PRIVATE_FOLDER).await?;
+    tracing::info!(
+        "using a private PostgreSQL. While onecdc runs, connect with: psql \"$(cat '{}')\"",
+        server.url_file().display()
+    );
+    let outcome = work(server.url()).await;
+    let stopped = server.stop().await;
+    outcome.and_then(|value| stopped.map(|()| value))
+}
+
+/// A client for each source, in their order.
+pub(crate) fn clients(config: &Config) -> Result<Vec<Client>> {
+    let mut clients = Vec::new();
+    let mut exposed = Vec::new();
+    for (name, source) in &config.sources {
+        let client = source.client(&config.file);
+        let client = client.map_err(|error| config.file.blame(name.span(), error.within(name)))?;
+        if client.sends_password_in_clear() {
+            exposed.push(name.get_ref().as_str());
+        }
+        clients.push(client);
+    }
+    if !exposed.is_empty() {
+        let sources = exposed.join(", ");
+        tracing::warn!(
+            "{sources}: the password travels unencrypted. Publish the base over https://"
+        );
+    }
+    Ok(clients)
+}

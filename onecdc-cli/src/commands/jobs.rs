@@ -1,0 +1,105 @@
+//! `onecdc jobs`.
+
+use clap::Subcommand;
+use onecdc_core::queue::{JobId, JobState, JobStatus, Queue};
+use onecdc_core::{Error, Kind, Result};
+use onecdc_runtime::Load;
+use onecdc_sink_postgres::ListedJob;
+
+use super::Context;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::output::{or_dash, table};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the jobs that wait or run, and the last that have ended
+    List {
+        /// How many ended jobs to show
+        #[arg(long, default_value_t = 10, value_name = "N")]
+        ended: u32,
+    },
+    /// Stop jobs that wait or run. What they have committed stays
+    Cancel {
+        /// The numbers that `jobs list` shows
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<i64>,
+    },
+}
+
+pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit> {
+    let work = async |app: &App| match command {
+        Command::List { ended } => list(app, ended, context).await,
+        Command::Cancel { ids } => cancel(app, &ids, context).await,
+    };
+    context.with_app(work).await
+}
+
+/// The exit status of a command that ran these jobs. Their workers have logged any errors.
+pub(super) fn exit_after(jobs: &[JobStatus]) -> Exit {
+    if jobs.iter().all(|job| job.state == JobState::Done) { Exit::Done } else { Exit::Failed }
+}
+
+pub(super) fn describe(jobs: &[JobStatus]) -> String {
+    let row = |job: &JobStatus| [job.source.clone(), job.name.clone(), rows(job), state(job)];
+    table(["source", "job", "rows", "state"], jobs.iter().map(row))
+}
+
+async fn list(app: &App, ended: u32, context: &Context) -> Result<Exit> {
+    let mut jobs = app.database.jobs(ended).await?;
+    if let Some(pattern) = &context.only_sources {
+        jobs.retain(|job| pattern.matches(&job.status.source));
+    }
+    let header =
+        ["id", "source", "job", "priority", "state", "rows", "attempts", "worker", "error"];
+    context.output.print_rows(
+        &jobs,
+        header,
+        |ListedJob { status, priority, attempts, worker, .. }| {
+            [
+                status.id.to_string(),
+                status.source.clone(),
+                status.name.clone(),
+                priority.to_string(),
+                state(status),
+                rows(status),
+                attempts.to_string(),
+                or_dash(worker.as_ref()),
+                or_dash(status.error.as_ref()),
+            ]
+        },
+    );
+    Ok(Exit::Done)
+}
+
+async fn cancel(app: &App, ids: &[i64], context: &Context) -> Result<Exit> {
+    let (mut exit, mut cancelled) = (Exit::Done, Vec::new());
+    for id in ids.iter().copied().map(JobId) {
+        let missing = || Error::new(Kind::NotFound, format!("no job {id} waits or runs"));
+        let Some(job) = exit.check(app.database.cancel(id).await?.ok_or_else(missing)) else {
+            continue;
+        };
+        // Or the books would ask for the same load again.
+        let wired = app.sources.iter().find(|wired| wired.source.name() == job.source);
+        if let Some((wired, load)) = wired.zip(Load::of_job(&job)) {
+            wired.replica.withdraw_load(&load.object).await?;
+        }
+        cancelled.push(id);
+    }
+    context.output.print(&app.database.statuses(&cancelled).await?, |jobs| describe(jobs));
+    Ok(exit)
+}
+
+fn state(job: &JobStatus) -> String {
+    match job.state {
+        JobState::Waiting if job.error.is_some() => "to be retried".to_owned(),
+        state => format!("{state:?}").to_lowercase(),
+    }
+}
+
+fn rows(job: &JobStatus) -> String {
+    match job.expected_rows.filter(|_| job.state != JobState::Done) {
+        Some(expected) => format!("{} of {expected}", job.rows),
+        None => job.rows.to_string(),
+    }
+}

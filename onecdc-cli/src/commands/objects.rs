@@ -1,0 +1,87 @@
+//! `onecdc objects`.
+
+use std::collections::HashMap;
+
+use clap::Args;
+use onecdc_core::Result;
+use onecdc_core::names::preferred_table_name;
+use onecdc_runtime::Pattern;
+use serde::Serialize;
+
+use super::Context;
+use crate::app::{App, Wired};
+use crate::exit::Exit;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Only the objects that match, such as `Document_*`
+    pattern: Option<Pattern>,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    source: String,
+    object: String,
+    schema: String,
+    table: String,
+    sections: Vec<String>,
+    is_in_feed: bool,
+    is_loaded: bool,
+    needs_load: bool,
+}
+
+pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<Exit> {
+    let list = async |app: &App| {
+        let (mut exit, mut objects) = (Exit::Done, Vec::new());
+        for wired in &app.sources {
+            let listed = objects_of(wired).await.map_err(|error| error.within(wired.source.name()));
+            objects.extend(exit.check(listed).unwrap_or_default());
+        }
+        if let Some(pattern) = &arguments.pattern {
+            objects.retain(|listed| pattern.matches_object(&listed.object));
+        }
+        let header = ["source", "object", "table", "sections", "in feed", "history"];
+        context.output.print_rows(&objects, header, cells);
+        Ok(exit)
+    };
+    context.with_app(async |app| context.unless_stopped(list(app)).await).await
+}
+
+async fn objects_of(Wired { source, replica, .. }: &Wired) -> Result<Vec<Listed>> {
+    let metadata = source.fresh_metadata().await?;
+    let claimed = replica.table_names().await?;
+    let table =
+        |name: &str| claimed.get(name).cloned().unwrap_or_else(|| preferred_table_name(name));
+    let states = source.object_states().await?;
+    let states: HashMap<_, _> = states.iter().map(|state| (&state.name, state)).collect();
+    let listed = metadata.objects().iter().map(|object| {
+        let state = states.get(&object.name);
+        Listed {
+            source: source.name().to_owned(),
+            object: object.name.clone(),
+            schema: replica.schema().to_owned(),
+            table: table(&object.name),
+            sections: object.tables[1..].iter().map(|section| table(&section.name)).collect(),
+            is_in_feed: state.is_some_and(|state| state.is_in_feed),
+            is_loaded: state.is_some_and(|state| state.loaded_ago.is_some()),
+            needs_load: state.is_some_and(|state| state.needs_load),
+        }
+    });
+    Ok(listed.collect())
+}
+
+fn cells(listed: &Listed) -> [String; 6] {
+    let history = match (listed.needs_load, listed.is_loaded) {
+        (true, _) => "needs a load",
+        (false, true) => "loaded",
+        (false, false) => "-",
+    };
+    [
+        listed.source.clone(),
+        listed.object.clone(),
+        format!("{}.\"{}\"", listed.schema, listed.table),
+        listed.sections.len().to_string(),
+        if listed.is_in_feed { "yes" } else { "-" }.to_owned(),
+        history.to_owned(),
+    ]
+}

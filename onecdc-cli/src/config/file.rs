@@ -1,0 +1,103 @@
+//! The text of `onecdc.toml`, and errors that name its lines.
+
+use std::fmt::Display;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use onecdc_core::{Error, Kind, Result};
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use super::references;
+
+const MAX_BYTES: u64 = 4 << 20;
+
+/// A settings file. The default one is empty, and stands for the variables.
+#[derive(Default)]
+pub(crate) struct File {
+    path: PathBuf,
+    text: String,
+}
+
+impl File {
+    pub(crate) fn new(path: &Path, text: String) -> Self {
+        Self { path: path.to_owned(), text }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        Ok(Self::new(path, read_text(path)?))
+    }
+
+    /// Paths in the file are relative to its folder.
+    pub(crate) fn resolve(&self, path: &Path) -> PathBuf {
+        self.path.parent().unwrap_or(Path::new("")).join(path)
+    }
+
+    /// An error that names the line of `span`. It never quotes the line, which may hold a secret.
+    pub(crate) fn error(&self, span: Range<usize>, problem: impl Display) -> Error {
+        self.blame(span, Error::new(Kind::Config, problem.to_string()))
+    }
+
+    /// Adds the line of `span` to an error. What the variables gave has an empty span.
+    pub(crate) fn blame(&self, span: Range<usize>, error: Error) -> Error {
+        if span == (0..0) {
+            return error;
+        }
+        let line = 1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
+        error.within(format_args!("{}, line {line}", self.path.display()))
+    }
+
+    /// Reads the settings, with `${…}` replaced and `[defaults]` copied into each source.
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        let explain = |error: toml::de::Error| {
+            let span = error.span().filter(|span| span.end > 0).unwrap_or(0..1);
+            self.error(span, error.message().trim())
+        };
+        let mut root = DeTable::parse(&self.text).map_err(explain)?;
+        root.get_mut().iter_mut().try_for_each(|(_, value)| self.expand(value))?;
+        share_defaults(root.get_mut());
+        T::deserialize(Deserializer::from(root)).map_err(explain)
+    }
+
+    fn expand(&self, value: &mut Spanned<DeValue>) -> Result<()> {
+        let span = value.span();
+        match value.get_mut() {
+            DeValue::String(text) => {
+                *text = references::expand(text, self).map_err(|e| self.blame(span, e))?.into();
+                Ok(())
+            }
+            DeValue::Array(items) => items.iter_mut().try_for_each(|item| self.expand(item)),
+            DeValue::Table(table) => table.iter_mut().try_for_each(|(_, item)| self.expand(item)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A small text file, without the mark that Windows puts at its start.
+pub(super) fn read_text(path: &Path) -> Result<String> {
+    let wrong = |problem: String| Error::new(Kind::Config, problem).within(path.display());
+    let file = std::fs::File::open(path).map_err(|error| wrong(error.to_string()))?;
+    match io::read_to_string(file.take(MAX_BYTES + 1)) {
+        Ok(text) if text.len() as u64 > MAX_BYTES => Err(wrong("it is larger than 4 MiB".into())),
+        Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Err(wrong("its encoding is not UTF-8".into()).with_remedy("Save it as UTF-8"))
+        }
+        Err(error) => Err(wrong(error.to_string())),
+    }
+}
+
+fn share_defaults(root: &mut DeTable) {
+    let defaults = root.get("defaults").and_then(|value| value.get_ref().as_table()).cloned();
+    let sources = root.get_mut("sources").map(Spanned::get_mut);
+    let (Some(defaults), Some(DeValue::Table(sources))) = (defaults, sources) else { return };
+    for (_, source) in sources.iter_mut() {
+        if let DeValue::Table(source) = source.get_mut() {
+            for (key, value) in &defaults {
+                source.entry(key.clone()).or_insert_with(|| value.clone());
+            }
+        }
+    }
+}

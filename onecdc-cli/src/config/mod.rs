@@ -1,0 +1,81 @@
+//! The settings: `onecdc.toml`, and the `ONECDC_*` variables for what it leaves out.
+
+mod database;
+pub(crate) mod environment;
+mod file;
+mod references;
+mod source;
+pub(crate) mod values;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use onecdc_core::{Error, Kind, Result};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+
+pub(crate) use database::DatabaseConfig;
+pub(crate) use file::File;
+pub(crate) use source::SourceConfig;
+
+const USUAL_FILE: &str = "onecdc.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    /// How many jobs this process runs at once.
+    pub(crate) workers: Option<std::num::NonZeroUsize>,
+    pub(crate) database: DatabaseConfig,
+    /// [`File::parse`] has copied these into every source.
+    #[serde(rename = "defaults")]
+    _defaults: IgnoredAny,
+    pub(crate) sources: BTreeMap<Spanned<String>, SourceConfig>,
+    /// Where these settings were written.
+    #[serde(skip)]
+    pub(crate) file: File,
+}
+
+impl Config {
+    /// Reads the named file, or the usual one if there is one, and then the variables.
+    pub(crate) fn load(named: Option<&Path>) -> Result<Self> {
+        let path = named.or(Some(Path::new(USUAL_FILE)).filter(|usual| usual.exists()));
+        let mut config = match path {
+            Some(path) => Self::parse(File::read(path)?)?,
+            None => Self::default(),
+        };
+        environment::complete(&mut config)?;
+        if path.is_none() && config.sources.is_empty() {
+            return Err(Error::new(Kind::Config, "no source is configured").with_remedy(
+                "Describe one in onecdc.toml, or set ONECDC_ODATA_URL, ONECDC_EXCHANGE_NAME and \
+                 ONECDC_QUEUE_GUID. `onecdc demo` needs no settings",
+            ));
+        }
+        Ok(config)
+    }
+
+    /// The settings of one file alone.
+    pub(crate) fn parse(file: File) -> Result<Self> {
+        let mut config: Self = file.parse()?;
+        config.file = file;
+        for (name, source) in &mut config.sources {
+            source.schema.get_or_insert_with(|| name.get_ref().clone());
+        }
+        config.check_schemas()?;
+        Ok(config)
+    }
+
+    fn check_schemas(&self) -> Result<()> {
+        let mut owners = HashMap::new();
+        for (name, source) in &self.sources {
+            if let Some((owner, schema)) =
+                owners.insert(&source.schema, name).zip(source.schema.as_ref())
+            {
+                let problem = format!("the sources {owner} and {name} share the schema {schema}");
+                let later = std::cmp::max_by_key(owner.span(), name.span(), |span| span.start);
+                return Err(self.file.error(later, problem).with_remedy("Give each its own"));
+            }
+        }
+        Ok(())
+    }
+}
