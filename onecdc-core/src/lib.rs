@@ -10,6 +10,7 @@ mod error;
 mod metadata;
 mod number;
 mod pager;
+mod pattern;
 mod period;
 mod sink;
 mod source;
@@ -17,6 +18,7 @@ mod value;
 
 pub mod cycle;
 pub mod delivery;
+pub mod handler;
 pub mod ledger;
 pub mod local;
 pub mod names;
@@ -30,6 +32,7 @@ pub use error::{Error, Kind, Refusal, Result};
 pub use metadata::{Column, Metadata, Object, Shape, Table, Version};
 pub use number::Number;
 pub use pager::{Pager, Turn};
+pub use pattern::Pattern;
 pub use period::Period;
 pub use sink::{Inventory, Sink, Summary, TableSummary, Transaction};
 pub use source::{

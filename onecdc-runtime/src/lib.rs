@@ -25,10 +25,10 @@
 //! ```
 
 mod feed;
+mod follower;
 mod load;
 mod metadata;
 mod patience;
-mod pattern;
 mod reread;
 mod runtime;
 mod source;
@@ -39,8 +39,9 @@ mod workers;
 mod writer;
 
 pub use feed::{Ending, NodeReport};
+pub use follower::{CaughtUp, Follower};
 pub use load::Load;
-pub use pattern::Pattern;
+pub use onecdc_core::Pattern;
 pub use runtime::Runtime;
 pub use source::{Settings, Source};
 pub use sync::{Report, SyncOptions};

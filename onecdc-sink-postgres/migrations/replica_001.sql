@@ -125,3 +125,13 @@ create table @.onecdc_dead_letters (
     closed_at timestamptz
 );
 create unique index on @.onecdc_dead_letters (entry_id) where closed_at is null;
+
+-- Wakes handlers sooner. They miss nothing without it.
+create function @.onecdc_announce_stamp() returns trigger language plpgsql as $function$
+begin
+    perform pg_notify('onecdc', tg_table_schema);
+    return null;
+end
+$function$;
+create trigger announce_stamp after update of stamp on @.onecdc_source
+    execute function @.onecdc_announce_stamp();

@@ -7,7 +7,8 @@ use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 use uuid::Uuid;
 
 use crate::failure::Explain;
-use crate::migrations::{self, QUEUE};
+use crate::handlers::Shared;
+use crate::migrations::{self, HANDLERS, QUEUE};
 use crate::schema::Schema;
 use crate::sessions::Sessions;
 
@@ -33,6 +34,7 @@ pub(crate) struct Connections {
     pub(crate) leases: PgPool,
     /// For staging and merging.
     pub(crate) sessions: Arc<Sessions>,
+    pub(crate) handlers: Shared,
     /// Names this process in leases and, as `application_name`, on all of its connections.
     pub(crate) worker: String,
     pub(crate) default_schema: String,
@@ -133,6 +135,7 @@ impl DatabaseBuilder {
         }
         let queue_schema = Schema::new(self.queue_schema.as_ref().unwrap_or(&default_schema))?;
         migrations::apply(&mut first, &queue_schema, &QUEUE).await?;
+        migrations::apply(&mut first, &queue_schema, &HANDLERS).await?;
         first.close().await.explain()?;
 
         let pool = |size| {
@@ -148,6 +151,7 @@ impl DatabaseBuilder {
             pool: pool(shared / 2),
             leases: pool(LEASE_CONNECTIONS),
             sessions: Sessions::new(options.clone(), (shared - shared / 2) as usize),
+            handlers: Shared::new(options.clone(), (shared / 4).max(1) as usize),
             worker,
             default_schema,
             queue_schema,

@@ -8,6 +8,7 @@
 mod database;
 mod dead_letters;
 mod failure;
+mod handlers;
 mod inventory;
 mod ledger;
 mod migrations;
@@ -22,6 +23,7 @@ mod write;
 
 pub use database::{Database, DatabaseBuilder};
 pub use dead_letters::StoredLetter;
+pub use handlers::HandlerStatus;
 pub use private::{PrivateServer, server_programs};
 pub use queue::ListedJob;
 pub use replica::Replica;

@@ -16,6 +16,8 @@ pub(crate) const REPLICA: Component =
     Component { name: "replica", scripts: &[include_str!("../migrations/replica_001.sql")] };
 pub(crate) const QUEUE: Component =
     Component { name: "queue", scripts: &[include_str!("../migrations/queue_001.sql")] };
+pub(crate) const HANDLERS: Component =
+    Component { name: "handlers", scripts: &[include_str!("../migrations/handlers_001.sql")] };
 
 pub(crate) async fn apply(
     connection: &mut PgConnection,

@@ -1,17 +1,23 @@
 use std::fmt;
 use std::str::FromStr;
 
-use onecdc_core::names::preferred_table_name;
-use onecdc_core::{Error, Kind};
+use crate::names::preferred_table_name;
+use crate::{Error, Kind};
 
 /// A name in which `*` and `?` are wildcards. Letter case does not count.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pattern {
     text: String,
     lowercase: glob::Pattern,
 }
 
 impl Pattern {
+    /// The pattern for one name, whatever characters it has.
+    pub fn exact(name: &str) -> Self {
+        let lowercase = glob::Pattern::escape(&name.to_lowercase()).parse().unwrap_or_default();
+        Self { text: name.to_owned(), lowercase }
+    }
+
     /// Whether it matches this name.
     pub fn matches(&self, name: &str) -> bool {
         self.lowercase.matches(&name.to_lowercase())

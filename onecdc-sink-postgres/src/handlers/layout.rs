@@ -1,0 +1,125 @@
+//! How a followed table's rows are selected.
+
+use std::sync::Arc;
+
+use onecdc_core::handler::{FollowedColumn, FollowedTable};
+use onecdc_core::names::{EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON};
+use onecdc_core::{ColumnType, Error, Kind, Result};
+use sqlx::PgPool;
+
+use super::catalog::Stamped;
+use crate::failure::Explain;
+use crate::schema::identifier;
+
+/// What a table says of each version of a row, as SQL.
+pub(super) struct Service {
+    pub(super) stamp: &'static str,
+    pub(super) is_from_load: &'static str,
+    is_deleted: &'static str,
+    is_new: &'static str,
+}
+
+const REPLICA: Service = Service {
+    stamp: MERGED_ON,
+    is_from_load: "exchange_message_no = 0",
+    is_deleted: IS_DELETED_OR_EMPTY,
+    is_new: "inserted_on = merged_on",
+};
+const PUBLISHED: Service = Service {
+    stamp: "onecdc_stamp",
+    is_from_load: "onecdc_is_from_load",
+    is_deleted: "onecdc_is_deleted",
+    is_new: "onecdc_is_new",
+};
+
+pub(super) struct Layout {
+    pub(super) table: Arc<FollowedTable>,
+    pub(super) storage: String,
+    pub(super) service: &'static Service,
+    /// The stamp, the three flags, the table's columns, then those of `order` that are not among
+    /// them.
+    pub(super) select_list: String,
+    /// The types of all of those but the stamp and the flags.
+    pub(super) kinds: Vec<ColumnType>,
+    /// The primary key, which orders the rows of one stamp: each name, and its place in `kinds`.
+    pub(super) order: Vec<(String, usize)>,
+    pub(super) key_shape: String,
+}
+
+type Attribute = (i64, String, String, String, bool, Option<String>, Option<i32>);
+
+/// Leaves out the tables that have been dropped.
+pub(super) async fn describe(pool: &PgPool, tables: &[&Stamped]) -> Result<Vec<Layout>> {
+    if tables.is_empty() {
+        return Ok(Vec::new());
+    }
+    let storages: Vec<_> = tables.iter().map(|table| table.storage.as_str()).collect();
+    let attributes = sqlx::query_as::<_, Attribute>(include_str!("columns.sql")).bind(storages);
+    let attributes = attributes.fetch_all(pool).await.explain()?;
+    let layout = |columns: &[Attribute]| Layout::new(tables[columns[0].0 as usize - 1], columns);
+    attributes.chunk_by(|a, b| a.0 == b.0).map(layout).collect()
+}
+
+impl Layout {
+    fn new(stamped: &Stamped, attributes: &[Attribute]) -> Result<Self> {
+        let is_published = stamped.published_key.is_some();
+        let is_service = |name: &str| {
+            [IS_DELETED_OR_EMPTY, EXCHANGE_MESSAGE_NO, MERGED_ON, INSERTED_ON].contains(&name)
+                || (is_published && name.starts_with("onecdc_"))
+        };
+        let (hidden, shown): (Vec<_>, Vec<_>) = attributes.iter().partition(|a| is_service(&a.1));
+        let service = if is_published { &PUBLISHED } else { &REPLICA };
+        let Service { stamp, is_deleted, is_from_load, is_new } = service;
+        let mut select_list = format!("{stamp}, {is_deleted}, {is_from_load}, {is_new}");
+        let (mut columns, mut order) = (Vec::new(), Vec::new());
+        let selected = shown.iter().chain(hidden.iter().filter(|attribute| attribute.6.is_some()));
+        for (_, name, type_name, sql_type, is_nullable, comment, place_in_key) in selected {
+            let (kind, expression) = conversion(type_name, &identifier(name));
+            select_list += &format!(", {expression}");
+            order.extend(place_in_key.map(|place| (place, identifier(name), columns.len())));
+            let mut column = FollowedColumn::new(name, kind, sql_type);
+            (column.is_nullable, column.comment) = (*is_nullable, comment.clone());
+            columns.push(column);
+        }
+        order.sort();
+        let order: Vec<_> = order.into_iter().map(|(_, name, at)| (name, at)).collect();
+        let kinds = columns.iter().map(|column| column.kind).collect();
+        columns.truncate(shown.len());
+
+        let place = |name: &String| columns.iter().position(|column| column.name == *name);
+        let key: Option<Vec<_>> = match &stamped.published_key {
+            Some(names) => names.iter().map(place).collect(),
+            None => order.iter().map(|(_, at)| (*at < columns.len()).then_some(*at)).collect(),
+        };
+        let key = key.filter(|_| !order.is_empty()).ok_or_else(|| {
+            Error::new(Kind::Rejected, format!("{} has no primary key", stamped.name))
+                .with_remedy("Restore it: rows cannot be followed without one")
+        })?;
+        let shape = |&at: &usize| format!("{} {:?}", columns[at].name, columns[at].kind);
+        let key_shape = key.iter().map(shape).collect::<Vec<_>>().join(", ");
+        let mut table = FollowedTable::new(stamped.name.clone(), columns, key);
+        table.name_in_1c = stamped.name_in_1c.clone();
+        let (table, storage) = (Arc::new(table), stamped.storage.clone());
+        Ok(Self { table, storage, service, select_list, kinds, order, key_shape })
+    }
+}
+
+/// Even a column of the right type is cast, so that one retyped meanwhile cannot be misread.
+fn conversion(type_name: &str, column: &str) -> (ColumnType, String) {
+    let cast = |kind, sql_type: &str| (kind, format!("{column}::{sql_type}"));
+    match type_name {
+        "uuid" => cast(ColumnType::Uuid, "uuid"),
+        "bool" => cast(ColumnType::Boolean, "boolean"),
+        "int2" => cast(ColumnType::Int16, "int2"),
+        "int4" => cast(ColumnType::Int32, "int4"),
+        "int8" => cast(ColumnType::Int64, "int8"),
+        "numeric" | "money" => cast(ColumnType::Number, "numeric"),
+        // A direct cast would round to 15 digits.
+        "float4" | "float8" => cast(ColumnType::Number, "text::numeric"),
+        "timestamp" | "date" => cast(ColumnType::DateTime, "timestamp"),
+        "timestamptz" => (ColumnType::DateTime, format!("{column} at time zone 'UTC'")),
+        "json" | "jsonb" => cast(ColumnType::Json, "text"),
+        array if array.starts_with('_') => (ColumnType::Json, format!("to_json({column})::text")),
+        _ => cast(ColumnType::Text, "text"),
+    }
+}
