@@ -103,6 +103,9 @@ impl App {
             let source = runtime.add_source(name.get_ref(), base, ledger, settings.settings());
             sources.push(Wired { source, replica });
         }
+        for each in &config.routines {
+            runtime.add_routine(each.name.get_ref(), each.schedule.clone(), each.routine.clone());
+        }
         Ok(Self { database, runtime, sources })
     }
 }

@@ -23,6 +23,7 @@ pub mod ledger;
 pub mod local;
 pub mod names;
 pub mod queue;
+pub mod runs;
 #[cfg(feature = "testing")]
 pub mod testing;
 

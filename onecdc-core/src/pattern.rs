@@ -23,6 +23,11 @@ impl Pattern {
         self.lowercase.matches(&name.to_lowercase())
     }
 
+    /// Whether it has no wildcard.
+    pub fn is_literal(&self) -> bool {
+        !self.text.contains(['*', '?', '['])
+    }
+
     /// Whether it matches the object with this name in 1C, or that object's table.
     pub fn matches_object(&self, name: &str) -> bool {
         self.matches(name) || self.matches(&preferred_table_name(name))

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use crate::Result;
+use crate::runs::{RunId, Runs};
 
 /// How many attempts in a row may fail, with no progress between them, before a job has failed.
 pub const MAX_FAILURES: u32 = 8;
@@ -39,6 +40,11 @@ pub trait Queue: Send + Sync {
 
     /// How long ago the newest job of this source and name failed for good, if it did.
     async fn given_up_ago(&self, source: &str, name: &str) -> Result<Option<Duration>>;
+
+    /// Its record of runs, if it keeps one. Schedules need it.
+    fn runs(&self) -> Option<&dyn Runs> {
+        None
+    }
 }
 
 /// Names a job.
@@ -95,6 +101,8 @@ pub struct Job {
     pub lease: JobLease,
     /// The work.
     pub work: NewJob,
+    /// The run that it is an item of.
+    pub run: Option<RunId>,
     /// What earlier attempts committed.
     pub progress: BTreeMap<String, Json>,
     /// Attempts that have failed since it last made progress.

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use onecdc_core::ledger::Ledger;
-use onecdc_core::queue::{Claim, JobId, JobStatus, Queue};
+use onecdc_core::queue::{Claim, JobId, JobStatus, MAX_FAILURES, Queue};
 use onecdc_core::{ChangeSource, NodeName, Result};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -11,6 +11,8 @@ use tracing::{Instrument, Span};
 
 use crate::feed::Reader;
 use crate::load::{self, Loader};
+use crate::reload::{self, Reloader};
+use crate::routines::Routines;
 use crate::source::Shared;
 use crate::upkeep::Upkeep;
 use crate::workers::Workers;
@@ -19,10 +21,11 @@ use crate::{Runner, Settings, Source};
 /// The work of one process.
 pub struct Runtime {
     pub(crate) sources: Vec<Arc<Source>>,
+    pub(crate) routines: Routines,
     shared: Arc<Shared>,
     runners: BTreeMap<String, Arc<dyn Runner>>,
     /// How many jobs may run at once on each source, over all processes.
-    job_limits: Vec<(String, u32)>,
+    pub(crate) job_limits: Vec<(String, u32)>,
     workers: usize,
 }
 
@@ -30,7 +33,9 @@ impl Runtime {
     /// A runtime with no sources. Their ledgers must commit progress to this same queue.
     pub fn new(queue: Arc<dyn Queue>) -> Self {
         let (sources, runners, job_limits) = Default::default();
-        Self { sources, shared: Arc::new(Shared::new(queue)), runners, job_limits, workers: 32 }
+        let shared = Arc::new(Shared::new(queue));
+        let routines = Routines::new(shared.clone());
+        Self { sources, routines, shared, runners, job_limits, workers: 32 }
     }
 
     /// Adds a source. `ledger` keeps the books of its replica, and of no other.
@@ -72,7 +77,7 @@ impl Runtime {
         self.workers = workers;
     }
 
-    /// Reads every node and runs every job until `stop` is cancelled. Failures are logged and
+    /// Reads every node, fires every schedule and runs every job until `stop` is cancelled. Failures are logged and
     /// tried again, and one source's hold up no other.
     ///
     /// It returns once selections in flight have been answered and leases released. Dropping the
@@ -88,6 +93,7 @@ impl Runtime {
             let upkeep = Upkeep::new(source, false).follow(stop.clone());
             tasks.spawn(upkeep.instrument(source_span(source)));
         }
+        tasks.spawn(self.routines.clone().follow(stop.clone()));
         tasks.spawn(self.workers(stop).follow());
         tasks.join_all().await;
     }
@@ -105,6 +111,7 @@ impl Runtime {
     pub(crate) fn workers(&self, stop: &CancellationToken) -> Workers {
         let mut runners = self.runners.clone();
         runners.insert(load::KIND.to_owned(), Arc::new(Loader(self.sources.clone())));
+        runners.insert(reload::KIND.to_owned(), Arc::new(Reloader(self.sources.clone())));
         let term = self.sources.iter().map(|source| source.settings.lease).min();
         let claim = Claim {
             sources: self.job_limits.clone(),
@@ -113,7 +120,15 @@ impl Runtime {
             term: term.unwrap_or(Settings::default().lease),
         };
         let (shared, stop) = (self.shared.clone(), stop.child_token());
-        Workers { shared, runners, claim, limit: self.workers, stop, running: JoinSet::new() }
+        Workers {
+            shared,
+            runners,
+            claim,
+            limit: self.workers,
+            max_failures: MAX_FAILURES,
+            stop,
+            running: JoinSet::new(),
+        }
     }
 }
 

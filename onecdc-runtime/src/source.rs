@@ -3,7 +3,8 @@ use std::time::Duration;
 
 use onecdc_core::ledger::{Ledger, ObjectState};
 use onecdc_core::queue::Queue;
-use onecdc_core::{ChangeSource, NodeName, Result};
+use onecdc_core::runs::Runs;
+use onecdc_core::{ChangeSource, Error, Kind, NodeName, Result};
 use tokio::sync::{Notify, Semaphore};
 
 use crate::Pattern;
@@ -80,6 +81,10 @@ impl Shared {
     pub(crate) fn new(queue: Arc<dyn Queue>) -> Self {
         let [arriving_packets, large_packets, pages] = [2, 2, 3].map(Semaphore::new);
         Self { queue, job_queued: Notify::new(), arriving_packets, large_packets, pages }
+    }
+
+    pub(crate) fn runs(&self) -> Result<&dyn Runs> {
+        self.queue.runs().ok_or_else(|| Error::new(Kind::Config, "this job queue keeps no runs"))
     }
 }
 

@@ -49,7 +49,7 @@ pub struct Report {
 }
 
 impl Runtime {
-    /// Reads every node once, then does the re-reads and jobs that are due.
+    /// Reads every node once, then does the re-reads, firings and jobs that are due.
     pub async fn sync(&self, options: SyncOptions, stop: &CancellationToken) -> Report {
         let mut tasks = JoinSet::new();
         for (place, source) in self.sources.iter().enumerate() {
@@ -67,6 +67,9 @@ impl Runtime {
                 upkeeps.push((source, Upkeep::new(source, true)));
             }
             report.nodes.extend(nodes);
+        }
+        if options.jobs {
+            report.errors.extend(self.routines.fire_due().await.err());
         }
         for round in 0..MAX_JOB_ROUNDS {
             let tend = upkeeps.iter_mut().map(|(source, upkeep)| {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use onecdc_core::queue::{Claim, Job, JobId, JobState, JobStatus, MAX_FAILURES, Outcome, Queue};
+use onecdc_core::queue::{Claim, Job, JobId, JobState, JobStatus, Outcome, Queue};
+use onecdc_core::runs::{RunId, Runs};
 use onecdc_core::{Backoff, Kind, Result};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
@@ -35,6 +36,8 @@ pub(crate) struct Workers {
     pub(crate) runners: BTreeMap<String, Arc<dyn Runner>>,
     pub(crate) claim: Claim,
     pub(crate) limit: usize,
+    /// The failures in a row at which a job is given up.
+    pub(crate) max_failures: u32,
     pub(crate) stop: CancellationToken,
     pub(crate) running: JoinSet<(JobId, Outcome)>,
 }
@@ -91,6 +94,25 @@ impl Workers {
         }
     }
 
+    /// Runs the items of `run`, and those that they wait for, until each has ended.
+    pub(crate) async fn finish_run(mut self, runs: &dyn Runs, run: RunId) -> Result<()> {
+        self.max_failures = 1;
+        let work = async {
+            while !self.stop.is_cancelled() {
+                let backlog = runs.backlog(run).await?;
+                if backlog.is_empty() {
+                    break;
+                }
+                self.fill(Some(backlog)).await?;
+                self.wait().await;
+            }
+            Ok(())
+        };
+        let outcome = work.await;
+        self.wind_down().await;
+        outcome
+    }
+
     /// Claims jobs while there is room for them, and gives their ids.
     async fn fill(&mut self, only: Option<Vec<JobId>>) -> Result<Vec<JobId>> {
         self.claim.only = only;
@@ -104,8 +126,10 @@ impl Workers {
             let span = tracing::error_span!("job", source = job.work.source, job = job.work.name);
             let (queue, term, stop) =
                 (self.shared.queue.clone(), self.claim.term, self.stop.clone());
-            let attempt =
-                async move { (job.lease.id, attempt(&*queue, &*runner, &job, term, &stop).await) };
+            let is_last = job.failures + 1 >= self.max_failures;
+            let attempt = async move {
+                (job.lease.id, attempt(&*queue, &*runner, &job, term, is_last, &stop).await)
+            };
             self.running.spawn(attempt.instrument(span));
         }
         Ok(claimed)
@@ -133,6 +157,7 @@ async fn attempt(
     runner: &dyn Runner,
     job: &Job,
     term: Duration,
+    is_last: bool,
     stop: &CancellationToken,
 ) -> Outcome {
     tracing::debug!("started");
@@ -147,7 +172,7 @@ async fn attempt(
             tracing::info!("{error}");
             Outcome::Interrupted
         }
-        Err(error) if error.is_passing() && job.failures + 1 < MAX_FAILURES => {
+        Err(error) if error.is_passing() && !is_last => {
             tracing::error!("{error}. The job stays queued");
             Outcome::Retry(error.to_string(), BACKOFF.pause(job.failures + 1, fastrand::f64()))
         }

@@ -9,6 +9,7 @@ use onecdc_core::queue::{
     Checkpoint, Claim, Job, JobId, JobLease, JobState, JobStatus, MAX_FAILURES, NewJob, Outcome,
     Queue,
 };
+use onecdc_core::runs::{RunId, Runs};
 use onecdc_core::{Error, Kind, Result};
 use serde::Serialize;
 use sqlx::postgres::{PgQueryResult, PgRow};
@@ -77,12 +78,19 @@ impl Database {
 
     pub(crate) async fn prune_jobs(&self, retention: Duration) -> Result<()> {
         let prune = self.queue().query(
-            "delete from @.onecdc_jobs where finished_at < now() - make_interval(secs => $1)",
+            "with runs as (
+                delete from @.onecdc_runs where id in (
+                    select id from @.onecdc_run_totals
+                    where finished_at < now() - make_interval(secs => $1)
+                )
+             )
+             delete from @.onecdc_jobs
+             where run_id is null and finished_at < now() - make_interval(secs => $1)",
         );
         prune.bind(retention.as_secs_f64()).execute(self.pool()).await.map(drop).explain()
     }
 
-    fn queue(&self) -> &Schema {
+    pub(crate) fn queue(&self) -> &Schema {
         &self.0.queue_schema
     }
 
@@ -123,6 +131,7 @@ impl Queue for Database {
                 "with twin as (
                     select id from @.onecdc_jobs
                     where source = $1 and name = $2 and state in ('waiting', 'running')
+                        and run_id is null
                  ), added as (
                     insert into @.onecdc_jobs (source, name, kind, arguments, priority)
                     select $1, $2, $3, $4, $5 where not exists (select from twin)
@@ -151,6 +160,7 @@ impl Queue for Database {
             Ok(Job {
                 lease: JobLease { id: JobId(row.try_get("id")?), epoch: row.try_get("attempts")? },
                 work: work(&row)?,
+                run: row.try_get::<Option<i64>, _>("run_id")?.map(RunId),
                 progress: row.try_get::<Json<BTreeMap<_, _>>, _>("progress")?.0,
                 failures: row.try_get::<i32, _>("failures")? as u32,
             })
@@ -212,6 +222,10 @@ impl Queue for Database {
         );
         let age = newest.bind(source).bind(name).fetch_optional(self.pool()).await.explain()?;
         Ok(age.flatten().map(|seconds| Duration::from_secs_f64(seconds.max(0.0))))
+    }
+
+    fn runs(&self) -> Option<&dyn Runs> {
+        Some(self)
     }
 }
 

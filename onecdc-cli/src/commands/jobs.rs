@@ -2,22 +2,43 @@
 
 use clap::Subcommand;
 use onecdc_core::queue::{JobId, JobState, JobStatus, Queue};
+use onecdc_core::runs::RunId;
 use onecdc_core::{Error, Kind, Result};
 use onecdc_runtime::Load;
 use onecdc_sink_postgres::ListedJob;
+use serde::Serialize;
 
 use super::Context;
+use super::runs::{self, ListedRoutine};
 use crate::app::App;
 use crate::exit::Exit;
 use crate::output::{or_dash, table};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// List the jobs that wait or run, and the last that have ended
+    /// List the schedules with their next firings, the jobs that wait or run, and the last that have ended
     List {
         /// How many ended jobs to show
         #[arg(long, default_value_t = 10, value_name = "N")]
         ended: u32,
+    },
+    /// Run a reload, extract or import now. It fails if any of its items does
+    Run {
+        /// Its name in the settings
+        name: String,
+    },
+    /// List the last runs
+    Runs {
+        /// Only those of this reload, extract or import
+        name: Option<String>,
+        /// How many of each to show
+        #[arg(long, default_value_t = 10, value_name = "N")]
+        last: u32,
+    },
+    /// Show a run's items: attempts, worker, rows, duration and error
+    Show {
+        /// The number that `jobs runs` shows
+        run: i64,
     },
     /// Stop jobs that wait or run. What they have committed stays
     Cancel {
@@ -27,9 +48,18 @@ pub(crate) enum Command {
     },
 }
 
+#[derive(Serialize)]
+struct Listing {
+    schedules: Vec<ListedRoutine>,
+    jobs: Vec<ListedJob>,
+}
+
 pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit> {
     let work = async |app: &App| match command {
         Command::List { ended } => list(app, ended, context).await,
+        Command::Run { name } => runs::run(app, &name, context).await,
+        Command::Runs { name, last } => runs::list(app, name.as_deref(), last, context).await,
+        Command::Show { run } => runs::show(app, RunId(run), context).await,
         Command::Cancel { ids } => cancel(app, &ids, context).await,
     };
     context.with_app(work).await
@@ -50,26 +80,34 @@ async fn list(app: &App, ended: u32, context: &Context) -> Result<Exit> {
     if let Some(pattern) = &context.only_sources {
         jobs.retain(|job| pattern.matches(&job.status.source));
     }
+    context
+        .output
+        .print(&Listing { schedules: runs::routines(app).await?, jobs }, describe_listing);
+    Ok(Exit::Done)
+}
+
+fn describe_listing(Listing { schedules, jobs }: &Listing) -> String {
     let header =
         ["id", "source", "job", "priority", "state", "rows", "attempts", "worker", "error"];
-    context.output.print_rows(
-        &jobs,
-        header,
-        |ListedJob { status, priority, attempts, worker, .. }| {
-            [
-                status.id.to_string(),
-                status.source.clone(),
-                status.name.clone(),
-                priority.to_string(),
-                state(status),
-                rows(status),
-                attempts.to_string(),
-                or_dash(worker.as_ref()),
-                or_dash(status.error.as_ref()),
-            ]
-        },
-    );
-    Ok(Exit::Done)
+    let row = |ListedJob { status, priority, attempts, worker, .. }: &ListedJob| {
+        [
+            status.id.to_string(),
+            status.source.clone(),
+            status.name.clone(),
+            priority.to_string(),
+            state(status),
+            rows(status),
+            attempts.to_string(),
+            or_dash(worker.as_ref()),
+            or_dash(status.error.as_ref()),
+        ]
+    };
+    let jobs = table(header, jobs.iter().map(row));
+    if schedules.is_empty() {
+        jobs
+    } else {
+        format!("{}\n\n{jobs}", runs::describe_routines(schedules))
+    }
 }
 
 async fn cancel(app: &App, ids: &[i64], context: &Context) -> Result<Exit> {
@@ -90,7 +128,7 @@ async fn cancel(app: &App, ids: &[i64], context: &Context) -> Result<Exit> {
     Ok(exit)
 }
 
-fn state(job: &JobStatus) -> String {
+pub(super) fn state(job: &JobStatus) -> String {
     match job.state {
         JobState::Waiting if job.error.is_some() => "to be retried".to_owned(),
         state => format!("{state:?}").to_lowercase(),

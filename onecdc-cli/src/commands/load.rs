@@ -1,6 +1,6 @@
 //! `onecdc load`.
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
+use chrono::Datelike;
 use clap::Args;
 use onecdc_core::queue::JobId;
 use onecdc_core::{Error, Kind, Period, Result};
@@ -8,6 +8,7 @@ use onecdc_runtime::Load;
 
 use super::{Context, dead_letters, jobs, progress, selection};
 use crate::app::{App, Wired};
+use crate::config::values::Stretch;
 use crate::exit::Exit;
 
 #[derive(Args)]
@@ -19,11 +20,11 @@ pub(crate) struct Arguments {
     #[arg(long)]
     all: bool,
     /// The first day or moment to load: 2024-01-31, 31.01.2024 or "2024-01-31 18:00"
-    #[arg(long, value_name = "DATE", value_parser = stretch)]
-    from: Option<Period>,
+    #[arg(long, value_name = "DATE")]
+    from: Option<Stretch>,
     /// The last day or moment to load, inclusive
-    #[arg(long, value_name = "DATE", value_parser = stretch)]
-    to: Option<Period>,
+    #[arg(long, value_name = "DATE")]
+    to: Option<Stretch>,
     /// Go on even if most of a table is gone from 1C
     #[arg(long)]
     allow_mass_deletion: bool,
@@ -31,8 +32,8 @@ pub(crate) struct Arguments {
 
 pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<Exit> {
     let period = Period {
-        from: arguments.from.and_then(|first| first.from),
-        until: arguments.to.and_then(|last| last.until),
+        from: arguments.from.map(|first| first.from),
+        until: arguments.to.map(|last| last.until).filter(|until| until.year() <= 9999),
     };
     if period.from.zip(period.until).is_some_and(|(from, until)| from >= until) {
         return Err(Error::new(Kind::Config, "--from is later than --to"));
@@ -71,44 +72,4 @@ async fn queue(
         }
     }
     Ok(queued)
-}
-
-/// The day or the second that `text` names.
-fn stretch(text: &str) -> Result<Period, &'static str> {
-    let (day, time) = text.trim().split_once([' ', 'T']).unwrap_or((text.trim(), ""));
-    let days = ["%Y-%m-%d", "%d.%m.%Y", "%Y.%m.%d", "%Y/%m/%d", "%Y%m%d"];
-    let days = days.iter().filter_map(|form| NaiveDate::parse_from_str(day, form).ok());
-    // A year of two digits would be taken at its word.
-    let day = days.into_iter().find(|day| (100..=9999).contains(&day.year()));
-    let day = day.ok_or("write the date like 2024-01-31 or 31.01.2024")?;
-    let (from, length): (NaiveDateTime, _) = match time.trim() {
-        "" => (day.into(), TimeDelta::days(1)),
-        time => {
-            let time: NaiveTime = time.parse().map_err(|_| "write the time like 18:00:00")?;
-            (day.and_time(time), TimeDelta::seconds(1))
-        }
-    };
-    Ok(Period { from: Some(from), until: Some(from + length).filter(|until| until.year() <= 9999) })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::stretch;
-
-    #[test]
-    fn a_day_is_the_same_however_it_is_spelt() {
-        for text in ["2024-01-31", "31.01.2024", " 31.1.2024", "2024/01/31", "20240131"] {
-            let day = stretch(text).unwrap().to_string();
-            assert_eq!(day, "from 2024-01-31 00:00:00 before 2024-02-01 00:00:00", "{text}");
-        }
-        let moment = stretch("31.01.2024 18:00").unwrap().to_string();
-        assert_eq!(moment, "from 2024-01-31 18:00:00 before 2024-01-31 18:00:01");
-    }
-
-    #[test]
-    fn an_ambiguous_date_is_refused() {
-        for text in ["31.01.24", "01/02/2024", "2024-02-30", "2024-01-31 25:00", ""] {
-            assert!(stretch(text).is_err(), "{text}");
-        }
-    }
 }

@@ -8,6 +8,7 @@ mod nodes;
 mod objects;
 mod progress;
 mod run;
+mod runs;
 mod selection;
 mod sync;
 mod verify;
@@ -40,7 +41,7 @@ pub(crate) enum Command {
     /// Look at, retry or drop the entries that could not be stored
     #[command(subcommand)]
     DeadLetters(dead_letters::Command),
-    /// Look at or cancel loads and other jobs
+    /// Look at, start or cancel loads, extracts and other jobs
     #[command(subcommand)]
     Jobs(jobs::Command),
     /// Replicate a simulated base into a private PostgreSQL, and query it

@@ -4,6 +4,9 @@ mod database;
 pub(crate) mod environment;
 mod file;
 mod references;
+mod reload;
+mod routines;
+mod schedule;
 mod source;
 pub(crate) mod values;
 
@@ -31,6 +34,10 @@ pub(crate) struct Config {
     #[serde(rename = "defaults")]
     _defaults: IgnoredAny,
     pub(crate) sources: BTreeMap<Spanned<String>, SourceConfig>,
+    reloads: BTreeMap<Spanned<String>, reload::ReloadConfig>,
+    /// What the scheduled tables come to.
+    #[serde(skip)]
+    pub(crate) routines: Vec<routines::ScheduledRoutine>,
     /// Where these settings were written.
     #[serde(skip)]
     pub(crate) file: File,
@@ -51,6 +58,7 @@ impl Config {
                  ONECDC_QUEUE_GUID. `onecdc demo` needs no settings",
             ));
         }
+        config.routines = config.gather_routines()?;
         Ok(config)
     }
 

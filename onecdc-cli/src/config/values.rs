@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::time::Duration;
 
+use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::{self, Deserialize, Deserializer};
 
@@ -20,6 +21,18 @@ pub(crate) struct Interval(pub(crate) Duration);
 /// A number of bytes above zero, such as `8MB` or `1GiB`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Size(pub(crate) u64);
+
+/// The day or the second that a date names.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stretch {
+    pub(crate) from: NaiveDateTime,
+    /// The first moment after.
+    pub(crate) until: NaiveDateTime,
+}
+
+/// A list, or one item without the brackets.
+#[derive(Debug, Clone)]
+pub(crate) struct List<T>(pub(crate) Vec<T>);
 
 /// Anything that is written as text.
 #[derive(Debug, Clone)]
@@ -68,10 +81,33 @@ impl FromStr for Size {
     }
 }
 
+impl FromStr for Stretch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, &'static str> {
+        let (day, time) = text.trim().split_once([' ', 'T']).unwrap_or((text.trim(), ""));
+        let days = ["%Y-%m-%d", "%d.%m.%Y", "%Y.%m.%d", "%Y/%m/%d", "%Y%m%d"];
+        let days = days.iter().filter_map(|form| NaiveDate::parse_from_str(day, form).ok());
+        // A year of two digits would be taken at its word.
+        let day = days.into_iter().find(|day| (100..=9999).contains(&day.year()));
+        let day = day.ok_or("write the date like 2024-01-31 or 31.01.2024")?;
+        let (from, length): (NaiveDateTime, _) = match time.trim() {
+            "" => (day.into(), TimeDelta::days(1)),
+            time => {
+                let time = time.parse::<NaiveTime>();
+                let time = time.map_err(|_| "write the time like 18:00:00, with no zone")?;
+                (day.and_time(time), TimeDelta::seconds(1))
+            }
+        };
+        Ok(Self { from, until: from + length })
+    }
+}
+
 impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let text = match toml::Value::deserialize(from)? {
             toml::Value::String(text) => text,
+            toml::Value::Datetime(date) => date.to_string(),
             bare => bare.to_string(),
         };
         text.parse().map(Self).map_err(de::Error::custom)
@@ -87,5 +123,48 @@ impl<'de> Deserialize<'de> for Interval {
 impl<'de> Deserialize<'de> for Size {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Parsed::deserialize(from).map(|Parsed(size)| size)
+    }
+}
+
+impl<'de> Deserialize<'de> for Stretch {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Parsed::deserialize(from).map(|Parsed(stretch)| stretch)
+    }
+}
+
+impl<'de, T: de::DeserializeOwned> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let items = match toml::Value::deserialize(from)? {
+            toml::Value::Array(items) => items,
+            only => vec![only],
+        };
+        let items: Result<_, _> = items.into_iter().map(T::deserialize).collect();
+        items.map(Self).map_err(|error| de::Error::custom(error.message()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Stretch;
+
+    fn stretch(text: &str) -> Option<String> {
+        text.parse().ok().map(|Stretch { from, until }| format!("{from} to {until}"))
+    }
+
+    #[test]
+    fn a_day_is_the_same_however_it_is_spelt() {
+        for text in ["2024-01-31", "31.01.2024", " 31.1.2024", "2024/01/31", "20240131"] {
+            let day = stretch(text).unwrap();
+            assert_eq!(day, "2024-01-31 00:00:00 to 2024-02-01 00:00:00", "{text}");
+        }
+        let moment = stretch("31.01.2024 18:00").unwrap();
+        assert_eq!(moment, "2024-01-31 18:00:00 to 2024-01-31 18:00:01");
+    }
+
+    #[test]
+    fn an_ambiguous_date_is_refused() {
+        for text in ["31.01.24", "01/02/2024", "2024-02-30", "2024-01-31 25:00", ""] {
+            assert_eq!(stretch(text), None, "{text}");
+        }
     }
 }

@@ -63,7 +63,8 @@ impl Queue for LocalQueue {
         let id = JobId(jobs.keys().next_back().map_or(1, |last| last.0 + 1));
         jobs.retain(|_, slot| !is_twin(slot));
         let lease = JobLease { id, epoch: 0 };
-        let job = Job { lease, work: work.clone(), progress: BTreeMap::new(), failures: 0 };
+        let job =
+            Job { lease, work: work.clone(), run: None, progress: BTreeMap::new(), failures: 0 };
         let status = JobStatus {
             id,
             source: work.source.clone(),

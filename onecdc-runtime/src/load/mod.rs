@@ -65,14 +65,17 @@ impl Load {
         let forced = if self.allow_mass_deletion { ", allowing mass deletion" } else { "" };
         format!("load {}{period}{forced}", self.object)
     }
+
+    pub(crate) fn to_job(&self, source: &str) -> NewJob {
+        let (source, kind, name) = (source.to_owned(), KIND.to_owned(), self.name());
+        NewJob { source, kind, name, arguments: json!(self), priority: self.priority }
+    }
 }
 
 impl Source {
     /// Queues a load, or finds the same one waiting or running, with the progress that it has made.
     pub async fn queue_load(&self, load: &Load) -> Result<JobId> {
-        let (source, kind, name) = (self.name.clone(), KIND.to_owned(), load.name());
-        let job = NewJob { source, kind, name, arguments: json!(load), priority: load.priority };
-        let id = self.shared.queue.enqueue(&job).await?;
+        let id = self.shared.queue.enqueue(&load.to_job(&self.name)).await?;
         self.shared.job_queued.notify_one();
         Ok(id)
     }
@@ -83,9 +86,7 @@ pub(crate) struct Loader(pub(crate) Vec<Arc<Source>>);
 #[async_trait]
 impl Runner for Loader {
     async fn run(&self, job: &Job) -> Result<()> {
-        let source = self.0.iter().find(|source| source.name == job.work.source);
-        let source =
-            source.ok_or_else(|| Error::new(Kind::Config, "its source is not configured"))?;
+        let source = source_of(&self.0, job)?;
         let mut load = Load::deserialize(&job.work.arguments).map_err(unreadable)?;
         let object = source.find_object(&load.object).await?;
         if object.date.is_none() {
@@ -247,6 +248,11 @@ impl Destination for Loading<'_> {
     }
 }
 
-fn unreadable(error: serde_json::Error) -> Error {
+pub(crate) fn source_of<'a>(sources: &'a [Arc<Source>], job: &Job) -> Result<&'a Source> {
+    let source = sources.iter().find(|source| source.name == job.work.source);
+    source.map(Arc::as_ref).ok_or_else(|| Error::new(Kind::Config, "its source is not configured"))
+}
+
+pub(crate) fn unreadable(error: serde_json::Error) -> Error {
     Error::new(Kind::Rejected, format!("the job's record in the queue is damaged: {error}"))
 }

@@ -1,0 +1,154 @@
+//! `onecdc jobs run`, `runs` and `show`, and the schedules in `jobs list`.
+
+use std::collections::BTreeMap;
+use std::env;
+
+use chrono::{DateTime, FixedOffset, Local, Utc};
+use onecdc_core::queue::{JobState, JobStatus, Queue};
+use onecdc_core::runs::{RoutineState, RunId, Runs};
+use onecdc_core::{Error, Kind, Result};
+use onecdc_sink_postgres::{Attempt, ListedRun};
+use serde::Serialize;
+
+use super::{Context, dead_letters, jobs};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::output::{or_dash, table};
+
+#[derive(Serialize)]
+pub(super) struct ListedRoutine {
+    name: String,
+    schedule: String,
+    next_firing: Option<DateTime<FixedOffset>>,
+    last_run: Option<ListedRun>,
+}
+
+#[derive(Serialize)]
+struct Record {
+    #[serde(flatten)]
+    run: ListedRun,
+    jobs: Vec<Item>,
+}
+
+#[derive(Serialize)]
+struct Item {
+    #[serde(flatten)]
+    status: JobStatus,
+    attempts: Vec<Attempt>,
+}
+
+pub(super) async fn run(app: &App, name: &str, context: &Context) -> Result<Exit> {
+    let letters_before = app.open_letters().await?;
+    let variable = ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(|name| env::var(name).ok());
+    let person = format!("user {}", variable.as_deref().unwrap_or("unknown"));
+    let run = app.runtime.start_run(name, &person).await?;
+    let items = app.runtime.finish_run(run, &context.stop).await?;
+    // After a stop, nobody expects the rest to run later.
+    for item in &items {
+        if matches!(item.state, JobState::Waiting | JobState::Running) {
+            app.database.cancel(item.id).await?;
+        }
+    }
+    show(app, run, context).await?;
+    Ok(jobs::exit_after(&items).max(dead_letters::exit_after(app, &letters_before).await?))
+}
+
+pub(super) async fn show(app: &App, id: RunId, context: &Context) -> Result<Exit> {
+    let missing = || Error::new(Kind::NotFound, format!("there is no run {id}"));
+    let run = app.database.run(id).await?.ok_or_else(missing)?;
+    let mut attempts = BTreeMap::<_, Vec<_>>::new();
+    for attempt in app.database.attempts(id).await? {
+        attempts.entry(attempt.job).or_default().push(attempt);
+    }
+    let item = |status: JobStatus| Item {
+        attempts: attempts.remove(&status.id).unwrap_or_default(),
+        status,
+    };
+    let statuses = app.database.statuses(&app.database.items(id).await?).await?;
+    let record = Record { run, jobs: statuses.into_iter().map(item).collect() };
+    context.output.print(&record, describe_record);
+    Ok(Exit::Done)
+}
+
+pub(super) async fn list(
+    app: &App,
+    name: Option<&str>,
+    count: u32,
+    context: &Context,
+) -> Result<Exit> {
+    let runs = app.database.last_runs(name, count).await?;
+    let header = ["run", "name", "started by", "started", "ended", "rows", "items"];
+    context.output.print_rows(&runs, header, |run| {
+        [
+            run.id.to_string(),
+            run.routine.clone(),
+            run.started_by.clone(),
+            moment(run.started_at),
+            or_dash(run.finished_at.map(moment)),
+            run.rows.to_string(),
+            tally(run),
+        ]
+    });
+    Ok(Exit::Done)
+}
+
+pub(super) async fn routines(app: &App) -> Result<Vec<ListedRoutine>> {
+    let states = app.database.routine_states().await?;
+    let last_runs = app.database.last_runs(None, 1).await?;
+    let first_seen = app.database.now().await?;
+    let unseen = RoutineState { first_seen, first_run: None, fired_through: None };
+    let listed = app.runtime.schedules().map(|(name, schedule)| {
+        let next = schedule.next_firing(states.get(name).unwrap_or(&unseen));
+        ListedRoutine {
+            name: name.to_owned(),
+            schedule: schedule.to_string(),
+            next_firing: next.map(|next| next.with_timezone(&schedule.zone()).fixed_offset()),
+            last_run: last_runs.iter().find(|run| run.routine == name).cloned(),
+        }
+    });
+    Ok(listed.collect())
+}
+
+pub(super) fn describe_routines(routines: &[ListedRoutine]) -> String {
+    let row = |routine: &ListedRoutine| {
+        let last = routine.last_run.as_ref();
+        [
+            routine.name.clone(),
+            routine.schedule.clone(),
+            or_dash(routine.next_firing.map(|next| next.format("%F %T %:z"))),
+            or_dash(last.map(|run| run.id)),
+            or_dash(last.map(tally)),
+        ]
+    };
+    table(["name", "schedule", "next firing", "last run", "items"], routines.iter().map(row))
+}
+
+fn describe_record(Record { run, jobs }: &Record) -> String {
+    let row = |Item { status, attempts }: &Item| {
+        let last = attempts.last();
+        [
+            status.source.clone(),
+            status.name.clone(),
+            jobs::state(status),
+            status.rows.to_string(),
+            attempts.len().to_string(),
+            or_dash(last.and_then(|last| last.seconds).map(|seconds| format!("{seconds:.1}"))),
+            or_dash(last.map(|last| &last.worker)),
+            or_dash(status.error.as_ref()),
+        ]
+    };
+    let header = ["source", "job", "state", "rows", "attempts", "seconds", "worker", "error"];
+    let ListedRun { id, routine, started_by, started_at, .. } = run;
+    let (when, tally, items) =
+        (moment(*started_at), tally(run), table(header, jobs.iter().map(row)));
+    format!("Run {id} of {routine}, started by {started_by} at {when}: {tally}\n\n{items}")
+}
+
+fn tally(ListedRun { items, done, failed, .. }: &ListedRun) -> String {
+    let failed = if *failed > 0 { format!(", {failed} failed") } else { String::new() };
+    format!("{done} of {items} done{failed}")
+}
+
+fn moment(moment: DateTime<Utc>) -> String {
+    moment.with_timezone(&Local).format("%F %T").to_string()
+}

@@ -1,0 +1,32 @@
+//! `[reloads.NAME]`.
+
+use onecdc_core::Result;
+use onecdc_runtime::{Pattern, Reload};
+use toml::Spanned;
+
+use super::Config;
+use super::schedule::scheduled_table;
+use super::values::{Interval, List, Parsed};
+
+scheduled_table! {
+    pub(super) struct ReloadConfig {
+        #[serde(alias = "source")]
+        sources: Option<Spanned<List<Parsed<Pattern>>>>,
+        objects: Spanned<List<Parsed<Pattern>>>,
+        last: Option<Interval>,
+    }
+}
+
+impl ReloadConfig {
+    pub(super) fn reload(&self, name: &Spanned<String>, config: &Config) -> Result<Reload> {
+        let mut reload = Reload::default();
+        reload.sources = config.sources_matching(name, self.sources.as_ref())?;
+        reload.objects = self.objects.get_ref().0.iter().map(|pattern| pattern.0.clone()).collect();
+        if reload.objects.is_empty() {
+            return Err(config.file.error(self.objects.span(), "`objects` names no object"));
+        }
+        reload.last = self.last.map(|last| last.0);
+        reload.priority = self.priority();
+        Ok(reload)
+    }
+}

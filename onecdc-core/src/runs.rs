@@ -1,0 +1,93 @@
+//! Runs: the jobs that one firing of a schedule, or one person, has queued together.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::Result;
+use crate::queue::{JobId, JobLease, NewJob};
+
+/// The record of runs that a [`Queue`](crate::queue::Queue) keeps beside its jobs.
+///
+/// A *routine* is named work that runs again and again. The jobs of a run are its *items*. On each
+/// source the runs of one routine take turns: the queue hands out no item while an earlier run
+/// has an unfinished one there.
+#[async_trait]
+pub trait Runs: Send + Sync {
+    /// The clock that all processes share.
+    async fn now(&self) -> Result<DateTime<Utc>>;
+
+    /// How these routines stand. One that is new is noted as first seen at `now`.
+    async fn routines(
+        &self,
+        names: &[&str],
+        now: DateTime<Utc>,
+    ) -> Result<BTreeMap<String, RoutineState>>;
+
+    /// Records a run and queues its items, together.
+    ///
+    /// For a schedule, it leaves out each source on which an earlier run has yet to begin, and
+    /// gives `None` if that is all of them or if another process has taken the firing.
+    async fn start(&self, run: &NewRun) -> Result<Option<RunId>>;
+
+    /// Adds items to the run of a running item. Adding one of the same source and name again
+    /// changes nothing.
+    async fn add_items(&self, lease: JobLease, items: &[NewJob]) -> Result<()>;
+
+    /// The items of a run.
+    async fn items(&self, run: RunId) -> Result<Vec<JobId>>;
+
+    /// The unfinished items of a run, and those of earlier runs that they wait for.
+    async fn backlog(&self, run: RunId) -> Result<Vec<JobId>>;
+}
+
+/// Names a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct RunId(pub i64);
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// What is remembered of a routine. The schedule itself is not, so it can be edited freely.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RoutineState {
+    /// When a process first had it.
+    pub first_seen: DateTime<Utc>,
+    /// When its first run was started.
+    pub first_run: Option<DateTime<Utc>>,
+    /// Every firing up to this moment has been taken. It only rises.
+    pub fired_through: Option<DateTime<Utc>>,
+}
+
+/// A run to be started.
+#[derive(Debug, Clone)]
+pub struct NewRun {
+    /// The routine's name.
+    pub routine: String,
+    /// Who starts it.
+    pub starter: Starter,
+    /// The time now.
+    pub at: DateTime<Utc>,
+    /// Its work. No two have one source and name.
+    pub items: Vec<NewJob>,
+}
+
+/// Who starts a run.
+#[derive(Debug, Clone)]
+pub enum Starter {
+    /// The routine's schedule. This takes every firing up to [`NewRun::at`].
+    Schedule {
+        /// The earliest of them.
+        firing: DateTime<Utc>,
+        /// [`RoutineState::fired_through`] as the caller saw it.
+        fired_through: Option<DateTime<Utc>>,
+    },
+    /// The person with this name.
+    Person(String),
+}
