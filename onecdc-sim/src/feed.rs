@@ -61,10 +61,10 @@ pub struct NodeState {
     pub packets: usize,
 }
 
-struct Registration {
+pub(crate) struct Registration {
     /// The entry as last written, which still has its key after a deletion.
-    entry: Arc<Entry>,
-    number: Option<u64>,
+    pub(crate) entry: Arc<Entry>,
+    pub(crate) number: Option<u64>,
 }
 
 pub(crate) struct Node {
@@ -75,17 +75,25 @@ pub(crate) struct Node {
     pub(crate) packets: VecDeque<Packet>,
     pub(crate) selections_in_flight: usize,
     first_packet_number: Option<u64>,
-    registrations: BTreeMap<String, BTreeMap<u64, Registration>>,
+    pub(crate) registrations: BTreeMap<String, BTreeMap<u64, Registration>>,
 }
 
 impl Node {
     pub(crate) fn register(&mut self, object: &str, entry: &Arc<Entry>, by_default: bool) {
         if self.objects.as_ref().map_or(by_default, |own| own.iter().any(|name| name == object)) {
-            let registration = Registration { entry: entry.clone(), number: None };
-            self.registrations
-                .entry(object.to_owned())
-                .or_default()
-                .insert(entry.slot, registration);
+            self.enrol(object, entry);
+        }
+    }
+
+    /// Registers whatever the node's auto-registration is, and clears any number.
+    pub(crate) fn enrol(&mut self, object: &str, entry: &Arc<Entry>) {
+        let registration = Registration { entry: entry.clone(), number: None };
+        self.registrations.entry(object.to_owned()).or_default().insert(entry.slot, registration);
+    }
+
+    pub(crate) fn remove_up_to(&mut self, number: u64) {
+        for registrations in self.registrations.values_mut() {
+            registrations.retain(|_, own| own.number.is_none_or(|stamped| stamped > number));
         }
     }
 
@@ -215,9 +223,7 @@ impl State {
         if node.first_packet_number.take_if(|stamped| *stamped <= number).is_some() {
             node.packets.pop_front();
         }
-        for registrations in node.registrations.values_mut() {
-            registrations.retain(|_, own| own.number.is_none_or(|stamped| stamped > number));
-        }
+        node.remove_up_to(number);
         if self.behaviour.received_no_can_fall || number > self.node_state(index).received_no {
             self.set_counter(index, "ReceivedNo", number);
         }

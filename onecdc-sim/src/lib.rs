@@ -35,6 +35,7 @@
 //! | Change the configuration | [`Base::define`], [`Base::alter`], [`Base::remove`], [`Object`] |
 //! | Write | [`Base::put`], [`Base::transaction`], [`Base::history`], [`Workload`] |
 //! | Take writes from a client | [`Base::refuse_writes`], [`Base::serve`] |
+//! | Limit packets | [`Throttle`] |
 //! | Choose what 1C does where that is unknown | [`Base::behave`], [`Behaviour`] |
 //! | Break things | [`Base::inject`], [`Fault`], [`Gate`], [`Base::set_counters`] |
 //! | Check | [`Base::snapshot`], [`Base::node`], [`Base::stats`] |
@@ -66,6 +67,7 @@ mod state;
 mod stats;
 mod store;
 mod target;
+mod throttle;
 mod virtual_tables;
 mod workload;
 mod write;
@@ -83,4 +85,5 @@ pub use snapshot::{Row, Snapshot, Table};
 pub use state::Transaction;
 pub use stats::{Exchange, Stats};
 pub use target::Request;
+pub use throttle::Throttle;
 pub use workload::{Action, RunningWorkload, Workload};
