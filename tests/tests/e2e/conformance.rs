@@ -1,0 +1,57 @@
+//! The PostgreSQL sink against the suite that every sink must pass.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use onecdc_core::testing::{Subject, conform};
+use onecdc_core::{ColumnType, Key, MessageNo, Object, Result, Row, Sink, Transaction, Value};
+use onecdc_sink_postgres::Replica;
+use onecdc_tests::{Database, Names, SCHEMA};
+
+struct Postgres(Replica, Database);
+
+#[tokio::test]
+async fn the_postgres_sink_conforms() {
+    let Some(db) = Database::fresh().await else { return };
+    let database = onecdc_sink_postgres::Database::builder(db.url()).connect().await.unwrap();
+    conform(&Postgres(Replica::open(&database, SCHEMA).await.unwrap(), db)).await;
+}
+
+#[async_trait]
+impl Sink for Postgres {
+    async fn prepare(&self, object: &Arc<Object>) -> Result<()> {
+        self.0.prepare(object).await
+    }
+
+    async fn begin(&self, no: MessageNo) -> Result<Box<dyn Transaction>> {
+        self.0.begin(no).await
+    }
+}
+
+#[async_trait]
+impl Subject for Postgres {
+    async fn rows(&self, object: &Arc<Object>, table: usize) -> Result<Vec<Row>> {
+        let (names, table) = (Names::read(&self.1, SCHEMA).await.unwrap(), &object.tables[table]);
+        let columns = table.columns.iter().map(|c| names.column(&table.name, &c.name).unwrap());
+        let (columns, from) = (Vec::from_iter(columns).join(","), names.table(&table.name).unwrap());
+        let select = format!("select is_deleted_or_empty, {columns} from {from}");
+        let row = |cells: Vec<Option<String>>| Row {
+            values: table.columns.iter().zip(&cells[1..]).map(|(c, text)| value(c.kind, text)).collect(),
+            is_flagged: cells[0].as_deref() == Some("t"),
+        };
+        Ok(self.1.try_rows(&select).await.unwrap().into_iter().map(row).collect())
+    }
+
+    async fn dead_letters(&self) -> Result<Vec<Key>> {
+        Ok(self.0.dead_letters().await?.into_iter().map(|letter| letter.key).collect())
+    }
+}
+
+fn value(kind: ColumnType, text: &Option<String>) -> Value {
+    match (kind, text) {
+        (_, None) => Value::Null,
+        (ColumnType::Boolean, Some(text)) => Value::Boolean(text == "t"),
+        (ColumnType::DateTime, Some(text)) => kind.parse(&text.replace(' ', "T")).unwrap(),
+        (_, Some(text)) => kind.parse(text).unwrap(),
+    }
+}

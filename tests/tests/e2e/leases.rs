@@ -1,0 +1,132 @@
+//! Takeovers, settling and gaps.
+
+use std::time::Duration;
+
+use onecdc_sim::{Base, Fault, Gate, ITEMS, NODE, Request, Times, Workload};
+use onecdc_tests::{Signal, Stand, wait_until, wait_within};
+
+use crate::support::*;
+
+/// How long a standby with the default lease may take to read a node whose reader got `signal`.
+async fn expect_takeover(signal: Signal, limit: Duration) {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    stand.base.put(ITEMS, item("Стол"));
+    let onecdc = stand.with_settings("automatic_full_load = false");
+    let mut reader = onecdc.spawn(&["run"]);
+    let resting = "onecdc.onecdc_exchange_nodes where selecting_since is null";
+    wait_until("an empty packet", async || {
+        stand.base.stats().selections.len() == 2 && stand.db.count(resting).await == 1
+    })
+    .await;
+    let standby = onecdc.spawn(&["run"]);
+    standby.wait_for_log("standing by").await;
+    onecdc.run(&["sync"]).await.expect_code(3);
+
+    stand.base.put(ITEMS, item("Стул"));
+    reader.signal(signal);
+    let took = wait_within(limit, "a takeover", async || stand.base.stats().selections.len() > 2).await;
+    eprintln!("a takeover after {signal:?} took {took:?}");
+    await_replicated(&stand).await;
+    reader.signal(Signal::CONT);
+    if signal == Signal::STOP {
+        reader.wait_for_log("standing by").await;
+    }
+}
+
+#[tokio::test]
+async fn a_standby_takes_over_from_a_killed_frozen_or_stopped_reader() {
+    tokio::join!(
+        expect_takeover(Signal::KILL, Duration::from_secs(20)),
+        expect_takeover(Signal::STOP, Duration::from_secs(20)),
+        expect_takeover(Signal::TERM, Duration::from_secs(2)),
+    );
+}
+
+#[tokio::test]
+async fn after_a_lost_selection_the_node_settles() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    stand.base.put(ITEMS, item("Стол"));
+    stand.base.inject(Request::Select, Times::Once, Fault::GatewayAfter(504));
+    stand.onecdc.run(&["sync"]).await.expect_code(1);
+    assert!(stand.onecdc.run(&["sync"]).await.expect_code(3).stdout.contains("settling"));
+    assert_eq!(stand.base.stats().selections.len(), 1);
+
+    let _running = stand.with_settings(BRISK).spawn(&["run"]);
+    await_replicated(&stand).await;
+    let selections = stand.base.stats().selections;
+    assert!(selections[1].at - selections[0].at >= Duration::from_secs(2));
+}
+
+#[tokio::test]
+async fn a_stop_awaits_the_selection_so_that_no_settling_follows() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    stand.base.put(ITEMS, item("Стол"));
+    let gate = Gate::new();
+    stand.base.inject(Request::Select, Times::Once, Fault::HoldBefore(gate.clone()));
+    let mut running = stand.onecdc.spawn(&["run"]);
+    gate.reached().await;
+    running.signal(Signal::TERM);
+    running.wait_for_log("waiting for 1C to end its selection").await;
+    gate.release();
+    running.wait().await.expect_code(0);
+    drain(&stand.onecdc).await;
+    stand.expect_replicated().await;
+}
+
+#[tokio::test]
+async fn a_late_acknowledgement_removes_nothing_that_was_not_committed() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    stand.base.put(ITEMS, item("Стол"));
+    let late = Gate::new();
+    stand.base.inject(Request::Acknowledge, Times::Once, Fault::HoldBefore(late.clone()));
+    let onecdc = stand.with_settings(&format!("{BRISK}automatic_full_load = false"));
+    let first = onecdc.spawn(&["run"]);
+    late.reached().await;
+    first.terminate().await.expect_code(0);
+
+    stand.base.put(ITEMS, item("Стул"));
+    stand.base.inject(Request::Select, Times::Once, Fault::Cut { content_length: true });
+    onecdc.run(&["sync"]).await.expect_code(1);
+    late.release();
+    wait_until("the acknowledgement", async || stand.base.node(NODE).received_no == 1).await;
+    drain(&onecdc).await;
+    stand.expect_replicated().await;
+}
+
+#[tokio::test]
+async fn a_gap_is_told_and_healed_by_loads() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let mut trade = Workload::new(&stand.base, 1);
+    trade.steps(30);
+    drain(&stand.onecdc).await;
+    trade.steps(30);
+    stand.base.steal_packet(NODE);
+    drain(&stand.onecdc).await.expect_log("another reader uses the node");
+    stand.expect_replicated().await;
+
+    trade.history(30);
+    stand.base.set_counters(NODE, 0, 0);
+    drain(&stand.onecdc).await.expect_log("1C was restored");
+    stand.expect_replicated().await;
+    assert!(!drain(&stand.onecdc).await.stderr.contains("gap"));
+}
+
+#[tokio::test]
+async fn a_backlog_is_drained_without_waiting_for_the_next_poll() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    for number in 0..5 {
+        let guid = format!("00000000-0000-0000-0000-00000000001{number}");
+        stand.base.push_packet(packet(&entry(ITEMS, &guid, "")));
+    }
+    let running = stand.onecdc.with("ONECDC_POLL_INTERVAL", "3600").spawn(&[]);
+    wait_until("five packets", async || stand.base.node(NODE).received_no == 5).await;
+    running.terminate().await.expect_code(0);
+}
+
+#[tokio::test]
+async fn nothing_is_lost_in_a_short_run_of_chaos() {
+    let (Some(binary), Some(_)) = (onecdc_tests::binary(), onecdc_tests::database_server()) else {
+        return;
+    };
+    onecdc_tests::chaos::run(&binary, 15, 1).await.unwrap();
+}

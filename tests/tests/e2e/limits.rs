@@ -1,0 +1,54 @@
+//! Input past a limit is refused, and leaves nothing behind.
+
+use std::fs;
+
+use onecdc_sim::{Base, ITEMS, Workload};
+use onecdc_tests::Stand;
+
+use crate::support::*;
+
+const GUID: &str = "11111111-2222-3333-4444-555555555555";
+
+#[tokio::test]
+async fn entities_are_never_expanded() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    let entry = entry(ITEMS, GUID, "<d:Description>&a;</d:Description>");
+    stand.base.push_packet(format!("<!DOCTYPE feed [<!ENTITY a \"aaaa\">]>{}", packet(&entry)));
+    stand.onecdc.run(&["sync"]).await.expect_code(1);
+    expect_no_packet(&stand).await;
+}
+
+#[tokio::test]
+async fn endless_nesting_parks_its_entry() {
+    let Some(stand) = feed_only(Base::every_class()).await else { return };
+    let nested = ["<d:a>".repeat(200_000), "</d:a>".repeat(200_000)].concat();
+    let chart = "ChartOfCharacteristicTypes_ВидыСубконто";
+    stand.base.push_packet(packet(&entry(chart, GUID, &format!("<d:ValueType>{nested}</d:ValueType>"))));
+    stand.onecdc.run(&["sync"]).await.expect_code(3).expect_log("nested");
+}
+
+#[tokio::test]
+async fn an_entry_of_forty_megabytes_is_stored_unless_the_limit_is_lower() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let key = stand.base.put(ITEMS, item("Скан").set("Артикул", "0123456789".repeat(4_000_000)));
+    let strict = stand.with_settings("max_entry_size = \"30MB\"");
+    expect_one_error(&strict.run(&["sync"]).await.expect_code(1), "max_entry_size");
+    expect_no_packet(&stand).await;
+    drain(&stand.with_settings("automatic_full_load = false")).await;
+    assert_eq!(cells(&stand, r#"length("Artikul")"#, ITEMS_TABLE, &key).await, "40000000");
+}
+
+#[tokio::test]
+async fn a_reply_with_no_room_fails_its_packet_and_leaves_no_spool() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    Workload::new(&stand.base, 1).steps(1500);
+    let onecdc = stand.with_settings("spool_dir = \"spool\"\nmax_reply_size = \"2MB\"");
+    let spool = onecdc.folder().join("spool");
+    expect_one_error(&onecdc.run(&["sync"]).await.expect_code(1), "spool_dir");
+    fs::create_dir(&spool).unwrap();
+    expect_one_error(&onecdc.run(&["sync"]).await.expect_code(1), "max_reply_size");
+    expect_no_packet(&stand).await;
+    assert_eq!(fs::read_dir(&spool).unwrap().count(), 0);
+    drain(&stand.onecdc).await;
+    stand.expect_replicated().await;
+}

@@ -1,0 +1,63 @@
+//! `onecdc verify`.
+
+use onecdc_sim::{Base, ITEMS, ORDERS, Record, SALES, Workload};
+use onecdc_tests::Stand;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn planted_differences_are_found_and_repaired() {
+    let Some(stand) = with_history(100).await else { return };
+    stand.onecdc.run(&["load", "--all"]).await.expect_code(0);
+    stand.onecdc.run(&["verify"]).await.expect_code(0);
+    let one = |table| format!("ctid = (select min(ctid) from {table} where not is_deleted_or_empty)");
+    stand.db.execute(&format!(
+        r#"delete from {ITEMS_TABLE} where {item};
+           update {ITEMS_TABLE} set "Tsena" = "Tsena" + 0.01 where {item};
+           insert into {ITEMS_TABLE} ("Ref_Key", is_deleted_or_empty) values (gen_random_uuid(), false);
+           delete from {SALES_TABLE} where {sale};
+           update {GOODS_TABLE} set "Kolichestvo" = -1 where {line};
+           insert into {GOODS_TABLE} ("Ref_Key", "LineNumber", is_deleted_or_empty)
+               values (gen_random_uuid(), 1, false)"#,
+        item = one(ITEMS_TABLE),
+        sale = one(SALES_TABLE),
+        line = one(GOODS_TABLE),
+    )).await;
+    let planted = stand.differences().await;
+
+    let output = stand.onecdc.run(&["verify", ITEMS, ORDERS, "--json"]).await.expect_code(3);
+    let found: Value = serde_json::from_str(&output.stdout).unwrap();
+    let counts = |at: usize| json!(["missing", "extra", "differing"].map(|kind| &found[at][kind]));
+    assert_eq!((counts(0), counts(1)), (json!([1, 1, 1]), json!([0, 1, 1])));
+    assert!(output.stdout.contains("Catalog_Номенклатура.Цена differs"));
+    let counted = stand.onecdc.run(&["verify", "--counts"]).await.expect_code(3).stdout;
+    assert!(counted.lines().any(|line| line.contains(SALES) && line.ends_with("differs")));
+    assert_eq!(stand.differences().await, planted, "verifying must write nothing");
+
+    stand.onecdc.run(&["verify", "--repair"]).await.expect_code(0);
+    stand.onecdc.run(&["verify"]).await.expect_code(0);
+    stand.expect_replicated().await;
+}
+
+#[tokio::test]
+async fn very_many_differences_are_repaired_by_a_load() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    stand.base.transaction(|base| (0..1200).for_each(|_| _ = base.put(ITEMS, Record::new())));
+    drain(&stand.onecdc).await;
+    stand.db.execute(&format!(r#"update {ITEMS_TABLE} set "Artikul" = 'x'"#)).await;
+    stand.onecdc.run(&["verify", "--repair"]).await.expect_code(0).expect_log("loaded");
+    stand.expect_replicated().await;
+}
+
+#[tokio::test]
+async fn what_the_feed_delivers_meanwhile_is_no_difference() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let mut trade = Workload::new(&stand.base, 2);
+    trade.steps(200);
+    let onecdc = stand.with_settings("poll = \"500ms\"\nautomatic_full_load = false");
+    let _running = onecdc.spawn(&["run"]);
+    await_replicated(&stand).await;
+    let _trading = trade.spawn(100);
+    assert_eq!(onecdc.run(&["verify"]).await.expect_code(0).stdout.matches("equal").count(), 4);
+}
