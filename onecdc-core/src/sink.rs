@@ -51,7 +51,8 @@ pub trait Transaction: Send {
 /// Reads the replica back. With it, full loads find what is gone and `verify` can compare.
 #[async_trait]
 pub trait Inventory: Send + Sync {
-    /// The keys of entries with an unflagged own row in `period`, each once, in batches.
+    /// The keys of entries with an unflagged own row in `period`, each once, in batches. For all of
+    /// time, an unflagged row of a tabular section counts too.
     fn live_keys(&self, object: &Arc<Object>, period: Period) -> BoxStream<'_, Result<Vec<Key>>>;
 
     /// How many unflagged rows of the object's own table lie in `period`.

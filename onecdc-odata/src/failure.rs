@@ -126,7 +126,7 @@ fn foreign_error(status: u16, body: &str) -> Error {
             .with_remedy("Check the address, and that the base is published with OData on"),
         406 | 429 => error(Kind::Busy).with_remedy(POOL_REMEDY),
         408 | 504 => error(Kind::Timeout).with_remedy("Raise the timeout of the server or proxy"),
-        400..500 => error(Kind::Rejected),
+        400..500 | 501 => error(Kind::Rejected),
         // IIS puts a page of its own in place of 1C's error.
         500 => error(Kind::Failed).with_remedy("The cause is in 1C's event log"),
         _ => error(Kind::Unavailable).with_remedy("Check that 1C is up, and the address"),

@@ -57,7 +57,7 @@ impl Client {
         };
         let line = |n: &Node| format!("\n  {}  code \"{}\"  {}", n.key, n.code, n.description);
         let listing: String = nodes.iter().map(line).collect();
-        let error = Error::new(Kind::NotFound, format!("the plan {} {problem}", name.plan));
+        let error = Error::new(Kind::Config, format!("the plan {} {problem}", name.plan));
         Err(error.with_remedy(match listing.as_str() {
             "" => "Create a node for onecdc in 1C".to_owned(),
             _ => format!("Name one of these, other than the base's own:{listing}"),

@@ -25,12 +25,16 @@ impl Inventory for Replica {
             let table = &stored.tables[0];
             let mut session = None;
             if table.exists() {
-                let owner = select_list(table, table.declared.owner.iter().copied());
-                let rows = live_rows(&object, table, period);
+                // A section's row that has no owner belongs to no period.
+                let tables = &stored.tables[..if period == Period::ALL { stored.tables.len() } else { 1 }];
+                let owners = tables.iter().filter(|table| table.exists()).map(|table| {
+                    let owner = select_list(table, table.declared.owner.iter().copied());
+                    format!("select distinct {owner} {}", live_rows(&object, table, period))
+                });
                 // Held, so that no transaction stays open while the caller works.
-                let declare =
-                    format!("declare live cursor with hold for select distinct {owner} {rows}");
-                let session = session.insert(self.database.0.sessions.take().await?);
+                let owners = owners.collect::<Vec<_>>().join(" union ");
+                let declare = format!("declare live cursor with hold for {owners}");
+                let session = session.insert(self.database.0.sessions.take_for_cursor().await?);
                 fetch(&mut session.connection, declare).await?;
             }
             Result::Ok(stream::try_unfold(session, move |session| {
@@ -166,7 +170,7 @@ fn select_list(table: &StoredTable, columns: impl Iterator<Item = usize>) -> Str
 }
 
 fn live_rows(object: &Object, table: &StoredTable, period: Period) -> String {
-    let mut sql = format!("from {} where not {IS_DELETED_OR_EMPTY}", table.qualified_name());
+    let mut sql = format!("from {} where {IS_DELETED_OR_EMPTY} is not true", table.qualified_name());
     for (bound, operator) in [(period.from, ">="), (period.until, "<")] {
         if let Some((date, bound)) = object.date.zip(bound) {
             sql += &format!(

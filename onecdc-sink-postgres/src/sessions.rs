@@ -24,6 +24,7 @@ pub(crate) struct Sessions {
     options: PgConnectOptions,
     idle: Mutex<Vec<(PgConnection, Staged)>>,
     permits: Arc<Semaphore>,
+    cursors: Arc<Semaphore>,
 }
 
 /// For each staging table of a session, the bytes written to it since it was last truncated.
@@ -36,11 +37,19 @@ pub(crate) struct Session {
     used: Vec<String>,
     home: Arc<Sessions>,
     _permit: OwnedSemaphorePermit,
+    cursor_permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Sessions {
     pub(crate) fn new(options: PgConnectOptions, size: usize) -> Arc<Self> {
-        Arc::new(Self { options, idle: Mutex::default(), permits: Semaphore::new(size).into() })
+        let [permits, cursors] = [size, size / 2].map(|count| Semaphore::new(count).into());
+        Arc::new(Self { options, idle: Mutex::default(), permits, cursors })
+    }
+
+    /// A cursor's reader takes a second session to write, so cursors must never hold them all.
+    pub(crate) async fn take_for_cursor(self: &Arc<Self>) -> Result<Session> {
+        let permit = self.cursors.clone().acquire_owned().await.map_err(|_| Error::stopped())?;
+        Ok(Session { cursor_permit: Some(permit), ..self.take().await? })
     }
 
     pub(crate) async fn take(self: &Arc<Self>) -> Result<Session> {
@@ -55,7 +64,7 @@ impl Sessions {
                 break (connection, staged);
             }
         };
-        Ok(Session { connection, staged, used: Vec::new(), home: self.clone(), _permit })
+        Ok(Session { connection, staged, used: Vec::new(), home: self.clone(), _permit, cursor_permit: None })
     }
 
     pub(crate) async fn close(&self) {
@@ -85,6 +94,7 @@ impl Session {
 
     /// Empties the staging tables in the background, then offers the session to the next writer.
     pub(crate) fn recycle(mut self) {
+        self.cursor_permit.take();
         let mut sql = String::new();
         for table in self.used.drain(..) {
             let bytes = self.staged.entry(table.clone()).or_default();

@@ -51,6 +51,9 @@ pub(crate) fn play(schedule: &Schedule, without: Option<Invariant>) -> Result<i6
         let world = World::new(schedule, without);
         let processes = [(); 2].map(|()| keep_alive(&world));
         let mut loads = Vec::new();
+        if schedule.has_history {
+            loads.push(world.queue_load(None).await);
+        }
         for &(pause, step) in &schedule.steps {
             sleep(Duration::from_millis(pause)).await;
             match step {
@@ -62,10 +65,6 @@ pub(crate) fn play(schedule: &Schedule, without: Option<Invariant>) -> Result<i6
                 Step::Crash(process) => processes[process].lock().unwrap().kill(),
                 Step::Stop(process) => processes[process].lock().unwrap().stop(),
                 Step::Freeze(process, millis) => processes[process].lock().unwrap().freeze(millis),
-            }
-            // History must be found by a load that runs among the faults, with no later one to help.
-            if schedule.has_history && loads.is_empty() {
-                loads.push(world.queue_load(None).await);
             }
         }
         world.drain(&loads).await

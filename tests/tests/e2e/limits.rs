@@ -42,9 +42,10 @@ async fn an_entry_of_forty_megabytes_is_stored_unless_the_limit_is_lower() {
 async fn a_reply_with_no_room_fails_its_packet_and_leaves_no_spool() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     Workload::new(&stand.base, 1).steps(1500);
+    stand.base.behave(|behaviour| behaviour.chunked = true);
     let onecdc = stand.with_settings("spool_dir = \"spool\"\nmax_reply_size = \"2MB\"");
     let spool = onecdc.folder().join("spool");
-    expect_one_error(&onecdc.run(&["sync"]).await.expect_code(1), "spool_dir");
+    expect_one_error(&onecdc.run(&["sync"]).await.expect_code(1), "cannot spool");
     fs::create_dir(&spool).unwrap();
     expect_one_error(&onecdc.run(&["sync"]).await.expect_code(1), "max_reply_size");
     expect_no_packet(&stand).await;

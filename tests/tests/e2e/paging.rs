@@ -35,7 +35,8 @@ async fn history_arrives_whatever_the_server_can_do() {
 #[tokio::test]
 async fn windows_spare_1c_from_skipping_and_stray_dates_cost_little() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
-    let rows = Workload::new(&stand.base, 1).seed_sales(5000);
+    let rows = 5000;
+    Workload::new(&stand.base, 1).seed_sales(rows);
     load(&stand, SALES).await.expect_code(0);
     let usual = stand.base.stats();
     assert!(usual.rows_served < rows * 11 / 10 && usual.rows_skipped < rows, "{usual:?}");
@@ -77,7 +78,7 @@ async fn filters_reach_a_server_that_leaves_a_plus_as_it_is() {
     load(&stand, ORDERS).await.expect_code(0);
     stand.expect_objects_replicated(&[ORDERS]).await;
     let stats = stand.base.stats();
-    assert!(stats.log.iter().any(|request| request.contains("$filter=Date ge ")));
+    assert!(stats.log.iter().any(|request| request.contains("Date ge datetime")));
     assert!(stats.entries_served < stand.base.keys(ORDERS).len() * 3 / 2);
 }
 

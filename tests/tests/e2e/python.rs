@@ -17,7 +17,9 @@ async fn restored() -> Option<(Stand, PathBuf)> {
     let base = Base::canned(std::fs::read(folder.join("metadata.xml")).unwrap());
     base.set_counters(NODE, 5, 5);
     let stand = Stand::new(base).await?;
-    let mut psql = Command::new(onecdc_sink_postgres::server_programs().unwrap().join("psql"));
+    let initdb = onecdc_sink_postgres::server_programs().unwrap().join("initdb");
+    let beside_server = initdb.with_file_name("psql");
+    let mut psql = Command::new(if beside_server.exists() { beside_server } else { "psql".into() });
     psql.args(["--set=ON_ERROR_STOP=1", "--file"]).arg(folder.join("python-onecdc.sql"));
     let restored = psql.arg(stand.db.url()).output().unwrap();
     assert!(restored.status.success(), "{}", String::from_utf8_lossy(&restored.stderr));
