@@ -120,11 +120,12 @@ async fn after_a_406_fewer_requests_are_made_at_once() {
         futures::future::try_join_all((0..4).map(|_| query.count())).await.unwrap();
         trade.base.stats().most_concurrent
     };
-    trade.base.inject(Request::Count, Times::Always, Fault::DelayBefore(Duration::from_millis(300)));
+    let slow = Fault::DelayBefore(Duration::from_millis(300));
+    trade.base.inject(Request::Count, Times::Always, slow.clone());
     assert_eq!(most_at_once().await, 4);
-    trade.base.inject(Request::Metadata, Times::Next(2), Fault::pool_exhausted());
-    for _ in 0..2 {
-        assert_eq!(trade.client.metadata().await.unwrap_err().kind(), Kind::Busy);
-    }
+    trade.base.clear_faults();
+    trade.base.inject(Request::Count, Times::Next(2), Fault::pool_exhausted());
+    trade.base.inject(Request::Count, Times::Always, slow);
+    trade.query(ITEMS).count().await.unwrap();
     assert!(most_at_once().await < 4);
 }

@@ -4,16 +4,19 @@ use std::sync::Arc;
 
 use onecdc_odata::Client;
 use onecdc_sim::{Base, Server};
+use rustls::crypto::ring;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
 #[tokio::test]
+#[allow(deprecated, reason = "ring is the provider that the client uses")]
 async fn a_private_authority_is_trusted_only_when_named() {
     let server = Server::start().unwrap();
     server.host("trade", &Base::trading());
     let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = issued.signing_key.serialize_der().try_into().unwrap();
-    let settings = rustls::ServerConfig::builder().with_no_client_auth();
+    let settings = rustls::ServerConfig::builder_with_provider(ring::default_provider().into());
+    let settings = settings.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let settings = settings.with_single_cert(vec![issued.cert.der().clone()], key).unwrap();
     let (acceptor, behind) = (TlsAcceptor::from(Arc::new(settings)), server.address());
     let front = TcpListener::bind("127.0.0.1:0").await.unwrap();

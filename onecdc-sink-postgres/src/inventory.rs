@@ -26,7 +26,8 @@ impl Inventory for Replica {
             let mut session = None;
             if table.exists() {
                 // A section's row that has no owner belongs to no period.
-                let tables = &stored.tables[..if period == Period::ALL { stored.tables.len() } else { 1 }];
+                let tables =
+                    &stored.tables[..if period == Period::ALL { stored.tables.len() } else { 1 }];
                 let owners = tables.iter().filter(|table| table.exists()).map(|table| {
                     let owner = select_list(table, table.declared.owner.iter().copied());
                     format!("select distinct {owner} {}", live_rows(&object, table, period))
@@ -170,7 +171,8 @@ fn select_list(table: &StoredTable, columns: impl Iterator<Item = usize>) -> Str
 }
 
 fn live_rows(object: &Object, table: &StoredTable, period: Period) -> String {
-    let mut sql = format!("from {} where {IS_DELETED_OR_EMPTY} is not true", table.qualified_name());
+    let mut sql =
+        format!("from {} where {IS_DELETED_OR_EMPTY} is not true", table.qualified_name());
     for (bound, operator) in [(period.from, ">="), (period.until, "<")] {
         if let Some((date, bound)) = object.date.zip(bound) {
             sql += &format!(

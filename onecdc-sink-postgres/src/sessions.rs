@@ -64,7 +64,14 @@ impl Sessions {
                 break (connection, staged);
             }
         };
-        Ok(Session { connection, staged, used: Vec::new(), home: self.clone(), _permit, cursor_permit: None })
+        Ok(Session {
+            connection,
+            staged,
+            used: Vec::new(),
+            home: self.clone(),
+            _permit,
+            cursor_permit: None,
+        })
     }
 
     pub(crate) async fn close(&self) {

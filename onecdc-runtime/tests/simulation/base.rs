@@ -53,9 +53,20 @@ struct Changes(Vec<Change>);
 
 impl Habits {
     pub(crate) fn new(switches: [bool; 5]) -> Self {
-        let [earlier_numbers_return, earlier_numbers_restamped, received_no_can_fall, counts, has_dates] =
-            switches;
-        Self { earlier_numbers_return, earlier_numbers_restamped, received_no_can_fall, counts, has_dates }
+        let [
+            earlier_numbers_return,
+            earlier_numbers_restamped,
+            received_no_can_fall,
+            counts,
+            has_dates,
+        ] = switches;
+        Self {
+            earlier_numbers_return,
+            earlier_numbers_restamped,
+            received_no_can_fall,
+            counts,
+            has_dates,
+        }
     }
 }
 
@@ -79,7 +90,8 @@ impl Base {
             Column::new("Версия", ColumnType::Int64),
             Column::new("Date", ColumnType::DateTime),
         ];
-        let mut object = Object::new(Shape::Item, Table::new(OBJECT, columns.into(), vec![0], vec![0]));
+        let mut object =
+            Object::new(Shape::Item, Table::new(OBJECT, columns.into(), vec![0], vec![0]));
         object.date = habits.has_dates.then_some(2);
         let metadata = Arc::new(Metadata::new(Version::default(), [object]));
         let (entries, ever_deleted, nodes) = Default::default();

@@ -100,7 +100,12 @@ impl Ledger for Link {
         self.0.world.ledger.metadata(address).await
     }
 
-    async fn store_metadata(&self, at: &str, stored: &StoredMetadata, new: &Metadata) -> Result<()> {
+    async fn store_metadata(
+        &self,
+        at: &str,
+        stored: &StoredMetadata,
+        new: &Metadata,
+    ) -> Result<()> {
         self.0.world.ledger.store_metadata(at, stored, new).await
     }
 

@@ -25,7 +25,13 @@ fn setting(name: &str) -> Option<u64> {
 fn runner(seed: u64, cases: u32, max_shrink_iters: u32) -> TestRunner {
     let rng_seed = RngSeed::Fixed(seed);
     let failure_persistence = None;
-    TestRunner::new(Config { cases, rng_seed, max_shrink_iters, failure_persistence, ..Config::default() })
+    TestRunner::new(Config {
+        cases,
+        rng_seed,
+        max_shrink_iters,
+        failure_persistence,
+        ..Config::default()
+    })
 }
 
 fn search(mut runner: TestRunner, without: Option<Invariant>) -> Result<(), TestError<Schedule>> {

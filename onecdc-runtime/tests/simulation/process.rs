@@ -56,7 +56,8 @@ impl Process {
     }
 
     pub(crate) fn stop(&self) {
-        if !self.has_overrun.is_cancelled() && *self.frozen_until.lock().unwrap() <= Instant::now() {
+        if !self.has_overrun.is_cancelled() && *self.frozen_until.lock().unwrap() <= Instant::now()
+        {
             self.stop.cancel();
         }
     }
@@ -86,7 +87,9 @@ impl Process {
         let lost = || Err(Error::new(Kind::Timeout, "no reply came"));
         let delay = match mishap {
             Some(Mishap::LostRequest) => return lost(),
-            Some(Mishap::Late(millis) | Mishap::SlowRequest(millis) | Mishap::Crash(millis)) => millis,
+            Some(Mishap::Late(millis) | Mishap::SlowRequest(millis) | Mishap::Crash(millis)) => {
+                millis
+            }
             _ => latency(call),
         };
         let at = Instant::now() + Duration::from_millis(delay);

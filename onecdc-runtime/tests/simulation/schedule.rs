@@ -21,8 +21,16 @@ pub(crate) struct Schedule {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Step {
     /// A user creates, edits, renames or moves an entry. `nodes` has a bit for each that hears of it.
-    Put { entry: u8, name: u8, days_ago: u8, nodes: u8 },
-    Delete { entry: u8, nodes: u8 },
+    Put {
+        entry: u8,
+        name: u8,
+        days_ago: u8,
+        nodes: u8,
+    },
+    Delete {
+        entry: u8,
+        nodes: u8,
+    },
     /// Somebody asks for a load of all time, or of the last so many days.
     Load(Option<u8>),
     /// The next call of this kind, by either process, goes wrong.

@@ -57,9 +57,13 @@ pub(crate) fn play(schedule: &Schedule, without: Option<Invariant>) -> Result<i6
         for &(pause, step) in &schedule.steps {
             sleep(Duration::from_millis(pause)).await;
             match step {
-                Step::Put { entry, name, days_ago, nodes } => world.base().put(entry, name, days_ago, nodes),
+                Step::Put { entry, name, days_ago, nodes } => {
+                    world.base().put(entry, name, days_ago, nodes)
+                }
                 Step::Delete { entry, nodes } => world.base().delete(entry, nodes),
-                Step::Load(days) if schedule.has_history => loads.push(world.queue_load(days).await),
+                Step::Load(days) if schedule.has_history => {
+                    loads.push(world.queue_load(days).await)
+                }
                 Step::Load(_) => {}
                 Step::Trap(call, mishap) => world.traps.lock().unwrap().push((call, mishap)),
                 Step::Crash(process) => processes[process].lock().unwrap().kill(),
@@ -96,7 +100,16 @@ impl World {
         let sink = Arc::new(MemorySink::default());
         let ledger = LocalLedger::shared(sink.clone(), queue.clone());
         let (traps, newest_leases, damage) = Default::default();
-        Arc::new(Self { ledger, queue, sink, base: base.into(), without, traps, newest_leases, damage })
+        Arc::new(Self {
+            ledger,
+            queue,
+            sink,
+            base: base.into(),
+            without,
+            traps,
+            newest_leases,
+            damage,
+        })
     }
 
     pub(crate) fn base(&self) -> MutexGuard<'_, Base> {
@@ -123,7 +136,11 @@ impl World {
 
     /// Without epochs, any former holder passes for the present one.
     pub(crate) fn honour(&self, lease: Lease) -> Lease {
-        if self.lacks(Invariant::Epochs) { self.newest_leases.lock().unwrap()[&lease.node] } else { lease }
+        if self.lacks(Invariant::Epochs) {
+            self.newest_leases.lock().unwrap()[&lease.node]
+        } else {
+            lease
+        }
     }
 
     pub(crate) async fn commit(&self, mut write: Write, changes: &[Change]) -> Result<Summary> {
@@ -179,7 +196,8 @@ impl World {
             let jobs = self.queue.statuses(loads).await.unwrap();
             let stored = self.stored().await.into_iter().filter(|(_, (_, is_flagged))| !is_flagged);
             let replica: Vec<_> = stored.map(|(entry, (version, _))| (entry, version)).collect();
-            let source: Vec<_> = self.base().entries.iter().map(|(at, item)| (*at, item.version)).collect();
+            let source: Vec<_> =
+                self.base().entries.iter().map(|(at, item)| (*at, item.version)).collect();
             if replica == source && jobs.iter().all(|job| job.state == JobState::Done) {
                 return Ok(self.ledger.mark().await.unwrap().stamp.0);
             } else if began.elapsed() > LONGEST_DRAIN {

@@ -2,7 +2,9 @@
 
 use onecdc_sim::{Base, Behaviour, ITEMS, NODE, ORDERS, PLAN, SALES, Workload};
 
-use crate::support::{GOODS_TABLE, ITEMS_TABLE, ORDERS_TABLE, cells, drain, feed_only, flagged, item};
+use crate::support::{
+    GOODS_TABLE, ITEMS_TABLE, ORDERS_TABLE, cells, drain, feed_only, flagged, item,
+};
 
 #[tokio::test]
 async fn every_class_arrives_and_every_deletion_is_flagged() {
@@ -19,7 +21,10 @@ async fn every_class_arrives_and_every_deletion_is_flagged() {
         keys.iter().for_each(|key| stand.base.delete(key));
         drain(&stand.onecdc).await;
         stand.expect_replicated().await;
-        assert_eq!((flagged(&stand, ORDERS_TABLE).await, flagged(&stand, GOODS_TABLE).await), (1, 1));
+        assert_eq!(
+            (flagged(&stand, ORDERS_TABLE).await, flagged(&stand, GOODS_TABLE).await),
+            (1, 1)
+        );
     }
 }
 
@@ -40,7 +45,9 @@ async fn trade_is_replicated_whatever_the_server_does() {
         |_| {},
         |b| (b.earlier_numbers_restamped, b.gzip, b.chunked) = (true, true, true),
         |b| (b.earlier_numbers_return, b.empty_selection_counts, b.bom) = (false, false, true),
-        |b| (b.numbers_validated, b.received_no_can_fall, b.overlaps_conflict) = (true, false, true),
+        |b| {
+            (b.numbers_validated, b.received_no_can_fall, b.overlaps_conflict) = (true, false, true)
+        },
     ];
     for (seed, variant) in (0..).zip(variants) {
         let Some(stand) = feed_only(Base::trading()).await else { return };

@@ -33,10 +33,16 @@ impl Subject for Postgres {
     async fn rows(&self, object: &Arc<Object>, table: usize) -> Result<Vec<Row>> {
         let (names, table) = (Names::read(&self.1, SCHEMA).await.unwrap(), &object.tables[table]);
         let columns = table.columns.iter().map(|c| names.column(&table.name, &c.name).unwrap());
-        let (columns, from) = (Vec::from_iter(columns).join(","), names.table(&table.name).unwrap());
+        let (columns, from) =
+            (Vec::from_iter(columns).join(","), names.table(&table.name).unwrap());
         let select = format!("select is_deleted_or_empty, {columns} from {from}");
         let row = |cells: Vec<Option<String>>| Row {
-            values: table.columns.iter().zip(&cells[1..]).map(|(c, text)| value(c.kind, text)).collect(),
+            values: table
+                .columns
+                .iter()
+                .zip(&cells[1..])
+                .map(|(c, text)| value(c.kind, text))
+                .collect(),
             is_flagged: cells[0].as_deref() == Some("t"),
         };
         Ok(self.1.try_rows(&select).await.unwrap().into_iter().map(row).collect())

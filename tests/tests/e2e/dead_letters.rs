@@ -44,7 +44,8 @@ async fn a_letter_can_be_shown_retried_and_dropped() {
     assert!(letters(&["show", &listed[0]["id"].to_string()], 0).await.contains(">12,5x</d:Цена>"));
 
     stand.base.history(|base| base.update(&keys[0], Record::new().set("Цена", "12.5")));
-    let left: Value = serde_json::from_str(&letters(&["retry", "--all", "--json"], 3).await).unwrap();
+    let left: Value =
+        serde_json::from_str(&letters(&["retry", "--all", "--json"], 3).await).unwrap();
     assert_eq!(cells(&stand, r#""Tsena""#, ITEMS_TABLE, &keys[0]).await, "12.5");
     assert_eq!(left[0]["key"]["parts"][0], keys[1].guid());
 
@@ -59,11 +60,14 @@ async fn what_the_database_refuses_is_found_and_parked() {
     let first = stand.base.put(ORDERS, order("2025-01-01T00:00:00", 1));
     stand.base.put(ITEMS, item("Стол"));
     drain(&stand.onecdc).await;
-    stand.db.execute(&format!(
-        r#"alter table {ITEMS_TABLE} alter "Description" type varchar(8),
+    stand
+        .db
+        .execute(&format!(
+            r#"alter table {ITEMS_TABLE} alter "Description" type varchar(8),
                alter "Tsena" type numeric(5, 2), add check ("Ves" >= 0);
            alter table {GOODS_TABLE} add constraint few check ("LineNumber" < 3)"#
-    )).await;
+        ))
+        .await;
     for number in 0..200 {
         stand.base.put(ITEMS, item(&format!("№ {number}")).set("Цена", "1.25"));
     }

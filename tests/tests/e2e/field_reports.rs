@@ -66,7 +66,10 @@ async fn of_one_entry_twice_in_a_packet_the_later_wins() {
     let named = |name| entry(ITEMS, GUID, &format!("<d:Description>{name}</d:Description>"));
     stand.base.push_packet(packet(&(named("Раньше") + &named("Позже"))));
     drain(&stand.onecdc).await;
-    assert_eq!(stand.db.text(&format!(r#"select "Description" from {ITEMS_TABLE}"#)).await, "Позже");
+    assert_eq!(
+        stand.db.text(&format!(r#"select "Description" from {ITEMS_TABLE}"#)).await,
+        "Позже"
+    );
 }
 
 #[tokio::test]
@@ -108,10 +111,19 @@ async fn large_slow_metadata_is_fetched_once() {
     let folder = stand.onecdc.folder();
     stand.base.save_recording(folder).unwrap();
     let document = std::fs::read_to_string(folder.join("metadata.xml")).unwrap();
-    let enumeration = r#"<EnumType Name="Twice" UnderlyingType="Edm.Int32"><Member Name="A"/></EnumType>"#;
+    let enumeration =
+        r#"<EnumType Name="Twice" UnderlyingType="Edm.Int32"><Member Name="A"/></EnumType>"#;
     let padding = enumeration.repeat(20_000_000 / enumeration.len());
-    stand.base.set_metadata(document.replacen("<EntityType ", &format!("{padding}<EntityType "), 1));
-    stand.base.inject(Request::Metadata, Times::Always, Fault::DelayBefore(Duration::from_secs(40)));
+    stand.base.set_metadata(document.replacen(
+        "<EntityType ",
+        &format!("{padding}<EntityType "),
+        1,
+    ));
+    stand.base.inject(
+        Request::Metadata,
+        Times::Always,
+        Fault::DelayBefore(Duration::from_secs(40)),
+    );
     stand.base.put(ITEMS, item("Стол"));
 
     let onecdc = stand.with_settings("poll = \"100ms\"");

@@ -25,7 +25,8 @@ async fn halfway() -> Option<(Stand, Program, Process, Gate)> {
 }
 
 async fn jobs(onecdc: &Program) -> Value {
-    serde_json::from_str(&onecdc.run(&["jobs", "list", "--json"]).await.expect_code(0).stdout).unwrap()
+    serde_json::from_str(&onecdc.run(&["jobs", "list", "--json"]).await.expect_code(0).stdout)
+        .unwrap()
 }
 
 #[tokio::test]
@@ -64,7 +65,11 @@ async fn a_cancelled_load_writes_no_more() {
 #[tokio::test]
 async fn the_limit_on_a_base_holds_across_processes() {
     let Some(stand) = with_history(100).await else { return };
-    stand.base.inject(Request::Query, Times::Always, Fault::DelayBefore(Duration::from_millis(300)));
+    stand.base.inject(
+        Request::Query,
+        Times::Always,
+        Fault::DelayBefore(Duration::from_millis(300)),
+    );
     let onecdc = stand.with_nodes(&[], "max_jobs = 1\nparallel_windows = 1");
     onecdc.run(&["objects"]).await.expect_code(0);
     let names = [onecdc_sim::ITEMS, onecdc_sim::CUSTOMERS, onecdc_sim::ORDERS, SALES];

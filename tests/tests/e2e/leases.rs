@@ -24,7 +24,8 @@ async fn expect_takeover(signal: Signal, limit: Duration) {
 
     stand.base.put(ITEMS, item("Стул"));
     reader.signal(signal);
-    let took = wait_within(limit, "a takeover", async || stand.base.stats().selections.len() > 2).await;
+    let took =
+        wait_within(limit, "a takeover", async || stand.base.stats().selections.len() > 2).await;
     eprintln!("a takeover after {signal:?} took {took:?}");
     await_replicated(&stand).await;
     reader.signal(Signal::CONT);

@@ -23,7 +23,11 @@ async fn endless_nesting_parks_its_entry() {
     let Some(stand) = feed_only(Base::every_class()).await else { return };
     let nested = ["<d:a>".repeat(200_000), "</d:a>".repeat(200_000)].concat();
     let chart = "ChartOfCharacteristicTypes_ВидыСубконто";
-    stand.base.push_packet(packet(&entry(chart, GUID, &format!("<d:ValueType>{nested}</d:ValueType>"))));
+    stand.base.push_packet(packet(&entry(
+        chart,
+        GUID,
+        &format!("<d:ValueType>{nested}</d:ValueType>"),
+    )));
     stand.onecdc.run(&["sync"]).await.expect_code(3).expect_log("nested");
 }
 

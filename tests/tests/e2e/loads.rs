@@ -1,6 +1,8 @@
 //! What starts a load, and what it may flag.
 
-use onecdc_sim::{Base, CUSTOMERS, Fault, Gate, ITEMS, ORDERS, Record, Request, SALES, Times, Workload};
+use onecdc_sim::{
+    Base, CUSTOMERS, Fault, Gate, ITEMS, ORDERS, Record, Request, SALES, Times, Workload,
+};
 use onecdc_tests::Stand;
 
 use crate::support::*;
@@ -31,14 +33,25 @@ async fn patterns_and_the_flag_in_the_database_start_loads_with_no_exchange_plan
 
     stand.base.history(|base| base.put(ITEMS, item("Стол")));
     let wanted = "onecdc.onecdc_metadata_objects where full_load_is_required";
-    stand.db.execute(&format!(
-        "update onecdc.onecdc_metadata_objects set full_load_is_required = true
+    stand
+        .db
+        .execute(&format!(
+            "update onecdc.onecdc_metadata_objects set full_load_is_required = true
          where object_full_name = '{ITEMS}'"
-    )).await;
+        ))
+        .await;
     assert_eq!(drain(&onecdc).await.stdout.matches("load ").count(), 1);
     stand.expect_objects_replicated(&[ITEMS]).await;
     assert_eq!(stand.db.count(wanted).await, 0);
-    assert_eq!(stand.db.count("onecdc.onecdc_replicator_log where type = 'full' and object like '%Номенклатура'").await, 2);
+    assert_eq!(
+        stand
+            .db
+            .count(
+                "onecdc.onecdc_replicator_log where type = 'full' and object like '%Номенклатура'"
+            )
+            .await,
+        2
+    );
     assert_eq!(stand.base.stats().requests(Request::Nodes), 0);
 }
 
@@ -61,7 +74,12 @@ async fn rows_that_are_gone_are_flagged_whether_or_not_1c_says_so() {
 #[tokio::test]
 async fn a_period_flags_only_its_own_and_not_what_moved_out() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
-    let days = ["2025-01-31T23:59:59", "2025-02-01T00:00:00", "2025-02-28T23:59:59", "2025-02-10T00:00:00"];
+    let days = [
+        "2025-01-31T23:59:59",
+        "2025-02-01T00:00:00",
+        "2025-02-28T23:59:59",
+        "2025-02-10T00:00:00",
+    ];
     let [earlier, gone, moved, _kept] =
         stand.base.history(|base| days.map(|day| base.put(ORDERS, order(day, 2))));
     let february = ["load", ORDERS, "--from", "01.02.2025", "--to", "2025-02-28"];
@@ -75,7 +93,8 @@ async fn a_period_flags_only_its_own_and_not_what_moved_out() {
         base.update(&moved, Record::new().set("Date", "2025-06-01T00:00:00"));
     });
     stand.onecdc.run(&february).await.expect_code(0);
-    let states = format!(r#"select "Date"::date, is_deleted_or_empty from {ORDERS_TABLE} order by 1"#);
+    let states =
+        format!(r#"select "Date"::date, is_deleted_or_empty from {ORDERS_TABLE} order by 1"#);
     let expected = ["2025-01-31|f", "2025-02-01|t", "2025-02-10|f", "2025-06-01|f"];
     assert_eq!(stand.db.rows(&states).await, expected);
     assert_eq!(flagged(&stand, GOODS_TABLE).await, 2);
@@ -87,7 +106,10 @@ async fn a_load_that_would_flag_most_of_a_table_asks_first() {
     let keys: Vec<_> = (0..20).map(|n| stand.base.put(ITEMS, item(&n.to_string()))).collect();
     drain(&stand.onecdc).await;
     stand.base.history(|base| keys[2..].iter().for_each(|key| base.delete(key)));
-    expect_one_error(&stand.onecdc.run(&["load", ITEMS]).await.expect_code(1), "--allow-mass-deletion");
+    expect_one_error(
+        &stand.onecdc.run(&["load", ITEMS]).await.expect_code(1),
+        "--allow-mass-deletion",
+    );
     assert_eq!(flagged(&stand, ITEMS_TABLE).await, 0);
     stand.onecdc.run(&["load", "--allow-mass-deletion", ITEMS]).await.expect_code(0);
     assert_eq!(flagged(&stand, ITEMS_TABLE).await, 18);
@@ -96,7 +118,8 @@ async fn a_load_that_would_flag_most_of_a_table_asks_first() {
 #[tokio::test]
 async fn the_feed_beats_a_page_that_was_read_earlier() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
-    let [edited, deleted] = stand.base.history(|base| ["А", "Б"].map(|name| base.put(ITEMS, item(name))));
+    let [edited, deleted] =
+        stand.base.history(|base| ["А", "Б"].map(|name| base.put(ITEMS, item(name))));
     let gate = Gate::new();
     stand.base.inject(Request::Query, Times::Once, Fault::HoldAfter(gate.clone()));
     let loading = stand.onecdc.spawn(&["load", ITEMS]);
@@ -144,7 +167,9 @@ async fn a_maintenance_page_is_never_an_empty_object() {
 #[tokio::test]
 async fn postings_get_their_subconto_from_the_feed_and_from_loads() {
     let postings = "AccountingRegister_Хозрасчетный";
-    for (subconto_skip, command) in [(false, &["sync"][..]), (false, &["load", postings]), (true, &["load", postings])] {
+    for (subconto_skip, command) in
+        [(false, &["sync"][..]), (false, &["load", postings]), (true, &["load", postings])]
+    {
         let Some(stand) = Stand::new(Base::every_class()).await else { return };
         stand.base.behave(|b| (b.subconto_skip, b.iis_url_limits) = (subconto_skip, true));
         let onecdc = stand.with_settings("subconto = true\nautomatic_full_load = false");
@@ -152,7 +177,8 @@ async fn postings_get_their_subconto_from_the_feed_and_from_loads() {
         let rows = r#"select * from onecdc."AccountingRegister_Khozraschetnyj""#;
         let posting = &stand.db.json(rows).await[0];
         let [customer, item] = [CUSTOMERS, ITEMS].map(|object| stand.base.keys(object).remove(0));
-        let debit = serde_json::json!({"Контрагенты": {"value": customer.guid(), "type": CUSTOMERS}});
+        let debit =
+            serde_json::json!({"Контрагенты": {"value": customer.guid(), "type": CUSTOMERS}});
         assert_eq!(posting["ExtDimensionsDr"], debit);
         let (kind, credit) = posting["ExtDimensionsCr"].as_object().unwrap().iter().next().unwrap();
         assert!(uuid::Uuid::parse_str(kind).is_ok(), "{kind}");
@@ -167,7 +193,8 @@ async fn loads_and_the_feed_agree_on_a_base_that_never_rests() {
     let mut trade = Workload::new(&stand.base, 5);
     trade.history(600);
     let trading = trade.spawn(100);
-    let onecdc = stand.with_settings(&format!("{BRISK}page_size = \"60KB\"\nrequests_per_second = 1000"));
+    let onecdc =
+        stand.with_settings(&format!("{BRISK}page_size = \"60KB\"\nrequests_per_second = 1000"));
     let _running = onecdc.spawn(&["run"]);
     onecdc.run(&["load", "Catalog_*", ORDERS, SALES]).await.expect_code(0);
     drop(trading);

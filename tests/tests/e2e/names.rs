@@ -62,7 +62,9 @@ async fn a_field_named_like_a_system_column_is_stored() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
     let awkward = ["xmin", "ctid", "merged_on", "select"].map(|name| (name, Type::String));
     stand.base.alter(ITEMS, |items| items.attributes(&awkward));
-    stand.base.put(ITEMS, awkward.iter().fold(item("Стол"), |item, (name, _)| item.set(name, name)));
+    stand
+        .base
+        .put(ITEMS, awkward.iter().fold(item("Стол"), |item, (name, _)| item.set(name, name)));
     drain(&stand.onecdc).await;
     stand.expect_replicated().await;
 }

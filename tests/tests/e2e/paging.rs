@@ -73,7 +73,7 @@ async fn a_page_that_does_not_advance_stops_the_load() {
 
 #[tokio::test]
 async fn filters_reach_a_server_that_leaves_a_plus_as_it_is() {
-    let Some(stand) = with_history(300).await else { return };
+    let Some(stand) = with_history(1500).await else { return };
     stand.base.behave(|behaviour| behaviour.plus_ignores_filter = true);
     load(&stand, ORDERS).await.expect_code(0);
     stand.expect_objects_replicated(&[ORDERS]).await;
@@ -85,7 +85,9 @@ async fn filters_reach_a_server_that_leaves_a_plus_as_it_is() {
 #[tokio::test]
 async fn passing_faults_are_survived_and_a_lasting_one_is_told() {
     let Some(stand) = with_history(300).await else { return };
-    for fault in [Fault::pool_exhausted(), Fault::Cut { content_length: false }, Fault::lock_conflict()] {
+    for fault in
+        [Fault::pool_exhausted(), Fault::Cut { content_length: false }, Fault::lock_conflict()]
+    {
         stand.base.inject(Request::Query, Times::Once, fault);
         load(&stand, ORDERS).await.expect_code(0);
         stand.expect_objects_replicated(&[ORDERS]).await;

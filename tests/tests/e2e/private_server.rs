@@ -53,7 +53,9 @@ async fn the_database_is_reached_over_tls_and_its_certificate_is_checked() {
     fs::write(folder.join("foreign.pem"), foreign.cert.pem()).unwrap();
     let cluster = folder.join("tls/pgdata");
     let (key, only_tls) = (ours.signing_key.serialize_pem(), "hostssl all all all scram-sha-256");
-    for (name, text) in [("server.crt", &*ours.cert.pem()), ("server.key", &key), ("pg_hba.conf", only_tls)] {
+    for (name, text) in
+        [("server.crt", &*ours.cert.pem()), ("server.key", &key), ("pg_hba.conf", only_tls)]
+    {
         write_for_server(&cluster, name, text);
     }
     write_for_server(&cluster, "postgresql.auto.conf", "ssl = on");

@@ -24,10 +24,13 @@ async fn restored() -> Option<(Stand, PathBuf)> {
     let restored = psql.arg(stand.db.url()).output().unwrap();
     assert!(restored.status.success(), "{}", String::from_utf8_lossy(&restored.stderr));
     // The dump was made with automatic loads off. In service, each object has had its load.
-    stand.db.execute(
-        "update onecdc.onecdc_metadata_objects set full_load_is_required = false,
+    stand
+        .db
+        .execute(
+            "update onecdc.onecdc_metadata_objects set full_load_is_required = false,
              last_full_load_dt = now()",
-    ).await;
+        )
+        .await;
     Some((stand, folder))
 }
 
@@ -67,10 +70,13 @@ async fn it_is_continued_with_no_reload_and_no_renamed_column() {
 async fn a_node_that_python_reads_is_left_to_it() {
     let Some((stand, _)) = restored().await else { return };
     let heartbeat = async |age: &str| {
-        stand.db.execute(&format!(
-            "update onecdc.onecdc_exchange_nodes
+        stand
+            .db
+            .execute(&format!(
+                "update onecdc.onecdc_exchange_nodes
              set reader_owner = 'etl-host:42', reader_heartbeat_at = now() - interval '{age}'"
-        )).await
+            ))
+            .await
     };
     heartbeat("14 minutes").await;
     assert!(stand.onecdc.run(&["sync"]).await.expect_code(3).stdout.contains("etl-host:42"));

@@ -22,7 +22,8 @@ async fn new_attributes_sections_and_objects_arrive_with_their_history() {
     await_replicated(&stand).await;
 
     // An update of the configuration fills new attributes without registering a change.
-    for (name, kind, value) in [("ДопА", Type::Number, "1.5"), ("ДопБ", Type::Boolean, "true")] {
+    for (name, kind, value) in [("ДопА", Type::Number, "1.5"), ("ДопБ", Type::Boolean, "true")]
+    {
         stand.base.alter(ITEMS, |items| items.attribute(name, kind));
         stand.base.history(|base| base.update(&old, Record::new().set(name, value)));
         stand.base.put(ITEMS, item(name).set(name, value));
@@ -41,7 +42,8 @@ async fn new_attributes_sections_and_objects_arrive_with_their_history() {
 async fn a_change_that_no_packet_shows_is_noticed_in_time() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     let old = stand.base.put(ITEMS, item("Стол"));
-    let _running = stand.with_settings(&format!("{BRISK}metadata_refresh = \"1s\"")).spawn(&["run"]);
+    let _running =
+        stand.with_settings(&format!("{BRISK}metadata_refresh = \"1s\"")).spawn(&["run"]);
     await_replicated(&stand).await;
     stand.base.alter(ITEMS, |items| items.attribute("Цвет", Type::String));
     stand.base.history(|base| base.update(&old, Record::new().set("Цвет", "белый")));
@@ -76,7 +78,10 @@ async fn a_changed_type_retires_its_column_and_reports_views() {
     stand.base.alter(ITEMS, |items| items.attribute("Вес", Type::String));
     stand.base.update(&keys[0], Record::new().set("Вес", "около 2"));
     drain(&stand.onecdc).await.expect_log("weights");
-    assert_eq!(columns(&stand, ITEMS_TABLE, "Ves%").await, ["Ves_Old|numeric", "Ves|character varying"]);
+    assert_eq!(
+        columns(&stand, ITEMS_TABLE, "Ves%").await,
+        ["Ves_Old|numeric", "Ves|character varying"]
+    );
     stand.expect_replicated().await;
 }
 
@@ -101,11 +106,15 @@ async fn a_slow_reader_delays_a_new_column_and_blocks_nobody() {
     stand.base.put(ITEMS, item("Стол"));
     drain(&stand.onecdc).await;
     let mut slow = stand.db.pool().begin().await.unwrap();
-    sqlx::raw_sql(r#"select from onecdc."Catalog_Nomenklatura""#).execute(&mut *slow).await.unwrap();
+    sqlx::raw_sql(r#"select from onecdc."Catalog_Nomenklatura""#)
+        .execute(&mut *slow)
+        .await
+        .unwrap();
     stand.base.alter(ITEMS, |items| items.attribute("Цвет", Type::String));
     stand.base.put(ITEMS, item("Стул"));
     let _running = stand.with_settings(BRISK).spawn(&["run"]);
-    let waiting = "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+    let waiting =
+        "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
     wait_until("the alteration to wait", async || stand.db.count(waiting).await > 0).await;
     assert_eq!(stand.db.count(ITEMS_TABLE).await, 1);
     slow.commit().await.unwrap();

@@ -15,7 +15,10 @@ async fn a_wrong_setting_is_refused_with_its_line_and_no_secret() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     for (settings, words) in [
         ("pasword = \"hunter2\"", "line 7: unknown field `pasword`"),
-        ("\npassword = \"${NO_SUCH_VARIABLE}\"", "line 8: the variable NO_SUCH_VARIABLE is not set"),
+        (
+            "\npassword = \"${NO_SUCH_VARIABLE}\"",
+            "line 8: the variable NO_SUCH_VARIABLE is not set",
+        ),
         ("password = 4242424242", "line 7: expected text in quotes"),
         ("password = \"hunter2", "line 7"),
         ("password = \"${hunter2\"", "line 7: `${` must begin"),
@@ -111,7 +114,10 @@ async fn the_log_table_counts_rows_and_forgets_after_its_retention() {
         from onecdc.onecdc_replicator_log order by id";
     let table = stand.base.put(ITEMS, item("Стол"));
     drain(&stand.onecdc).await;
-    stand.db.execute("update onecdc.onecdc_replicator_log set started_at = now() - interval '31d'").await;
+    stand
+        .db
+        .execute("update onecdc.onecdc_replicator_log set started_at = now() - interval '31d'")
+        .await;
     stand.base.update(&table, item("Стол круглый"));
     drain(&stand.onecdc.with("ONECDC_LOG_RETENTION_DAYS", "0")).await;
     assert_eq!(stand.db.rows(log).await, ["changes|1|1|0", "changes|2|0|1"]);

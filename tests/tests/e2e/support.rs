@@ -64,7 +64,11 @@ pub(crate) async fn await_replicated(stand: &Stand) {
 #[track_caller]
 pub(crate) fn expect_one_error(output: &Output, words: &str) {
     let errors: Vec<_> = output.stderr.lines().filter(|line| line.contains(" ERROR ")).collect();
-    assert!(matches!(errors[..], [error] if error.contains(words)), "{words:?}:\n{}", output.stderr);
+    assert!(
+        matches!(errors[..], [error] if error.contains(words)),
+        "{words:?}:\n{}",
+        output.stderr
+    );
 }
 
 /// Fails if any packet was committed or acknowledged.

@@ -11,7 +11,8 @@ async fn planted_differences_are_found_and_repaired() {
     let Some(stand) = with_history(100).await else { return };
     stand.onecdc.run(&["load", "--all"]).await.expect_code(0);
     stand.onecdc.run(&["verify"]).await.expect_code(0);
-    let one = |table| format!("ctid = (select min(ctid) from {table} where not is_deleted_or_empty)");
+    let one =
+        |table| format!("ctid = (select min(ctid) from {table} where not is_deleted_or_empty)");
     stand.db.execute(&format!(
         r#"delete from {ITEMS_TABLE} where {item};
            update {ITEMS_TABLE} set "Tsena" = "Tsena" + 0.01 where {item};
