@@ -55,12 +55,12 @@ impl Client {
             [] => format!("has no node {}", name.node),
             _ => format!("has several nodes with the code {}", name.node),
         };
-        let line = |n: &Node| format!("\n  {}  code \"{}\"  {}", n.key, n.code, n.description);
-        let listing: String = nodes.iter().map(line).collect();
+        let describe = |n: &Node| format!("{} (code {:?}, {:?})", n.key, n.code, n.description);
+        let listing = nodes.iter().map(describe).collect::<Vec<_>>().join("; ");
         let error = Error::new(Kind::Config, format!("the plan {} {problem}", name.plan));
         Err(error.with_remedy(match listing.as_str() {
             "" => "Create a node for onecdc in 1C".to_owned(),
-            _ => format!("Name one of these, other than the base's own:{listing}"),
+            _ => format!("Name one of these, other than the base's own: {listing}"),
         }))
     }
 }
