@@ -34,7 +34,8 @@ pub(crate) fn fuzz(options: &Options) -> Result<()> {
         .args(["build", "--release", "--package", "onecdc-fuzz", "--features", "libfuzzer"])
         .args(["--target", host.trim()])
         .env("RUSTFLAGS", COVERAGE))?;
-    let is_wanted = |name: &&str| options.targets.is_empty() || options.targets.iter().any(|t| t == name);
+    let is_wanted =
+        |name: &&str| options.targets.is_empty() || options.targets.iter().any(|t| t == name);
     for target in TARGETS.into_iter().filter(is_wanted) {
         run(Command::new(target_folder()?.join(host.trim()).join("release").join(target))
             .args([target, "-max_len=30000", "-timeout=10", "-verbosity=0", "-print_final_stats=1"])

@@ -1,6 +1,7 @@
 //! Project automation: `cargo xtask --help`.
 
 mod bench;
+mod fuzz;
 mod install;
 mod postgres;
 mod shell;
@@ -30,6 +31,8 @@ enum Task {
     },
     /// Measure onecdc beside the Python product and the floor
     Bench(bench::Options),
+    /// Feed the decoders mutated packets and $metadata
+    Fuzz(fuzz::Options),
     /// Kill, freeze and disconnect real processes, and check that nothing is lost
     #[cfg(unix)]
     Chaos {
@@ -63,6 +66,7 @@ async fn perform(task: Task) -> Result<()> {
             run(std::process::Command::new(build_release(&[])?).arg("demo").args(arguments))
         }
         Task::Bench(options) => bench::run(options).await,
+        Task::Fuzz(options) => fuzz::fuzz(&options),
         #[cfg(unix)]
         Task::Chaos { faults, seed, binary } => chaos(faults, seed, binary).await,
     }
@@ -75,6 +79,15 @@ async fn test() -> Result<()> {
     run(cargo().arg("clippy").args(everything).args(["--all-targets", "--", "-D", "warnings"]))?;
     run(cargo().args(["doc", "--no-deps"]).args(everything).env("RUSTDOCFLAGS", "-D warnings"))?;
     let binary = build_release(&[])?;
+    // Only an optimised build runs all of its schedules.
+    run(cargo().args([
+        "test",
+        "--release",
+        "--package",
+        "onecdc-runtime",
+        "--test",
+        "simulation",
+    ]))?;
     with_server(async |url| {
         run(cargo()
             .arg("test")
