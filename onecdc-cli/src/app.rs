@@ -10,6 +10,7 @@ use onecdc_runtime::{CancellationToken, Runtime, Source};
 use onecdc_sink_postgres::{Database, PrivateServer, Replica};
 
 use crate::config::Config;
+use crate::exit::Exit;
 
 const PRIVATE_FOLDER: &str = "onecdc-data";
 const RECONNECT: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(30));
@@ -19,6 +20,8 @@ pub(crate) struct App {
     pub(crate) database: Database,
     pub(crate) runtime: Runtime,
     pub(crate) sources: Vec<Wired>,
+    /// What it means for the exit status that some sources' schemas could not be opened.
+    pub(crate) left_out: Exit,
 }
 
 /// One source and its replica.
@@ -92,21 +95,30 @@ impl App {
         if let Some(workers) = config.workers {
             runtime.set_workers(workers.get());
         }
-        let mut sources = Vec::new();
+        runtime.store_extracts_in(Arc::new(database.clone()));
+        let (mut sources, mut left_out) = (Vec::new(), Exit::Done);
         for ((name, settings), client) in config.sources.iter().zip(clients) {
             let schema = settings.schema.as_deref().unwrap_or(database.default_schema());
-            let mut replica = Replica::open(&database, schema).await.map_err(|e| e.within(name))?;
+            let mut replica =
+                match Replica::open(&database, schema).await.map_err(|e| e.within(name)) {
+                    Err(error) if !error.is_passing() && config.sources.len() > 1 => {
+                        left_out.add(Exit::report(&error));
+                        continue;
+                    }
+                    opened => opened?,
+                };
             if let Some(address) = settings.former_address().map_err(|e| e.within(name))? {
                 replica = replica.moved_from(&address);
             }
             let (base, ledger) = (Arc::new(client.clone()), Arc::new(replica.clone()));
+            let base = settings.privacy.guard(base);
             let source = runtime.add_source(name.get_ref(), base, ledger, settings.settings());
             sources.push(Wired { source, replica });
         }
         for each in &config.routines {
             runtime.add_routine(each.name.get_ref(), each.schedule.clone(), each.routine.clone());
         }
-        Ok(Self { database, runtime, sources })
+        Ok(Self { database, runtime, sources, left_out })
     }
 }
 

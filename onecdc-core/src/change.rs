@@ -31,6 +31,8 @@ pub struct Entry {
     pub rows: Vec<Vec<Row>>,
     /// The XML that it was read from, in case it must be parked.
     pub evidence: Bytes,
+    /// The length of the XML that it no longer has.
+    withheld_bytes: usize,
 }
 
 /// One row of a table.
@@ -102,6 +104,25 @@ impl Change {
         }
     }
 
+    /// The same change without its XML, which no dead letter can then keep.
+    #[must_use]
+    pub fn without_evidence(mut self) -> Self {
+        match &mut self {
+            Self::Put(entry) => entry.withheld_bytes += std::mem::take(&mut entry.evidence).len(),
+            Self::Park(letter) => letter.evidence = Bytes::new(),
+            Self::Delete(..) => {}
+        }
+        self
+    }
+
+    /// About how many bytes 1C sent for it.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Put(entry) => entry.evidence.len() + entry.withheld_bytes,
+            _ => self.evidence().len(),
+        }
+    }
+
     /// The dead letter that stands in for this change.
     pub fn to_dead_letter(&self, cause: &str) -> DeadLetter {
         DeadLetter::new(self.key().clone(), cause, self.evidence())
@@ -111,7 +132,7 @@ impl Change {
 impl Entry {
     /// An entry with no evidence.
     pub fn new(object: Arc<Object>, key: Key, rows: Vec<Vec<Row>>) -> Self {
-        Self { object, key, rows, evidence: Bytes::new() }
+        Self { object, key, rows, evidence: Bytes::new(), withheld_bytes: 0 }
     }
 
     /// A value of its first own row, by the column's name in 1C.

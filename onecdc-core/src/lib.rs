@@ -18,6 +18,7 @@ mod value;
 
 pub mod cycle;
 pub mod delivery;
+pub mod extract;
 pub mod handler;
 pub mod ledger;
 pub mod local;

@@ -92,6 +92,11 @@ pub fn preferred_table_name(name: &str) -> String {
     fit(&transliterate_object(name))
 }
 
+/// The name that a column gets unless another has claimed it first.
+pub fn preferred_column_name(name: &str) -> String {
+    fit(&transliterate(name))
+}
+
 /// A free `<name>_Old_<hash>` for a column or table that a change of type sets aside.
 pub fn retired_name(name: &str, old_type: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut salt = format!("{name} {old_type}");

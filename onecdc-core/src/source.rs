@@ -1,5 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -7,7 +8,8 @@ use futures::stream::BoxStream;
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::{Change, Error, Key, Metadata, Object, Period, Result};
+use crate::extract::{QueryResult, RowQuery};
+use crate::{Change, Error, Key, Kind, Metadata, Object, Period, Result};
 
 /// One 1C infobase.
 #[async_trait]
@@ -40,6 +42,16 @@ pub trait ChangeSource: Send + Sync {
 
     /// Reads one entry.
     async fn lookup(&self, object: &Object, key: &Key) -> Result<Lookup>;
+
+    /// Checks a query against `metadata`. Nothing is sent before the result is read.
+    fn rows(&self, _metadata: &Metadata, _query: &RowQuery) -> Result<QueryResult> {
+        Err(Error::new(Kind::Rejected, "this source answers no queries"))
+    }
+
+    /// How long its oldest request has gone unanswered. Jobs that only wait make room for others.
+    fn waiting_for(&self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 /// A packet or a page, which may still be arriving.
@@ -53,6 +65,11 @@ pub trait Reply: Send + Sync {
 
     /// Waits until all of it has arrived, and gives its size in bytes.
     async fn size(&self) -> Result<u64>;
+
+    /// Whether decoding has left entries out on purpose. Such a packet is not empty.
+    fn has_withheld_entries(&self) -> bool {
+        false
+    }
 }
 
 /// Consecutive changes of a [`Reply`].

@@ -173,6 +173,7 @@ impl ClientBuilder {
             rate: RateLimiter::direct(Quota::per_second(rate)),
             gate: Gate::new(self.max_queries.min(1024)),
             timeout: self.timeout,
+            waits: Default::default(),
         };
         let subconto = self.subconto.then(Subconto::default);
         Ok(Client(Arc::new(Shared { http, limits: self.limits, subconto })))

@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 
 use crate::address::{Resource, Root};
 use crate::failure::Failure;
+use crate::waits::Waits;
 
 /// Enough of an error page to hold its title.
 pub(crate) const MAX_ERROR_BYTES: usize = 256 * 1024;
@@ -29,6 +30,7 @@ pub(crate) struct Http {
     pub(crate) gate: Gate,
     /// How long the server may stay silent.
     pub(crate) timeout: Duration,
+    pub(crate) waits: Waits,
 }
 
 /// Bounds the queries that 1C works on at once, and narrows when its session pool runs out.
@@ -165,6 +167,7 @@ impl Http {
         step: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, Failure> {
         let root = self.root.as_str();
+        let _wait = self.waits.begin();
         let outcome = tokio::time::timeout(patience, step).await.map_err(|_| {
             let error = Error::new(Kind::Timeout, format!("{root} was silent for {patience:?}"));
             let error = error.with_remedy("If 1C is only slow, raise `timeout`");

@@ -57,6 +57,7 @@ mod reply;
 mod source;
 mod spool;
 mod subconto;
+mod waits;
 mod write;
 
 pub use atom::decode_feed;

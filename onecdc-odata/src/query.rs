@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
-use onecdc_core::{Entry, Error, Kind, Metadata, Object, Pager, Result, Shape, Table, Turn, Value};
+use onecdc_core::extract::{QueryResult, RowQuery};
+use onecdc_core::{
+    Batch, Entry, Error, Kind, Metadata, Object, Pager, Result, Shape, Table, Turn, Value,
+};
 
 use crate::address::{MAX_QUERY_BYTES, Resource};
 use crate::filter::{literal, position};
@@ -25,7 +28,8 @@ pub struct Query {
     path: Resource,
     /// The register whose virtual table this is.
     register: Option<Arc<Object>>,
-    parameters: Vec<(String, Value)>,
+    /// Names and literals.
+    parameters: Vec<(String, String)>,
     condition: Option<Filter>,
     filter: Option<Filter>,
     fields: Option<Vec<String>>,
@@ -51,6 +55,24 @@ impl Client {
         };
         let register = metadata.find(set.strip_suffix("_RecordType").unwrap_or(set))?;
         Query::of_virtual_table(self, register, function.trim_end_matches("()"))
+    }
+
+    pub(crate) fn flat_rows(&self, metadata: &Metadata, asked: &RowQuery) -> Result<QueryResult> {
+        let mut query = self.query(metadata, &asked.set)?;
+        let whole = query.object.clone();
+        if query.register.is_none() {
+            let mut table = whole.table().clone();
+            let sections = whole.tables.iter().filter_map(|table| whole.section_name(table));
+            table.ignored.extend(sections.map(str::to_owned));
+            let suffix = if whole.shape == Shape::RecordSet { "_RecordType" } else { "" };
+            query = Query::of_rows(self, &format!("{}{suffix}", whole.name), &table);
+        }
+        query.parameters.clone_from(&asked.parameters);
+        query.filter = asked.filter.as_deref().map(Filter::raw);
+        query.fields = Some(asked.fields.clone()).filter(|fields| !fields.is_empty());
+        let mut object = Object::clone(&*query.object()?);
+        object.name = whole.name.strip_suffix("_RecordType").unwrap_or(&whole.name).to_owned();
+        Ok(QueryResult { object: Arc::new(object), batches: query.batches() })
     }
 }
 
@@ -112,7 +134,7 @@ impl Query {
 
     /// Sets a parameter of a virtual table, such as `Period`.
     pub fn parameter(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.parameters.push((name.to_owned(), value.into()));
+        self.parameters.push((name.to_owned(), literal(&value.into())));
         self
     }
 
@@ -169,30 +191,44 @@ impl Query {
     /// One that changes meanwhile may come twice or not at all.
     pub fn entries(self) -> BoxStream<'static, Result<Entry>> {
         let name = self.object.name.clone();
+        let changes = self.batches().map_ok(|batch| stream::iter(batch.changes).map(Ok));
+        let entry = move |change| into_entry(change).map_err(|error| error.within(&name));
+        changes.try_flatten().map(move |change: Result<_>| entry(change?)).boxed()
+    }
+
+    fn batches(self) -> BoxStream<'static, Result<Batch>> {
+        let name = self.object.name.clone();
         let parts = stream::once(async move { self.parts() });
         let parts = parts.map_ok(|parts| stream::iter(parts).flat_map(Self::read_all));
         parts.try_flatten().map_err(move |error| error.within(&name)).boxed()
     }
 
-    fn read_all(self) -> BoxStream<'static, Result<Entry>> {
+    fn read_all(self) -> BoxStream<'static, Result<Batch>> {
         if self.register.is_some() {
             // `$top` would not spare 1C any of the computation, so one reply is cheapest.
             let reply = async move {
-                Ok::<_, Error>(self.send(self.listing()?).await?.entries_of(self.object()?))
+                Ok::<_, Error>(self.send(self.listing()?).await?.batches_of(self.object()?))
             };
             return stream::once(reply).try_flatten().boxed();
         }
         let pages = stream::try_unfold(Some((self, Pager::default())), |state| async move {
             let Some((query, mut pager)) = state else { return Ok::<_, Error>(None) };
             let reply = query.page(pager.skip(), query.page_entries).await?;
-            let mut page: Vec<_> = reply.changes_of(query.object()?).try_collect().await?;
-            Ok(Some(match pager.turn(&page, page.len() as u64 >= query.page_entries)? {
-                Turn::Next(first_new) => (page.split_off(first_new), Some((query, pager))),
-                Turn::Last(first_new) => (page.split_off(first_new), None),
-                Turn::Shifted => (Vec::new(), Some((query, pager))),
-            }))
+            let (mut page, mut batches) = (Batch::default(), reply.batches_of(query.object()?));
+            while let Some(batch) = batches.try_next().await? {
+                page.changes.extend(batch.changes);
+                page.mismatches.extend(batch.mismatches);
+            }
+            let is_full = page.changes.len() as u64 >= query.page_entries;
+            let (first_new, next) = match pager.turn(&page.changes, is_full)? {
+                Turn::Next(first_new) => (first_new, Some((query, pager))),
+                Turn::Last(first_new) => (first_new, None),
+                Turn::Shifted => (page.changes.len(), Some((query, pager))),
+            };
+            page.changes.drain(..first_new);
+            Ok(Some((page, next)))
         });
-        pages.map_ok(|page| stream::iter(page).map(into_entry)).try_flatten().boxed()
+        pages.boxed()
     }
 
     pub(crate) async fn page(&self, skip: u64, top: u64) -> Result<AtomReply> {
@@ -238,7 +274,7 @@ impl Query {
     /// Parameters go in the query, where IIS's limit on a path segment does not apply.
     fn resource(&self, mut resource: Resource) -> Result<Resource> {
         for (name, value) in &self.parameters {
-            resource = resource.with(name, literal(value));
+            resource = resource.with(name, value);
         }
         let table = self.object.table();
         if let Some(condition) = &self.condition {

@@ -73,13 +73,18 @@ impl AtomReply {
 
     /// Reads everything as an entry of `object`, passing over the properties that it lacks.
     pub(crate) fn changes_of(&self, object: Arc<Object>) -> BoxStream<'static, Result<Change>> {
-        let batches = self.decode(Subject::Only(object));
+        let batches = self.batches_of(object);
         batches.map_ok(|batch| stream::iter(batch.changes).map(Ok)).try_flatten().boxed()
     }
 
     /// Likewise, for callers that have nowhere to park what cannot be read.
     pub(crate) fn entries_of(&self, object: Arc<Object>) -> BoxStream<'static, Result<Entry>> {
         self.changes_of(object).map(|change| into_entry(change?)).boxed()
+    }
+
+    /// The changes in batches, which also tell of those properties.
+    pub(crate) fn batches_of(&self, object: Arc<Object>) -> BoxStream<'static, Result<Batch>> {
+        self.decode(Subject::Only(object))
     }
 
     fn decode(&self, subject: Subject) -> BoxStream<'static, Result<Batch>> {

@@ -1,10 +1,12 @@
 //! The client as a [`ChangeSource`].
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::TryStreamExt;
+use onecdc_core::extract::{QueryResult, RowQuery};
 use onecdc_core::{
     ChangeSource, Committed, Count, Error, Key, Kind, Lookup, MessageNo, Metadata, Node, NodeName,
     Object, Page, Period, Reply, Result, SelectError, Shape,
@@ -119,6 +121,14 @@ impl ChangeSource for Client {
             }
             _ => Err(error),
         }
+    }
+
+    fn rows(&self, metadata: &Metadata, query: &RowQuery) -> Result<QueryResult> {
+        self.flat_rows(metadata, query)
+    }
+
+    fn waiting_for(&self) -> Duration {
+        self.0.http.waits.longest()
     }
 }
 

@@ -24,11 +24,13 @@
 //! # }
 //! ```
 
+mod extract;
 mod feed;
 mod follower;
 mod load;
 mod metadata;
 mod patience;
+mod privacy;
 mod reload;
 mod reread;
 mod routines;
@@ -42,10 +44,12 @@ mod workers;
 mod writer;
 
 pub use chrono_tz::Tz;
+pub use extract::{Call, Extract, Template};
 pub use feed::{Ending, NodeReport};
 pub use follower::{CaughtUp, Follower};
 pub use load::Load;
 pub use onecdc_core::Pattern;
+pub use privacy::{Privacy, Rule};
 pub use reload::Reload;
 pub use routines::{Occasion, Routine};
 pub use runtime::Runtime;

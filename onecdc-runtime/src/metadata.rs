@@ -102,7 +102,8 @@ impl Source {
         reply.changes(metadata.clone()).and_then(check).boxed()
     }
 
-    async fn settle_mismatches(
+    /// Fails with [`Kind::Stale`] if 1C has a newer `$metadata` than `version`.
+    pub(crate) async fn settle_mismatches(
         &self,
         version: Version,
         began: Instant,

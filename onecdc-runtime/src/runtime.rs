@@ -1,6 +1,7 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use onecdc_core::extract::ExtractStore;
 use onecdc_core::ledger::Ledger;
 use onecdc_core::queue::{Claim, JobId, JobStatus, MAX_FAILURES, Queue};
 use onecdc_core::{ChangeSource, NodeName, Result};
@@ -9,6 +10,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
+use crate::extract::{self, Extractor};
 use crate::feed::Reader;
 use crate::load::{self, Loader};
 use crate::reload::{self, Reloader};
@@ -27,6 +29,7 @@ pub struct Runtime {
     /// How many jobs may run at once on each source, over all processes.
     pub(crate) job_limits: Vec<(String, u32)>,
     workers: usize,
+    extracts: Option<Arc<dyn ExtractStore>>,
 }
 
 impl Runtime {
@@ -35,7 +38,7 @@ impl Runtime {
         let (sources, runners, job_limits) = Default::default();
         let shared = Arc::new(Shared::new(queue));
         let routines = Routines::new(shared.clone());
-        Self { sources, routines, shared, runners, job_limits, workers: 32 }
+        Self { sources, routines, shared, runners, job_limits, workers: 32, extracts: None }
     }
 
     /// Adds a source. `ledger` keeps the books of its replica, and of no other.
@@ -60,6 +63,11 @@ impl Runtime {
         source
     }
 
+    /// Runs the items of [`Extract`](crate::Extract)s too. `store` must commit to this same queue.
+    pub fn store_extracts_in(&mut self, store: Arc<dyn ExtractStore>) {
+        self.extracts = Some(store);
+    }
+
     /// Runs jobs of this kind too.
     pub fn add_runner(&mut self, kind: &str, runner: Arc<dyn Runner>) {
         self.runners.insert(kind.to_owned(), runner);
@@ -72,7 +80,8 @@ impl Runtime {
         self.job_limits.push((source.to_owned(), limit));
     }
 
-    /// How many jobs this process runs at once. 32 by default: most of them only wait for a base.
+    /// How many jobs this process runs at once. 32 by default. Those whose base has kept them
+    /// waiting for some seconds do not count.
     pub fn set_workers(&mut self, workers: usize) {
         self.workers = workers;
     }
@@ -112,6 +121,10 @@ impl Runtime {
         let mut runners = self.runners.clone();
         runners.insert(load::KIND.to_owned(), Arc::new(Loader(self.sources.clone())));
         runners.insert(reload::KIND.to_owned(), Arc::new(Reloader(self.sources.clone())));
+        if let Some(store) = self.extracts.clone() {
+            let extractor = Extractor { sources: self.sources.clone(), store };
+            runners.insert(extract::KIND.to_owned(), Arc::new(extractor));
+        }
         let term = self.sources.iter().map(|source| source.settings.lease).min();
         let claim = Claim {
             sources: self.job_limits.clone(),
@@ -128,6 +141,8 @@ impl Runtime {
             max_failures: MAX_FAILURES,
             stop,
             running: JoinSet::new(),
+            sources: self.sources.clone(),
+            sources_at_work: HashMap::new(),
         }
     }
 }

@@ -32,6 +32,9 @@ pub struct Settings {
     pub load: Vec<Pattern>,
     /// Whether an object's first appearance in a packet, and a gap, start full loads. On by default.
     pub automatic_full_load: bool,
+    /// How long after its last full load an independent information register is loaded again,
+    /// since its changes may never appear in a packet. A day by default.
+    pub rescan: Option<Duration>,
     /// The pause after an empty packet. A minute by default.
     pub poll: Duration,
     /// The time within which 1C is assumed to end any selection. 15 minutes by default.
@@ -54,6 +57,7 @@ impl Default for Settings {
             nodes: Vec::new(),
             load: Vec::new(),
             automatic_full_load: true,
+            rescan: Some(Duration::from_hours(24)),
             poll: Duration::from_secs(60),
             settle: Duration::from_secs(15 * 60),
             lease: Duration::from_secs(12),

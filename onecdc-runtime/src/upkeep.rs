@@ -66,7 +66,7 @@ impl Upkeep {
         let (metadata, states) = self.update_tables().await?;
         let mut wanted = self.matched(&metadata).clone();
         for state in states {
-            if state.needs_load {
+            if source.wants_load(&metadata, &state) {
                 wanted.insert(state.name);
             } else if state.loaded_ago.is_some() {
                 wanted.remove(&state.name);

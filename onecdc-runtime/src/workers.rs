@@ -1,6 +1,6 @@
 //! Takes jobs from the queue and runs them under their leases.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,15 +8,18 @@ use async_trait::async_trait;
 use onecdc_core::queue::{Claim, Job, JobId, JobState, JobStatus, Outcome, Queue};
 use onecdc_core::runs::{RunId, Runs};
 use onecdc_core::{Backoff, Kind, Result};
-use tokio::task::JoinSet;
+use tokio::task::{self, JoinSet};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use crate::Source;
 use crate::patience::{Streak, keep_renewing, rest, unless_stopped};
 use crate::source::Shared;
 
 const QUEUE_POLL: Duration = Duration::from_secs(1);
+/// A job whose base is silent for this long makes room for another.
+const STALL: Duration = Duration::from_secs(2);
 const BACKOFF: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_secs(600));
 
 /// The code behind one kind of job.
@@ -40,6 +43,9 @@ pub(crate) struct Workers {
     pub(crate) max_failures: u32,
     pub(crate) stop: CancellationToken,
     pub(crate) running: JoinSet<(JobId, Outcome)>,
+    pub(crate) sources: Vec<Arc<Source>>,
+    /// The source of each running job that has one.
+    pub(crate) sources_at_work: HashMap<task::Id, Arc<Source>>,
 }
 
 impl Workers {
@@ -117,7 +123,7 @@ impl Workers {
     async fn fill(&mut self, only: Option<Vec<JobId>>) -> Result<Vec<JobId>> {
         self.claim.only = only;
         let mut claimed = Vec::new();
-        while self.running.len() < self.limit && !self.stop.is_cancelled() {
+        while self.has_room() && !self.stop.is_cancelled() {
             let Some(job) = self.shared.queue.claim(&self.claim).await? else { break };
             let Some(runner) = self.runners.get(&job.work.kind).cloned() else { break };
             claimed.push(job.lease.id);
@@ -126,20 +132,32 @@ impl Workers {
             let span = tracing::error_span!("job", source = job.work.source, job = job.work.name);
             let (queue, term, stop) =
                 (self.shared.queue.clone(), self.claim.term, self.stop.clone());
+            let source = self.sources.iter().find(|source| source.name == job.work.source).cloned();
             let is_last = job.failures + 1 >= self.max_failures;
             let attempt = async move {
                 (job.lease.id, attempt(&*queue, &*runner, &job, term, is_last, &stop).await)
             };
-            self.running.spawn(attempt.instrument(span));
+            let task = self.running.spawn(attempt.instrument(span)).id();
+            self.sources_at_work.extend(source.map(|source| (task, source)));
         }
         Ok(claimed)
+    }
+
+    /// If stalled jobs counted, a few hanging bases would take every place.
+    fn has_room(&self) -> bool {
+        let stalled = self.sources_at_work.values().filter(|s| s.base.waiting_for() >= STALL);
+        self.running.len() - stalled.count() < self.limit
     }
 
     /// Waits until there may be something to claim. Gives the attempt that ended, if one did.
     async fn wait(&mut self) -> Option<(JobId, Outcome)> {
         tokio::select! {
             biased;
-            Some(ended) = self.running.join_next() => ended.ok(),
+            Some(ended) = self.running.join_next_with_id() => {
+                let task = ended.as_ref().map_or_else(task::JoinError::id, |(task, _)| *task);
+                self.sources_at_work.remove(&task);
+                ended.ok().map(|(_, attempt)| attempt)
+            }
             () = self.stop.cancelled() => None,
             () = self.shared.job_queued.notified() => None,
             () = sleep(QUEUE_POLL) => None,

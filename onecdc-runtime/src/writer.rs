@@ -55,7 +55,7 @@ impl Source {
             while let Some(changes) = batches.try_next().await? {
                 writer.add(&changes).await?;
             }
-            if writer.position == 0 {
+            if writer.position == 0 && !reply.has_withheld_entries() {
                 return Ok(None);
             }
             if let Some(summary) = writer.commit().await? {

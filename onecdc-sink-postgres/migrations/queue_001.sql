@@ -64,6 +64,15 @@ create table @.onecdc_job_attempts (
     primary key (job_id, attempt)
 );
 
+-- The name that each field has been given in the table of an extract.
+create table @.onecdc_extract_columns (
+    schema_name text,
+    table_name text,
+    source_name text,
+    identifier text not null,
+    primary key (schema_name, table_name, source_name)
+);
+
 create view @.onecdc_run_totals as
 select run.*, totals.* from @.onecdc_runs as run, lateral (
     select count(*) as items,

@@ -34,6 +34,8 @@ pub(crate) struct Connections {
     pub(crate) leases: PgPool,
     /// For staging and merging.
     pub(crate) sessions: Arc<Sessions>,
+    /// Extracts take only some of the sessions, so that they cannot starve the feed.
+    pub(crate) extract_turns: tokio::sync::Semaphore,
     pub(crate) handlers: Shared,
     /// Names this process in leases and, as `application_name`, on all of its connections.
     pub(crate) worker: String,
@@ -151,6 +153,7 @@ impl DatabaseBuilder {
             pool: pool(shared / 2),
             leases: pool(LEASE_CONNECTIONS),
             sessions: Sessions::new(options.clone(), (shared - shared / 2) as usize),
+            extract_turns: tokio::sync::Semaphore::new((shared / 8).max(1) as usize),
             handlers: Shared::new(options.clone(), (shared / 4).max(1) as usize),
             worker,
             default_schema,

@@ -7,6 +7,7 @@
 
 mod database;
 mod dead_letters;
+mod extracts;
 mod failure;
 mod handlers;
 mod inventory;

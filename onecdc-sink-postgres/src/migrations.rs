@@ -42,15 +42,7 @@ async fn migrate(
     component: &Component,
 ) -> sqlx::Result<()> {
     let mut transaction = connection.begin().await?;
-    // `if not exists` would still demand the right to create schemas.
-    let lock =
-        sqlx::query("select pg_advisory_xact_lock(hashtext('onecdc migration'), hashtext($1))");
-    lock.bind(schema.name()).execute(&mut *transaction).await?;
-    let find = sqlx::query("select from pg_namespace where nspname = $1").bind(schema.name());
-    if find.fetch_optional(&mut *transaction).await?.is_none() {
-        let create = format!("create schema {}", identifier(schema.name()));
-        sqlx::raw_sql(AssertSqlSafe(create)).execute(&mut *transaction).await?;
-    }
+    ensure_schema(&mut transaction, schema).await?;
     let create = schema.query(
         "create table if not exists @.onecdc_migrations (
             component text, version integer, applied_at timestamptz not null default now(),
@@ -64,6 +56,23 @@ async fn migrate(
         record.bind(component.name).bind(version).execute(&mut *transaction).await?;
     }
     transaction.commit().await
+}
+
+/// Creates a schema that is missing. Until `transaction` ends, no other caller passes for it.
+pub(crate) async fn ensure_schema(
+    transaction: &mut PgConnection,
+    schema: &Schema,
+) -> sqlx::Result<()> {
+    // `if not exists` would still demand the right to create schemas.
+    let lock =
+        sqlx::query("select pg_advisory_xact_lock(hashtext('onecdc migration'), hashtext($1))");
+    lock.bind(schema.name()).execute(&mut *transaction).await?;
+    let find = sqlx::query("select from pg_namespace where nspname = $1").bind(schema.name());
+    if find.fetch_optional(&mut *transaction).await?.is_none() {
+        let create = format!("create schema {}", identifier(schema.name()));
+        sqlx::raw_sql(AssertSqlSafe(create)).execute(&mut *transaction).await?;
+    }
+    Ok(())
 }
 
 async fn version(

@@ -97,6 +97,7 @@ impl Context {
 
     /// Runs `work`, which watches `stop` itself because it has leases to give back.
     async fn with_app(&self, work: impl AsyncFnOnce(&App) -> Result<Exit>) -> Result<Exit> {
+        let work = async |app: &App| Ok(work(app).await?.max(app.left_out));
         App::with(&self.config()?, Patience::Fail, work).await
     }
 

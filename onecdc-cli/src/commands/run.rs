@@ -1,6 +1,6 @@
 //! `onecdc run`.
 
-use onecdc_core::{Kind, Result};
+use onecdc_core::{Error, Kind, Result};
 
 use super::Context;
 use crate::app::{App, Patience, Wired};
@@ -8,14 +8,32 @@ use crate::exit::Exit;
 
 pub(super) async fn perform(context: &Context) -> Result<Exit> {
     let run = async |app: &App| {
-        context.unless_stopped(refuse_unnamed_nodes(app)).await?;
-        app.runtime.run(&context.stop).await;
-        Ok(Exit::Done)
+        // One of several sources only logs its error, and the others go on.
+        if app.sources.len() == 1 {
+            context.unless_stopped(refuse_unnamed_nodes(app)).await?;
+        }
+        let stop = context.stop.child_token();
+        let check = async {
+            let refusal = stop.run_until_cancelled(refusal_of_all(app)).await.flatten();
+            refusal.inspect(|_| stop.cancel())
+        };
+        let ((), refusal) = tokio::join!(app.runtime.run(&stop), check);
+        refusal.map_or(Ok(Exit::Done), Err)
     };
     match App::with(&context.config()?, Patience::WaitUntil(&context.stop), run).await {
         Err(error) if error.kind() == Kind::Stopped => Ok(Exit::Done),
         outcome => outcome,
     }
+}
+
+/// Some mistakes show only against `$metadata`. If they stop every source, waiting is no use.
+async fn refusal_of_all(app: &App) -> Option<Error> {
+    let mut refusal = None;
+    for Wired { source, .. } in &app.sources {
+        let error = source.metadata().await.err().filter(|error| error.kind() == Kind::Config)?;
+        refusal.get_or_insert(error.within(source.name()));
+    }
+    refusal
 }
 
 /// Waiting cannot cure a plan with no node. The error lists the nodes to choose from.

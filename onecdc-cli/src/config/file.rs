@@ -45,8 +45,13 @@ impl File {
         if span == (0..0) {
             return error;
         }
+        error.within(self.place(span))
+    }
+
+    /// The file and line of `span`.
+    pub(crate) fn place(&self, span: Range<usize>) -> String {
         let line = 1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-        error.within(format_args!("{}, line {line}", self.path.display()))
+        format!("{}, line {line}", self.path.display())
     }
 
     /// Reads the settings, with `${…}` replaced and `[defaults]` copied into each source.
@@ -96,7 +101,15 @@ fn share_defaults(root: &mut DeTable) {
     for (_, source) in sources.iter_mut() {
         if let DeValue::Table(source) = source.get_mut() {
             for (key, value) in &defaults {
-                source.entry(key.clone()).or_insert_with(|| value.clone());
+                // A source's own rules must not switch off the shared ones.
+                let adds_up = matches!(&**key.get_ref(), "exclude" | "hash");
+                match (source.get_mut(key).map(Spanned::get_mut), value.get_ref()) {
+                    (Some(DeValue::Array(own)), DeValue::Array(shared)) if adds_up => {
+                        shared.iter().for_each(|rule| own.push(rule.clone()));
+                    }
+                    (Some(_), _) => {}
+                    (None, _) => _ = source.insert(key.clone(), value.clone()),
+                }
             }
         }
     }

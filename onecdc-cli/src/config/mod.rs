@@ -2,7 +2,9 @@
 
 mod database;
 pub(crate) mod environment;
+mod extract;
 mod file;
+mod privacy;
 mod references;
 mod reload;
 mod routines;
@@ -35,6 +37,7 @@ pub(crate) struct Config {
     _defaults: IgnoredAny,
     pub(crate) sources: BTreeMap<Spanned<String>, SourceConfig>,
     reloads: BTreeMap<Spanned<String>, reload::ReloadConfig>,
+    extracts: BTreeMap<Spanned<String>, extract::ExtractConfig>,
     /// What the scheduled tables come to.
     #[serde(skip)]
     pub(crate) routines: Vec<routines::ScheduledRoutine>,
@@ -70,6 +73,7 @@ impl Config {
             source.schema.get_or_insert_with(|| name.get_ref().clone());
         }
         config.check_schemas()?;
+        config.settle_privacy()?;
         Ok(config)
     }
 

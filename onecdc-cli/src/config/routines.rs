@@ -26,6 +26,9 @@ impl Config {
         for (name, table) in &self.reloads {
             add(name, table.schedule(&self.file)?, Arc::new(table.reload(name, self)?));
         }
+        for (name, table) in &self.extracts {
+            add(name, table.schedule(&self.file)?, Arc::new(table.extract(name, self)?));
+        }
 
         routines.sort_by_key(|routine| (routine.name.clone(), routine.name.span().start));
         match routines.windows(2).find(|pair| pair[0].name == pair[1].name) {

@@ -2,14 +2,16 @@
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use onecdc_core::{ChangeSource, Error, Kind, NodeName, Result};
 use onecdc_odata::Client;
-use onecdc_runtime::{Pattern, Settings};
+use onecdc_runtime::{Pattern, Privacy, Rule, Settings};
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::File;
-use super::values::{Interval, Parsed, Secret, Size};
+use super::values::{Interval, IntervalOrNever, Parsed, Secret, Size};
 
 /// What is absent keeps the default of the library that it goes to.
 #[derive(Default, Deserialize)]
@@ -24,7 +26,14 @@ pub(crate) struct SourceConfig {
     pub(super) nodes: Vec<NodeConfig>,
     load: Vec<Parsed<Pattern>>,
     pub(super) automatic_full_load: Option<bool>,
+    rescan: Option<Parsed<IntervalOrNever>>,
     subconto: bool,
+    pub(super) exclude: Vec<Spanned<Parsed<Rule>>>,
+    pub(super) hash: Vec<Spanned<Parsed<Rule>>>,
+    pub(super) hash_key: Option<Spanned<Secret>>,
+    /// What those three come to.
+    #[serde(skip)]
+    pub(crate) privacy: Arc<Privacy>,
     pub(super) poll: Option<Interval>,
     pub(super) settle: Option<Interval>,
     lease: Option<Interval>,
@@ -62,6 +71,7 @@ impl SourceConfig {
         settings.load = self.load.iter().map(|pattern| pattern.0.clone()).collect();
         settings.automatic_full_load =
             self.automatic_full_load.unwrap_or(settings.automatic_full_load);
+        settings.rescan = self.rescan.as_ref().map_or(settings.rescan, |rescan| rescan.0.0);
         settings.poll = or(self.poll, settings.poll);
         settings.settle = or(self.settle, settings.settle);
         settings.lease = or(self.lease, settings.lease);

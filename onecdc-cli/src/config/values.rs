@@ -18,6 +18,10 @@ pub(crate) struct Secret(SecretString);
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Interval(pub(crate) Duration);
 
+/// An [`Interval`], or `never`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct IntervalOrNever(pub(crate) Option<Duration>);
+
 /// A number of bytes above zero, such as `8MB` or `1GiB`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Size(pub(crate) u64);
@@ -68,6 +72,18 @@ impl FromStr for Interval {
         };
         let length = length.filter(|length| !length.is_zero() && *length <= LONGEST);
         length.map(Self).ok_or(format!("{text:?} is not a length of time, like \"90s\" or \"15m\""))
+    }
+}
+
+impl FromStr for IntervalOrNever {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let or_never = |problem| format!("{problem}, or \"never\"");
+        match text.trim().to_lowercase().as_str() {
+            "never" | "off" | "false" => Ok(Self(None)),
+            _ => text.parse().map(|Interval(length)| Self(Some(length))).map_err(or_never),
+        }
     }
 }
 

@@ -242,8 +242,11 @@ impl Draft<'_> {
                     self.nested[table] = Some(rows);
                 }
                 slot => {
-                    if !self.ignores_undeclared && !matches!(slot, Some(Slot::Ignored)) {
-                        self.reject(table, property.name(), "is not declared in $metadata");
+                    const FLAW: &str = "is not declared in $metadata";
+                    match slot {
+                        Some(Slot::Ignored) => {}
+                        _ if self.ignores_undeclared => _ = self.note(table, property.name(), FLAW),
+                        _ => self.reject(table, property.name(), FLAW),
                     }
                     cursor.skip(&property)?;
                 }
@@ -254,11 +257,16 @@ impl Draft<'_> {
 
     /// Notes why the entry must be parked. The value stays out of it: it may be personal.
     fn reject(&mut self, table: usize, property: &str, flaw: &str) {
-        let cause = format!("{}.{property} {flaw}", self.layout.object.tables[table].name);
-        self.cause.get_or_insert_with(|| cause.clone());
-        if self.mismatches.last() != Some(&cause) {
-            self.mismatches.push(cause);
+        let cause = self.note(table, property, flaw);
+        self.cause.get_or_insert(cause);
+    }
+
+    fn note(&mut self, table: usize, property: &str, flaw: &str) -> String {
+        let mismatch = format!("{}.{property} {flaw}", self.layout.object.tables[table].name);
+        if self.mismatches.last() != Some(&mismatch) {
+            self.mismatches.push(mismatch.clone());
         }
+        mismatch
     }
 
     fn finish(&mut self, locator: Option<&Locator>) -> Vec<Change> {

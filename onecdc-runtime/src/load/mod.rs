@@ -9,9 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use async_trait::async_trait;
-use onecdc_core::ledger::{Mark, Stamp, Write};
+use onecdc_core::ledger::{Mark, ObjectState, Stamp, Write};
 use onecdc_core::queue::{Checkpoint, Job, JobId, JobLease, NewJob};
-use onecdc_core::{Change, Count, Error, Kind, Object, Period, Result};
+use onecdc_core::{Change, Count, Error, Kind, Metadata, Object, Period, Result, Shape};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -78,6 +78,15 @@ impl Source {
         let id = self.shared.queue.enqueue(&load.to_job(&self.name)).await?;
         self.shared.job_queued.notify_one();
         Ok(id)
+    }
+
+    /// Whether the books ask for a load of this object, or it is due for a rescan.
+    pub(crate) fn wants_load(&self, metadata: &Metadata, state: &ObjectState) -> bool {
+        let Some(object) = metadata.object(&state.name) else { return false };
+        let is_independent =
+            object.shape == Shape::Record && object.class() == "InformationRegister";
+        let is_old = self.settings.rescan.is_some_and(|every| state.loaded_ago >= Some(every));
+        state.needs_load || (is_independent && is_old)
     }
 }
 
@@ -158,7 +167,8 @@ impl Loading<'_> {
         }
         let states = self.source.ledger.objects().await?;
         let state = states.iter().find(|state| state.name == self.object.name);
-        Ok(state.is_some_and(|state| !state.needs_load && state.loaded_ago.is_some()))
+        let metadata = self.source.metadata().await?;
+        Ok(state.is_some_and(|s| s.loaded_ago.is_some() && !self.source.wants_load(&metadata, s)))
     }
 
     /// Tables change before the load's first stamp, so that it answers the request that this makes.

@@ -186,7 +186,7 @@ impl<'a> Scan<'a> {
         let mut batches = self.source.decode(reply, began, metadata);
         let (mut changes, mut bytes, mut is_cut) = (Vec::new(), 0, false);
         while !is_cut && let Some(batch) = batches.try_next().await? {
-            bytes += batch.iter().map(|change| change.evidence().len()).sum::<usize>();
+            bytes += batch.iter().map(Change::size).sum::<usize>();
             changes.extend(batch);
             is_cut = self.sizer().is_overfull(bytes, changes.len());
         }

@@ -1,0 +1,87 @@
+//! Extracts: the result of one query, from any number of sources, in one table.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use serde::{Deserialize, Serialize};
+
+use crate::queue::Checkpoint;
+use crate::runs::RunId;
+use crate::{Batch, Column, Object, Result, Value};
+
+/// A query that yields flat rows. Its expressions are OData text, and are sent as they are.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RowQuery {
+    /// An object, a tabular section, or a virtual table such as `AccumulationRegister_X/Balance`.
+    pub set: String,
+    /// The names and values of a virtual table's parameters.
+    pub parameters: Vec<(String, String)>,
+    /// Which rows to keep.
+    pub filter: Option<String>,
+    /// Which fields to read. With none, all.
+    pub fields: Vec<String>,
+}
+
+/// What a [`RowQuery`] yields.
+pub struct QueryResult {
+    /// Its one table has the key, if the rows have one, and at least the fields asked for. It is
+    /// named after the table that the rows come from, followed by `/Function` if they are computed.
+    pub object: Arc<Object>,
+    /// One entry for each row. An entry that changes meanwhile can come twice.
+    pub batches: BoxStream<'static, Result<Batch>>,
+}
+
+/// What becomes of a source's earlier rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// They stay.
+    Append,
+    /// They are deleted.
+    Replace,
+    /// They move to `<table>_history`.
+    Archive,
+}
+
+/// Where the rows of an extract go.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// The table's schema.
+    pub schema: String,
+    /// The table's name.
+    pub table: String,
+    /// What becomes of earlier rows.
+    pub mode: Mode,
+}
+
+impl Target {
+    /// The name of the table that [`Mode::Archive`] moves rows to.
+    pub fn history(&self) -> String {
+        format!("{}_history", self.table)
+    }
+}
+
+/// The rows that one run read from one source.
+pub struct Portion<'a> {
+    /// The source's name.
+    pub source: &'a str,
+    /// The run.
+    pub run: RunId,
+    /// What each row holds.
+    pub columns: Vec<Column>,
+    /// In batches. They may be slow to come, and may end with an error.
+    pub rows: BoxStream<'a, Result<Vec<Vec<Value>>>>,
+}
+
+/// A database that holds the tables of extracts, and the job queue.
+#[async_trait]
+pub trait ExtractStore: Send + Sync {
+    /// Creates or widens the table, and commits the portion, the fate of the source's earlier rows
+    /// and `done` together, or none of them. It counts the rows into `done`.
+    ///
+    /// It holds no connection and no lock while it waits for rows.
+    async fn store(&self, target: &Target, portion: Portion<'_>, done: Checkpoint) -> Result<u64>;
+}

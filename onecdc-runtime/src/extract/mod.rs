@@ -1,0 +1,71 @@
+//! Extracts: one query over many sources, with one item for each.
+
+mod call;
+mod dates;
+mod runner;
+
+use onecdc_core::extract::{RowQuery, Target};
+use onecdc_core::queue::NewJob;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub use call::Call;
+pub use dates::Template;
+pub(crate) use runner::Extractor;
+
+use crate::{Occasion, Routine};
+
+pub(crate) const KIND: &str = "extract";
+
+/// A [`Routine`] that copies the result of a query from each source into one table. It needs
+/// [`Runtime::store_extracts_in`](crate::Runtime::store_extracts_in).
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Extract {
+    /// The names of its sources.
+    pub sources: Vec<String>,
+    /// What it reads.
+    pub call: Call,
+    /// Which rows it keeps.
+    pub filter: Option<Template>,
+    /// Which fields it keeps. With none, all.
+    pub fields: Vec<String>,
+    /// Where the rows go.
+    pub target: Target,
+    /// Its items' place in the queue. Lower runs first.
+    pub priority: i32,
+}
+
+/// Dates are already worked out, so every source and every attempt asks the same.
+#[derive(Serialize, Deserialize)]
+struct Arguments {
+    query: RowQuery,
+    target: Target,
+}
+
+impl Extract {
+    /// An extract of all rows and fields, from no source yet.
+    pub fn new(call: Call, target: Target) -> Self {
+        Self { sources: Vec::new(), call, filter: None, fields: Vec::new(), target, priority: 0 }
+    }
+}
+
+impl Routine for Extract {
+    fn items(&self, occasion: &Occasion) -> Vec<NewJob> {
+        let render = |template: &Template| template.render(occasion.local_time);
+        let mut query = RowQuery::default();
+        (query.set, query.fields) = (self.call.set.clone(), self.fields.clone());
+        let parameters = self.call.parameters.iter();
+        query.parameters = parameters.map(|(name, value)| (name.clone(), render(value))).collect();
+        query.filter = self.filter.as_ref().map(render).filter(|filter| !filter.is_empty());
+        let arguments = json!(Arguments { query, target: self.target.clone() });
+        let item = |source: &String| NewJob {
+            source: source.clone(),
+            kind: KIND.to_owned(),
+            name: format!("extract {}", occasion.routine),
+            arguments: arguments.clone(),
+            priority: self.priority,
+        };
+        self.sources.iter().map(item).collect()
+    }
+}

@@ -1,0 +1,120 @@
+//! One item of an extract.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt};
+use onecdc_core::extract::{ExtractStore, Portion, QueryResult};
+use onecdc_core::queue::{Checkpoint, Job};
+use onecdc_core::{Change, EntryId, Error, Kind, Metadata, Result, Table, Value};
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use super::Arguments;
+use crate::load::{source_of, unreadable};
+use crate::{Runner, Source};
+
+/// The part of a job's progress that is committed with its rows, so that they land only once.
+const STORED: &str = "stored";
+const MAX_RESTARTS: u32 = 2;
+
+pub(crate) struct Extractor {
+    pub(crate) sources: Vec<Arc<Source>>,
+    pub(crate) store: Arc<dyn ExtractStore>,
+}
+
+#[async_trait]
+impl Runner for Extractor {
+    async fn run(&self, job: &Job) -> Result<()> {
+        if job.progress.contains_key(STORED) {
+            return Ok(());
+        }
+        let source = source_of(&self.sources, job)?;
+        let arguments = Arguments::deserialize(&job.work.arguments).map_err(unreadable)?;
+        let began = Instant::now();
+        source.refresh_old_metadata().await?;
+        let mut restarts = 0;
+        loop {
+            let metadata = source.metadata().await?;
+            let error = match self.copy(job, source, &metadata, &arguments, began).await {
+                Err(error) if restarts < MAX_RESTARTS => error,
+                outcome => return outcome,
+            };
+            restarts += 1;
+            match error.kind() {
+                Kind::Stale => source.recall_unless_replaced(&metadata).await?,
+                // The object or field may be new. If not, 1C is asked about it only once.
+                Kind::Config | Kind::NotFound => {
+                    let mismatch = vec![error.message().to_owned()];
+                    match source.settle_mismatches(metadata.version(), began, mismatch).await {
+                        Err(change) if change.kind() == Kind::Stale => {}
+                        _ => return Err(error),
+                    }
+                }
+                _ => return Err(error),
+            }
+        }
+    }
+}
+
+impl Extractor {
+    async fn copy(
+        &self,
+        job: &Job,
+        source: &Source,
+        metadata: &Arc<Metadata>,
+        Arguments { query, target }: &Arguments,
+        began: Instant,
+    ) -> Result<()> {
+        let run = job.run.ok_or_else(|| Error::new(Kind::Rejected, "the job belongs to no run"))?;
+        let QueryResult { object, batches } = source.base.rows(metadata, query)?;
+        let kept = &kept_columns(object.table(), &query.fields);
+        let columns = kept.iter().map(|&at| object.table().columns[at].clone()).collect();
+        let checked = batches.and_then(|batch| async move {
+            source.settle_mismatches(metadata.version(), began, batch.mismatches).await?;
+            Ok(batch.changes)
+        });
+        let mut seen = HashSet::new();
+        let rows = checked.map(move |changes| new_rows(changes?, kept, &mut seen)).boxed();
+        let mut done = Checkpoint::new(job.lease);
+        done.set.insert(STORED.to_owned(), true.into());
+        let portion = Portion { source: &source.name, run, columns, rows };
+        let rows = self.store.store(target, portion, done).await?;
+        tracing::info!(rows, "extracted");
+        Ok(())
+    }
+}
+
+/// The fields asked for, in that order, each composite with its other halves.
+fn kept_columns(table: &Table, fields: &[String]) -> Vec<usize> {
+    if fields.is_empty() {
+        return (0..table.columns.len()).collect();
+    }
+    let names = fields.iter().flat_map(|name| ["", "_Type", "_Guid"].map(|end| name.clone() + end));
+    let mut seen = HashSet::new();
+    names.filter_map(|name| table.position(&name)).filter(|at| seen.insert(*at)).collect()
+}
+
+/// A row that cannot be read fails the item: nobody could tell that the table lacked it.
+fn new_rows(
+    changes: Vec<Change>,
+    kept: &[usize],
+    seen: &mut HashSet<EntryId>,
+) -> Result<Vec<Vec<Value>>> {
+    let mut rows = Vec::new();
+    for change in changes {
+        match change {
+            Change::Put(entry) if entry.key.parts.is_empty() || seen.insert(entry.key.id()) => {
+                rows.extend(entry.rows.iter().take(1).flatten().map(|row| row.project(kept)));
+            }
+            Change::Put(_) | Change::Delete(..) => {}
+            Change::Park(letter) => {
+                return Err(Error::new(Kind::BadEntry, letter.cause)
+                    .within(letter.key)
+                    .with_remedy("Correct it in 1C, or leave it out with `filter` or `fields`"));
+            }
+        }
+    }
+    Ok(rows)
+}

@@ -1,0 +1,160 @@
+//! A source behind the rules.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use onecdc_core::extract::{QueryResult, RowQuery};
+use onecdc_core::{
+    Batch, ChangeSource, Committed, Count, Error, Key, Kind, Lookup, MessageNo, Metadata, Node,
+    NodeName, Object, Page, Period, Reply, Result, SelectError, Version,
+};
+
+use super::Privacy;
+use super::mask::{Mask, Masks};
+
+pub(super) struct Guarded {
+    base: Arc<dyn ChangeSource>,
+    view: Arc<View>,
+}
+
+struct View {
+    privacy: Arc<Privacy>,
+    /// Of the last `$metadata`. Work that was begun under an earlier one starts again.
+    masks: Mutex<Option<Arc<Masks>>>,
+}
+
+struct GuardedReply {
+    reply: Arc<dyn Reply>,
+    view: Arc<View>,
+    has_withheld: Arc<AtomicBool>,
+}
+
+impl View {
+    fn masks(&self, version: Version) -> Result<Arc<Masks>> {
+        let masks = self.masks.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let masks = masks.filter(|masks| masks.visible.version() == version);
+        masks.ok_or_else(stale)
+    }
+
+    fn published(&self, visible: &Object) -> Result<Arc<Object>> {
+        self.masks(visible.version)?.published.object(&visible.name).cloned().ok_or_else(stale)
+    }
+}
+
+fn stale() -> Error {
+    Error::new(Kind::Stale, "$metadata has changed")
+}
+
+impl Guarded {
+    pub(super) fn new(base: Arc<dyn ChangeSource>, privacy: Arc<Privacy>) -> Self {
+        Self { base, view: Arc::new(View { privacy, masks: Mutex::default() }) }
+    }
+
+    fn guard(&self, reply: Arc<dyn Reply>) -> Arc<dyn Reply> {
+        Arc::new(GuardedReply { reply, view: self.view.clone(), has_withheld: Arc::default() })
+    }
+}
+
+#[async_trait]
+impl ChangeSource for Guarded {
+    fn address(&self) -> String {
+        self.base.address()
+    }
+
+    async fn fetch_metadata(&self) -> Result<Bytes> {
+        self.base.fetch_metadata().await
+    }
+
+    async fn parse_metadata(&self, document: Bytes) -> Result<Arc<Metadata>> {
+        let published = self.base.parse_metadata(document).await?;
+        let privacy = self.view.privacy.clone();
+        let masks = tokio::task::spawn_blocking(move || privacy.masks(published)).await;
+        let masks = masks.map_err(|_| Error::stopped())??;
+        *self.view.masks.lock().unwrap_or_else(PoisonError::into_inner) = Some(masks.clone());
+        Ok(masks.visible.clone())
+    }
+
+    async fn node(&self, name: &NodeName) -> Result<Node> {
+        self.base.node(name).await
+    }
+
+    async fn select(&self, node: &Node, no: MessageNo) -> Result<Arc<dyn Reply>, SelectError> {
+        Ok(self.guard(self.base.select(node, no).await?))
+    }
+
+    async fn acknowledge(&self, committed: Committed) -> Result<()> {
+        self.base.acknowledge(committed).await
+    }
+
+    async fn count(&self, object: &Object, period: Period, count: Count) -> Result<Option<u64>> {
+        self.base.count(&*self.view.published(object)?, period, count).await
+    }
+
+    async fn page(&self, object: &Object, page: Page) -> Result<Arc<dyn Reply>> {
+        Ok(self.guard(self.base.page(&*self.view.published(object)?, page).await?))
+    }
+
+    async fn lookup(&self, object: &Object, key: &Key) -> Result<Lookup> {
+        Ok(match self.base.lookup(&*self.view.published(object)?, key).await? {
+            Lookup::Found(reply) => Lookup::Found(self.guard(reply)),
+            other => other,
+        })
+    }
+
+    fn rows(&self, metadata: &Metadata, query: &RowQuery) -> Result<QueryResult> {
+        let masks = self.view.masks(metadata.version())?;
+        let QueryResult { object, batches } = self.base.rows(&masks.published, query)?;
+        let origin = object.name.split('/').next().unwrap_or_default();
+        let excluded = |what| Error::new(Kind::Rejected, format!("{what} is excluded as personal"));
+        let mut visible = masks.visible.objects().iter().flat_map(|object| &object.tables);
+        if !visible.any(|table| table.name == origin) {
+            return Err(excluded(origin));
+        }
+        let mask = Mask::of_result(&self.view.privacy, &object, origin);
+        let object = mask.object.clone();
+        if let Some(field) = query.fields.iter().find(|f| object.table().position(f).is_none()) {
+            return Err(excluded(field));
+        }
+        let batches = batches.map_ok(move |mut batch| {
+            batch.changes = batch.changes.into_iter().map(|change| mask.apply(change)).collect();
+            batch
+        });
+        Ok(QueryResult { object, batches: batches.boxed() })
+    }
+
+    fn waiting_for(&self) -> Duration {
+        self.base.waiting_for()
+    }
+}
+
+#[async_trait]
+impl Reply for GuardedReply {
+    fn changes(&self, metadata: Arc<Metadata>) -> BoxStream<'static, Result<Batch>> {
+        let masks = match self.view.masks(metadata.version()) {
+            Ok(masks) => masks,
+            Err(error) => return stream::iter([Err(error)]).boxed(),
+        };
+        let (privacy, has_withheld) = (self.view.privacy.clone(), self.has_withheld.clone());
+        let batches = self.reply.changes(masks.published.clone());
+        let mask = move |mut batch: Batch| {
+            let count = batch.changes.len();
+            let changes = batch.changes.into_iter();
+            batch.changes = changes.filter_map(|change| masks.apply(&privacy, change)).collect();
+            has_withheld.fetch_or(batch.changes.len() < count, Relaxed);
+            batch
+        };
+        batches.map_ok(mask).boxed()
+    }
+
+    async fn size(&self) -> Result<u64> {
+        self.reply.size().await
+    }
+
+    fn has_withheld_entries(&self) -> bool {
+        self.has_withheld.load(Relaxed)
+    }
+}

@@ -1,0 +1,205 @@
+//! What the rules make of one `$metadata`, and of the entries that it describes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hmac::{Hmac, Mac};
+use onecdc_core::{
+    Change, ColumnType, Entry, Error, Kind, Metadata, Object, Result, Row, Table, Value,
+};
+use sha2::Sha256;
+use uuid::Uuid;
+
+use super::rule::key_refused;
+use super::{Clause, Privacy};
+
+/// One `$metadata`, before and after.
+pub(super) struct Masks {
+    pub(super) published: Arc<Metadata>,
+    pub(super) visible: Arc<Metadata>,
+    /// Those of the objects that are visible in part.
+    by_object: HashMap<String, Mask>,
+}
+
+/// What is left of one object.
+pub(super) struct Mask {
+    pub(super) object: Arc<Object>,
+    tables: Vec<TableMask>,
+}
+
+struct TableMask {
+    /// Where the published object has the table.
+    table: usize,
+    /// Where the published table has each column that is left, and the key if it is hashed.
+    columns: Vec<(usize, Option<Arc<Hmac<Sha256>>>)>,
+}
+
+impl Masks {
+    pub(super) fn new(privacy: &Privacy, published: Arc<Metadata>) -> Result<Self> {
+        privacy.clauses.iter().try_for_each(|clause| check(clause, privacy, &published))?;
+        let (mut objects, mut by_object) = (Vec::new(), HashMap::new());
+        for object in published.objects().iter().filter(|o| !privacy.excludes(o, o.table())) {
+            let mask = Mask::of_object(privacy, object);
+            objects.push(Object::clone(&mask.object));
+            if !mask.leaves_all_of(object) {
+                by_object.insert(object.name.clone(), mask);
+            }
+        }
+        let visible = Arc::new(Metadata::new(published.version(), objects));
+        Ok(Self { published, visible, by_object })
+    }
+
+    /// `None` if the change is to be left out.
+    pub(super) fn apply(&self, privacy: &Privacy, change: Change) -> Option<Change> {
+        let name = &change.key().object;
+        match self.by_object.get(name) {
+            Some(mask) => Some(mask.apply(change)),
+            None if self.visible.object(name).is_some() => Some(change),
+            None if privacy.clauses.iter().any(|clause| clause.rule.takes_object(name)) => None,
+            // Nobody can tell what an entry holds that is not understood.
+            None => Some(change.without_evidence()),
+        }
+    }
+}
+
+/// A misspelt rule would let the data through, so one that means nothing stops the source.
+fn check(clause: &Clause, privacy: &Privacy, metadata: &Metadata) -> Result<()> {
+    let Clause { rule, place, key } = clause;
+    let mut is_used = false;
+    for object in metadata.objects() {
+        for table in &object.tables {
+            let columns = rule.columns(&table.name, table, false);
+            is_used |= !columns.is_empty() || (key.is_none() && rule.takes_table(object, table));
+            let is_key = |at: &&usize| table.key.contains(at) || table.owner.contains(at);
+            if let Some(&at) = columns.iter().find(is_key)
+                && !privacy.excludes(object, table)
+            {
+                let name = format!("{}.{}", table.name, table.columns[at].name);
+                return Err(key_refused(rule, &name).within(place));
+            }
+        }
+        let mut totals = object.virtual_tables.iter();
+        is_used |= totals.any(|table| !rule.columns(&object.name, table, true).is_empty());
+    }
+    if !is_used && rule.is_literal() {
+        let what = if key.is_some() { "column" } else { "object, tabular section or column" };
+        return Err(Error::new(Kind::Config, format!("{rule} is no published {what}"))
+            .within(place)
+            .with_remedy("Correct it or, if only some bases have it, end it with `*`"));
+    } else if !is_used {
+        tracing::warn!("{place}: {rule} matches nothing that is published");
+    }
+    Ok(())
+}
+
+impl Mask {
+    fn of_object(privacy: &Privacy, published: &Object) -> Self {
+        let tables = published.tables.iter().enumerate();
+        let tables = tables.filter(|(_, table)| !privacy.excludes(published, table));
+        Self::new(privacy, published, tables.map(|(at, table)| (at, &*table.name, false)))
+    }
+
+    /// Of a query's result, whose rows are those of the table `origin`, or totals of them.
+    pub(super) fn of_result(privacy: &Privacy, result: &Object, origin: &str) -> Self {
+        Self::new(privacy, result, [(0, origin, result.name.contains('/'))])
+    }
+
+    fn new<'a>(
+        privacy: &Privacy,
+        published: &Object,
+        tables: impl IntoIterator<Item = (usize, &'a str, bool)>,
+    ) -> Self {
+        let mut object = published.clone();
+        object.tables.clear();
+        let mut masks = Vec::new();
+        for (at, origin, are_totals) in tables {
+            let mask = TableMask::new(privacy, published, at, origin, are_totals);
+            object.tables.push(mask.describe(&published.tables[at]));
+            masks.push(mask);
+        }
+        object.date = published.date.and_then(|date| masks.first()?.place_of(date));
+        Self { object: Arc::new(object), tables: masks }
+    }
+
+    fn leaves_all_of(&self, published: &Object) -> bool {
+        let mut columns = self.tables.iter().flat_map(|table| &table.columns);
+        *self.object == *published && columns.all(|(_, key)| key.is_none())
+    }
+
+    pub(super) fn apply(&self, change: Change) -> Change {
+        match change.without_evidence() {
+            Change::Put(mut entry) => {
+                let rows = |mask: &TableMask| {
+                    let rows = std::mem::take(&mut entry.rows[mask.table]);
+                    rows.into_iter().map(|row| mask.apply(row)).collect()
+                };
+                let rows = self.tables.iter().map(rows).collect();
+                let Entry { object, rows: published, .. } = &mut entry;
+                (*object, *published) = (self.object.clone(), rows);
+                Change::Put(entry)
+            }
+            Change::Delete(_, key) => Change::Delete(self.object.clone(), key),
+            parked @ Change::Park(_) => parked,
+        }
+    }
+}
+
+impl TableMask {
+    fn new(privacy: &Privacy, object: &Object, at: usize, origin: &str, are_totals: bool) -> Self {
+        let table = &object.tables[at];
+        let mut columns: Vec<_> = (0..table.columns.len()).map(|at| (at, None)).collect();
+        for Clause { rule, key, .. } in &privacy.clauses {
+            let meant = rule.columns(origin, table, are_totals);
+            if key.is_none() {
+                columns.retain(|(at, _)| !meant.contains(at));
+            }
+            // A composite's type says nothing of a person, and is needed to use the value.
+            let is_value = |at: usize| !table.columns[at].name.ends_with("_Type");
+            for column in columns.iter_mut().filter(|(at, _)| meant.contains(at) && is_value(*at)) {
+                column.1.clone_from(key);
+            }
+        }
+        Self { table: at, columns }
+    }
+
+    /// Where a published column is now, if it is left as it was.
+    fn place_of(&self, published: usize) -> Option<usize> {
+        self.columns.iter().position(|(at, key)| *at == published && key.is_none())
+    }
+
+    fn describe(&self, published: &Table) -> Table {
+        let mut table = published.clone();
+        table.columns.clear();
+        for (at, key) in &self.columns {
+            let mut column = published.columns[*at].clone();
+            if key.is_some() {
+                (column.is_resource, column.target) = (false, None);
+                if column.kind != ColumnType::Uuid {
+                    column.kind = ColumnType::Text;
+                }
+            }
+            table.columns.push(column);
+        }
+        let moved = |columns: &[usize]| columns.iter().flat_map(|&at| self.place_of(at)).collect();
+        (table.key, table.owner) = (moved(&published.key), moved(&published.owner));
+        table
+    }
+
+    fn apply(&self, mut row: Row) -> Row {
+        let value = |(at, key): &(usize, Option<Arc<Hmac<Sha256>>>)| {
+            let value = std::mem::take(&mut row.values[*at]);
+            key.as_deref().map_or_else(|| value.clone(), |key| hashed(key, &value))
+        };
+        Row { values: self.columns.iter().map(value).collect(), is_flagged: row.is_flagged }
+    }
+}
+
+/// Users store these and work them out elsewhere, so this is part of the database format.
+fn hashed(key: &Hmac<Sha256>, value: &Value) -> Value {
+    let digest = key.clone().chain_update(value.to_string()).finalize().into_bytes();
+    match value {
+        Value::Null => Value::Null,
+        Value::Uuid(_) => Value::Uuid(Uuid::from_bytes(std::array::from_fn(|at| digest[at]))),
+        _ => Value::Text(digest.iter().map(|byte| format!("{byte:02x}")).collect()),
+    }
+}

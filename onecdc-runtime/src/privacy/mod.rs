@@ -1,0 +1,76 @@
+//! Personal data is removed or hashed as it is decoded, so nothing further on can leak it.
+
+mod guarded;
+mod mask;
+mod rule;
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use hmac::{Hmac, KeyInit};
+use onecdc_core::{ChangeSource, Error, Kind, Metadata, Object, Result, Table};
+use sha2::Sha256;
+
+pub use rule::Rule;
+
+use guarded::Guarded;
+use mask::Masks;
+
+/// With a shorter key, a hash of something as guessable as a phone number protects little.
+const SHORTEST_KEY_BYTES: usize = 16;
+
+/// What to keep out of the replica. Sources that share one also share the memory that it takes.
+#[derive(Default)]
+pub struct Privacy {
+    clauses: Vec<Clause>,
+    masks: Mutex<Vec<Weak<Masks>>>,
+}
+
+struct Clause {
+    rule: Rule,
+    place: String,
+    /// With none, what the rule names is excluded.
+    key: Option<Arc<Hmac<Sha256>>>,
+}
+
+impl Privacy {
+    /// Leaves out what `rule` names. Errors about the rule begin with `place`.
+    pub fn exclude(&mut self, rule: Rule, place: &str) {
+        self.clauses.push(Clause { rule, place: place.to_owned(), key: None });
+    }
+
+    /// Replaces the values of the columns that `rule` names by their HMAC-SHA-256, in hex. A GUID
+    /// becomes a GUID of its first 16 bytes, and null stays null.
+    pub fn hash(&mut self, rule: Rule, key: &[u8], place: &str) -> Result<()> {
+        let wrong = |problem: String| Error::new(Kind::Config, problem).within(place);
+        if !rule.has_member() {
+            return Err(wrong(format!("{rule} names no column, and only columns can be hashed")));
+        }
+        let key = Hmac::new_from_slice(key).ok().filter(|_| key.len() >= SHORTEST_KEY_BYTES);
+        let key = key.ok_or_else(|| wrong("hashing needs a `hash_key` of 16 bytes or more".into()));
+        self.clauses.push(Clause { rule, place: place.to_owned(), key: Some(Arc::new(key?)) });
+        Ok(())
+    }
+
+    /// `base`, as if it did not publish the personal data.
+    ///
+    /// Its `$metadata` is refused if a rule takes a key, or has no wildcard and matches nothing.
+    pub fn guard(self: &Arc<Self>, base: Arc<dyn ChangeSource>) -> Arc<dyn ChangeSource> {
+        if self.clauses.is_empty() { base } else { Arc::new(Guarded::new(base, self.clone())) }
+    }
+
+    fn excludes(&self, object: &Object, table: &Table) -> bool {
+        self.clauses.iter().any(|c| c.key.is_none() && c.rule.takes_table(object, table))
+    }
+
+    fn masks(&self, published: Arc<Metadata>) -> Result<Arc<Masks>> {
+        let mut known = self.masks.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_same = |masks: &Arc<Masks>| Arc::ptr_eq(&masks.published, &published);
+        if let Some(masks) = known.iter().filter_map(Weak::upgrade).find(is_same) {
+            return Ok(masks);
+        }
+        let masks = Arc::new(Masks::new(self, published)?);
+        known.retain(|masks| masks.strong_count() > 0);
+        known.push(Arc::downgrade(&masks));
+        Ok(masks)
+    }
+}

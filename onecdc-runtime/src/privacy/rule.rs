@@ -1,0 +1,123 @@
+//! Which tables and columns hold personal data.
+
+use std::fmt;
+use std::str::FromStr;
+
+use onecdc_core::names::preferred_column_name;
+use onecdc_core::{Error, Kind, Object, Pattern, Result, Table};
+
+/// Keys in every configuration, so that `$metadata` is not needed to refuse them.
+const STANDARD_KEYS: [&str; 6] =
+    ["Ref_Key", "LineNumber", "Recorder", "Recorder_Key", "Recorder_Type", "SurrogateKey"];
+/// What 1C, or onecdc, adds to an attribute's name in the columns that hold it.
+const PARTS: [&str; 4] = ["_Key", "_Type", "_Guid", "_Base64Data"];
+/// What a virtual table adds to a resource's name, before any `Dr` or `Cr`.
+const TOTALS: [&str; 9] = [
+    "Balance",
+    "OpeningBalance",
+    "ClosingBalance",
+    "SplittedBalance",
+    "OpeningSplittedBalance",
+    "ClosingSplittedBalance",
+    "Turnover",
+    "Receipt",
+    "Expense",
+];
+
+/// Names objects, tabular sections or columns, as in 1C or as in the database, with wildcards:
+/// `Catalog_Люди`, `Catalog_Люди.ИНН`, `Catalog_Люди.Контакты.Телефон`, `*.ИНН`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rule {
+    text: String,
+    table: Pattern,
+    /// A column of the table, or a tabular section of it.
+    member: Option<Pattern>,
+}
+
+impl Rule {
+    pub(super) fn has_member(&self) -> bool {
+        self.member.is_some()
+    }
+
+    pub(super) fn is_literal(&self) -> bool {
+        self.table.is_literal() && self.member.as_ref().is_none_or(Pattern::is_literal)
+    }
+
+    pub(super) fn takes_object(&self, name: &str) -> bool {
+        self.member.is_none() && self.table.matches_object(name)
+    }
+
+    /// Whether it means all of `table`, which is `object`'s own or one of its sections.
+    pub(super) fn takes_table(&self, object: &Object, table: &Table) -> bool {
+        match (&self.member, object.section_name(table)) {
+            (None, _) => self.takes_object(&object.name) || self.takes_object(&table.name),
+            (Some(member), Some(section)) => {
+                matches(member, section) && self.table.matches_object(&object.name)
+            }
+            (Some(_), None) => false,
+        }
+    }
+
+    /// The columns of `table` that it means. Its rows are those of `origin`, or totals of them.
+    pub(super) fn columns(&self, origin: &str, table: &Table, are_totals: bool) -> Vec<usize> {
+        let Some(member) = self.member.as_ref().filter(|_| self.table.matches_object(origin))
+        else {
+            return Vec::new();
+        };
+        let is_meant = |name: &str| {
+            let mut attributes = PARTS.iter().filter_map(|part| name.strip_suffix(part));
+            matches(member, name)
+                || attributes.any(|attribute| matches(member, attribute))
+                || (are_totals && resources(name).any(|resource| matches(member, &resource)))
+        };
+        (0..table.columns.len()).filter(|&at| is_meant(&table.columns[at].name)).collect()
+    }
+}
+
+fn matches(pattern: &Pattern, name: &str) -> bool {
+    pattern.matches(name) || pattern.matches(&preferred_column_name(name))
+}
+
+/// The names of the resources of which `total` may be a total.
+fn resources(total: &str) -> impl Iterator<Item = String> {
+    let sideless = total.strip_suffix("Dr").or(total.strip_suffix("Cr")).unwrap_or(total);
+    let stems = TOTALS.iter().filter_map(move |suffix| sideless.strip_suffix(suffix));
+    stems.flat_map(|stem| ["", "Dr", "Cr"].map(|side| format!("{stem}{side}")))
+}
+
+impl FromStr for Rule {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts: Vec<_> = text.split('.').map(str::trim).collect();
+        let (table, member) = match parts[..] {
+            _ if parts.len() > 3 || parts.contains(&"") => {
+                return Err(Error::new(
+                    Kind::Config,
+                    format!("{text:?} names no object or column"),
+                )
+                .with_remedy("Write Object, Object.Column or Object.Section.Column"));
+            }
+            [object, section, column] => (format!("{object}_{section}"), Some(column)),
+            _ => (parts[0].to_owned(), parts.get(1).copied()),
+        };
+        let table = table.strip_suffix("_RecordType").unwrap_or(&table).parse()?;
+        let member: Option<Pattern> = member.map(str::parse).transpose()?;
+        let is_meant = |key: &&str| member.as_ref().is_some_and(|member| member.matches(key));
+        if let Some(key) = STANDARD_KEYS.into_iter().find(is_meant) {
+            return Err(key_refused(text, key));
+        }
+        Ok(Self { text: text.trim().to_owned(), table, member })
+    }
+}
+
+pub(super) fn key_refused(rule: impl fmt::Display, key: &str) -> Error {
+    Error::new(Kind::Config, format!("{rule} takes {key}, which is part of a key"))
+        .with_remedy("A key can be neither excluded nor hashed: exclude the whole object")
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

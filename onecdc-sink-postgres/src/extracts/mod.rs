@@ -1,0 +1,65 @@
+//! The tables of extracts.
+
+mod spool;
+mod table;
+
+use async_trait::async_trait;
+use onecdc_core::extract::{ExtractStore, Mode, Portion, Target};
+use onecdc_core::queue::Checkpoint;
+use onecdc_core::{Error, Result};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+use crate::Database;
+use crate::failure::Explain;
+use crate::queue::store_checkpoint;
+use spool::Spool;
+use table::Layout;
+
+#[async_trait]
+impl ExtractStore for Database {
+    async fn store(
+        &self,
+        target: &Target,
+        portion: Portion<'_>,
+        mut done: Checkpoint,
+    ) -> Result<u64> {
+        let Portion { source, run, columns, rows } = portion;
+        let spool = Spool::fill(source, run, &columns, rows).await?;
+        done.rows = spool.rows;
+        let store = async {
+            let _turn = self.0.extract_turns.acquire().await;
+            let layout = table::prepare(self, target, &columns).await?;
+            // On an error the session is closed, which rolls back even a `COPY` that was cut off.
+            let mut session = self.0.sessions.take().await?;
+            let mut transaction = session.connection.begin().await.explain()?;
+            make_room(&mut transaction, &layout, target.mode, source).await.explain()?;
+            let Layout { table, filled, .. } = &layout;
+            let copy = format!("copy {table} ({filled}) from stdin");
+            spool.copy(&mut transaction, &copy).await?;
+            store_checkpoint(&mut transaction, self, &done).await?;
+            let announce = sqlx::query("select pg_notify('onecdc', $1)").bind(&target.schema);
+            announce.execute(&mut *transaction).await.explain()?;
+            transaction.commit().await.explain()?;
+            session.recycle();
+            Ok::<_, Error>(done.rows)
+        };
+        store.await.map_err(|error| error.within(format!("{}.{}", target.schema, target.table)))
+    }
+}
+
+async fn make_room(
+    connection: &mut PgConnection,
+    Layout { table, history, all, .. }: &Layout,
+    mode: Mode,
+    source: &str,
+) -> sqlx::Result<()> {
+    let delete = format!("delete from {table} where source = $1");
+    let statement = match mode {
+        Mode::Append => return Ok(()),
+        Mode::Replace => delete,
+        Mode::Archive => format!(
+            "with earlier as ({delete} returning {all}) insert into {history} ({all}) table earlier"
+        ),
+    };
+    sqlx::query(AssertSqlSafe(statement)).bind(source).execute(connection).await.map(drop)
+}
