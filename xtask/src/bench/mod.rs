@@ -1,5 +1,6 @@
 //! onecdc, the Python product and the floor, side by side on one default PostgreSQL.
 
+mod chain;
 mod contender;
 mod feed;
 mod floor;
@@ -48,6 +49,8 @@ enum Scenario {
     Big,
     /// A full load of a register
     Load,
+    /// 200 bases in one process, some of them hanging
+    Chain,
 }
 
 struct Bench {
@@ -82,6 +85,9 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         }
         if wants(Scenario::Load) {
             load::compare(&bench, options.rows).await?;
+        }
+        if wants(Scenario::Chain) && !options.skip_ours {
+            chain::compare(url, &binary.canonicalize()?).await?;
         }
         Ok(())
     })
