@@ -20,6 +20,7 @@ pub mod cycle;
 pub mod delivery;
 pub mod extract;
 pub mod handler;
+pub mod import;
 pub mod ledger;
 pub mod local;
 pub mod names;
