@@ -11,6 +11,7 @@ use onecdc_sink_postgres::{Database, PrivateServer, Replica};
 
 use crate::config::Config;
 use crate::exit::Exit;
+use crate::followers::Followers;
 
 const PRIVATE_FOLDER: &str = "onecdc-data";
 const RECONNECT: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(30));
@@ -20,6 +21,7 @@ pub(crate) struct App {
     pub(crate) database: Database,
     pub(crate) runtime: Runtime,
     pub(crate) sources: Vec<Wired>,
+    pub(crate) followers: Followers,
     /// What it means for the exit status that some sources' schemas could not be opened.
     pub(crate) left_out: Exit,
 }
@@ -46,9 +48,11 @@ impl App {
     ) -> Result<T> {
         // Wrong settings are refused before anything is created.
         let clients = clients(config)?;
+        Followers::check(config)?;
         let work_at = async |url: &str| {
             let app = Self::open_with(patience, config, &clients, url).await?;
             let outcome = work(&app).await;
+            app.followers.close().await;
             app.database.close().await;
             outcome
         };
@@ -118,7 +122,8 @@ impl App {
         for each in &config.routines {
             runtime.add_routine(each.name.get_ref(), each.schedule.clone(), each.routine.clone());
         }
-        Ok(Self { database, runtime, sources, left_out })
+        let followers = Followers::open(config, &database, url).await?;
+        Ok(Self { database, runtime, sources, followers, left_out })
     }
 }
 

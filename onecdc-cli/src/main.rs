@@ -4,6 +4,7 @@ mod app;
 mod commands;
 mod config;
 mod exit;
+mod followers;
 mod logging;
 mod output;
 mod signals;

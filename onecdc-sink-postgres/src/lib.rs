@@ -7,6 +7,7 @@
 
 mod database;
 mod dead_letters;
+pub mod extension;
 mod extracts;
 mod failure;
 mod handlers;

@@ -8,8 +8,8 @@ use crate::schema::{Schema, identifier};
 
 /// Tables that are migrated together. One schema can hold several components.
 pub(crate) struct Component {
-    name: &'static str,
-    scripts: &'static [&'static str],
+    pub(crate) name: &'static str,
+    pub(crate) scripts: &'static [&'static str],
 }
 
 pub(crate) const REPLICA: Component =

@@ -1,6 +1,7 @@
 //! `onecdc demo`.
 
 use std::path::Path;
+use std::time::Duration;
 
 use clap::Args;
 use onecdc_core::{Error, Kind, Result};
@@ -15,14 +16,19 @@ use crate::config::{Config, File};
 use crate::exit::Exit;
 use crate::output::{Output, table};
 
-/// The base is new each time, and so is its replica.
-const START_AFRESH: &str = "drop schema if exists onecdc_demo cascade";
+/// The base is new each time, and so are its replica and marts.
+const START_AFRESH: &str =
+    "drop schema if exists onecdc_demo, onecdc_demo_marts, onecdc_onecdc_demo_marts cascade";
 
-const BEST_SELLERS: &str = r#"select n."Description" as item, sum(s."Summa")::text as total
-from onecdc_demo."AccumulationRegister_Prodazhi" s
-join onecdc_demo."Catalog_Nomenklatura" n on n."Ref_Key" = s."Nomenklatura_Key"
-where not s.is_deleted_or_empty
-group by 1 order by sum(s."Summa") desc limit 5"#;
+/// Files that the user adds to it become marts too.
+const MARTS_FOLDER: &str = "onecdc-data/demo-marts";
+
+const BEST_SELLERS: &str = "select coalesce(item, '?') as item, sum(total)::text as total
+from onecdc_demo_marts.sales_by_month
+group by 1 order by sum(total) desc limit 5";
+
+const ALL_SALES: &str =
+    "select count(*), coalesce(sum(total), 0)::text from onecdc_demo_marts.sales_by_month";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -50,7 +56,10 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         print_best_sellers(app, context.output).await?;
         if arguments.follow {
             let _trading = trade.spawn(5);
-            app.runtime.run(&context.stop).await;
+            tracing::info!("marts are the files in {MARTS_FOLDER}: edit one, or add your own");
+            let stop = &context.stop;
+            let watch = stop.run_until_cancelled(watch_mart(app, context.output));
+            tokio::join!(app.runtime.run(stop), app.followers.run(stop), watch);
         }
         Ok(exit)
     };
@@ -58,6 +67,9 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         let mut connection = PgConnection::connect(url).await.map_err(failed)?;
         sqlx::raw_sql(START_AFRESH).execute(&mut connection).await.map_err(failed)?;
         connection.close().await.map_err(failed)?;
+        let mart = Path::new(MARTS_FOLDER).join("sales_by_month.sql");
+        std::fs::create_dir_all(MARTS_FOLDER).map_err(failed)?;
+        std::fs::write(mart, include_str!("demo_mart.sql")).map_err(failed)?;
         config.database.url = Some(url.to_owned().into());
         App::with(&config, Patience::Fail, show).await
     })
@@ -75,6 +87,10 @@ fn settings(url: &str) -> Result<Config> {
         schema = "onecdc_demo"
         nodes = [{{ plan = "{PLAN}", node = "{NODE}" }}]
         poll = "2s"
+
+        [marts]
+        dir = "{MARTS_FOLDER}"
+        schema = "onecdc_demo_marts"
         "#
     );
     Config::parse(File::new(Path::new("demo"), text))
@@ -88,6 +104,21 @@ async fn print_best_sellers(app: &App, output: Output) -> Result<()> {
         format!("\n{BEST_SELLERS};\n\n{}", table(["item", "total"], rows))
     });
     Ok(())
+}
+
+/// Prints the mart's total whenever it moves.
+async fn watch_mart(app: &App, output: Output) {
+    let mut shown = None;
+    loop {
+        let found = sqlx::query_as::<_, (i64, String)>(ALL_SALES).fetch_one(app.database.pool());
+        if let Ok((rows, total)) = found.await
+            && shown.replace(total.clone()).as_ref() != Some(&total)
+        {
+            let line = format!("The mart now has {rows} rows, and sales of {total}");
+            output.print(&serde_json::json!({ "rows": rows, "total": total }), |_| line);
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
 }
 
 fn failed(cause: impl ToString) -> Error {

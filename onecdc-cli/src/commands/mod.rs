@@ -4,6 +4,7 @@ mod dead_letters;
 mod demo;
 mod jobs;
 mod load;
+mod marts;
 mod nodes;
 mod objects;
 mod progress;
@@ -44,6 +45,9 @@ pub(crate) enum Command {
     /// Look at, start or cancel loads, extracts and other jobs
     #[command(subcommand)]
     Jobs(jobs::Command),
+    /// Look at, explain or rebuild marts
+    #[command(subcommand)]
+    Marts(marts::Command),
     /// Replicate a simulated base into a private PostgreSQL, and query it
     Demo(demo::Arguments),
 }
@@ -78,6 +82,7 @@ pub(crate) async fn perform(command: Option<Command>, context: &Context) -> Resu
         Command::Nodes(arguments) => nodes::perform(arguments, context).await,
         Command::DeadLetters(command) => dead_letters::perform(command, context).await,
         Command::Jobs(command) => jobs::perform(command, context).await,
+        Command::Marts(command) => marts::perform(command, context).await,
         Command::Demo(arguments) => demo::perform(arguments, context).await,
     }
 }

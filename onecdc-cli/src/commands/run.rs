@@ -17,7 +17,8 @@ pub(super) async fn perform(context: &Context) -> Result<Exit> {
             let refusal = stop.run_until_cancelled(refusal_of_all(app)).await.flatten();
             refusal.inspect(|_| stop.cancel())
         };
-        let ((), refusal) = tokio::join!(app.runtime.run(&stop), check);
+        let ((), (), refusal) =
+            tokio::join!(app.runtime.run(&stop), app.followers.run(&stop), check);
         refusal.map_or(Ok(Exit::Done), Err)
     };
     match App::with(&context.config()?, Patience::WaitUntil(&context.stop), run).await {

@@ -58,6 +58,7 @@ pub(super) async fn sync(app: &App, options: SyncOptions, context: &Context) -> 
     let report = app.runtime.sync(options, &context.stop).await;
     let mut exit = jobs::exit_after(&report.jobs);
     report.errors.iter().for_each(|error| exit.add(Exit::report(error)));
+    exit.add(app.followers.catch_up(&context.stop).await);
     let nodes = report.nodes.into_iter().map(|node| summarise(node, &mut exit)).collect();
     context.output.print(&Summary { nodes, jobs: report.jobs }, describe);
     if exit < Exit::Failed {
@@ -100,7 +101,7 @@ fn describe(summary: &Summary) -> String {
     let header = ["source", "node", "packets", "rows changed", "parked", "state"];
     let nodes = table(header, summary.nodes.iter().map(row));
     match (summary.nodes.is_empty(), summary.jobs.is_empty()) {
-        (true, true) => "Nothing was due.".to_owned(),
+        (true, true) => "No packet or job was due.".to_owned(),
         (true, false) => jobs::describe(&summary.jobs),
         (false, true) => nodes,
         (false, false) => format!("{nodes}\n\n{}", jobs::describe(&summary.jobs)),

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-use super::references;
+use super::{outputs, references};
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -63,6 +63,7 @@ impl File {
         let mut root = DeTable::parse(&self.text).map_err(explain)?;
         root.get_mut().iter_mut().try_for_each(|(_, value)| self.expand(value))?;
         share_defaults(root.get_mut());
+        outputs::sort_keys(root.get_mut(), self)?;
         T::deserialize(Deserializer::from(root)).map_err(explain)
     }
 

@@ -4,6 +4,8 @@ mod database;
 pub(crate) mod environment;
 mod extract;
 mod file;
+mod marts;
+mod outputs;
 mod privacy;
 mod references;
 mod reload;
@@ -38,6 +40,8 @@ pub(crate) struct Config {
     pub(crate) sources: BTreeMap<Spanned<String>, SourceConfig>,
     reloads: BTreeMap<Spanned<String>, reload::ReloadConfig>,
     extracts: BTreeMap<Spanned<String>, extract::ExtractConfig>,
+    pub(crate) marts: Option<Spanned<marts::MartsConfig>>,
+    pub(crate) outputs: BTreeMap<Spanned<String>, outputs::OutputConfig>,
     /// What the scheduled tables come to.
     #[serde(skip)]
     pub(crate) routines: Vec<routines::ScheduledRoutine>,

@@ -138,7 +138,8 @@ pub(super) async fn refuse_unstamped(pool: &PgPool, patterns: &[TablePattern]) -
     let tables = sqlx::query_as::<_, (String, String)>(
         "select nspname::text, relname::text
          from pg_class join pg_namespace on pg_namespace.oid = relnamespace
-         where nspname = any ($1) and nspname !~ '^(pg_|onecdc_|information_schema$|marts$)'
+         where nspname = any ($1) and nspname !~ '^(pg_|onecdc_|information_schema$)'
+            and to_regnamespace(quote_ident('onecdc_' || nspname)) is null
             and relkind in ('r', 'p', 'v', 'm', 'f') and relname !~ '^onecdc_'
             and not exists (
                 select from pg_attribute where attrelid = pg_class.oid and attname = 'merged_on'

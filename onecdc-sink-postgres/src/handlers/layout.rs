@@ -95,7 +95,11 @@ impl Layout {
             Error::new(Kind::Rejected, format!("{} has no primary key", stamped.name))
                 .with_remedy("Restore it: rows cannot be followed without one")
         })?;
-        let shape = |&at: &usize| format!("{} {:?}", columns[at].name, columns[at].kind);
+        // A mart's deletions reach followers only while its key keeps its very types.
+        let shape = |&at: &usize| match &columns[at] {
+            FollowedColumn { name, sql_type, .. } if is_published => format!("{name} {sql_type}"),
+            FollowedColumn { name, kind, .. } => format!("{name} {kind:?}"),
+        };
         let key_shape = key.iter().map(shape).collect::<Vec<_>>().join(", ");
         let mut table = FollowedTable::new(stamped.name.clone(), columns, key);
         table.name_in_1c = stamped.name_in_1c.clone();

@@ -1,5 +1,7 @@
-//! Handlers, and the outputs that are built on them.
+//! Handlers, and the marts and outputs that are built on them.
 
 mod following;
+mod hooks;
+mod marts;
 mod probe;
 mod reading;

@@ -1,0 +1,123 @@
+//! Runs a program for each window.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use onecdc_core::handler::{Handler, Options, Span, TablePattern, Window};
+use onecdc_core::{Error, Kind, Result};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::json;
+use tempfile::TempPath;
+
+use crate::{program, stamp_text};
+
+/// Runs a program, with no shell, whenever its tables have changed. Exit status 0 moves the
+/// cursors; after any other the window comes again.
+///
+/// | Variable | Holds |
+/// |---|---|
+/// | `ONECDC_OUTPUT` | The handler's name |
+/// | `ONECDC_WINDOW_AFTER`, `ONECDC_WINDOW_UNTIL` | Every unseen row has `after < merged_on <= until` |
+/// | `ONECDC_WINDOW_IS_REBUILD` | `true` or `false` |
+/// | `ONECDC_WINDOW_FILE` | A JSON file that lists the changed tables, each with its own bounds |
+#[must_use]
+pub struct Command {
+    name: String,
+    tables: Vec<TablePattern>,
+    options: Options,
+    program: PathBuf,
+    arguments: Vec<OsString>,
+    folder: Option<PathBuf>,
+    variables: Vec<(String, SecretString)>,
+    timeout: Duration,
+}
+
+impl Command {
+    /// The handler `name`, which runs `program` after changes of `tables`.
+    pub fn new(name: &str, program: impl Into<PathBuf>, tables: Vec<TablePattern>) -> Self {
+        let (name, program, timeout) = (name.to_owned(), program.into(), Duration::from_hours(1));
+        let (options, arguments, folder, variables) = Default::default();
+        Self { name, tables, options, program, arguments, folder, variables, timeout }
+    }
+
+    /// When it runs.
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// The program's arguments.
+    pub fn arguments(self, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        Self { arguments: arguments.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// The program's working folder. By default, that of this process.
+    pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// Adds a variable to those that the program inherits.
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// How long a run may take before it is killed: an hour by default.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+}
+
+#[async_trait]
+impl Handler for Command {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn tables(&self) -> Vec<TablePattern> {
+        self.tables.clone()
+    }
+
+    fn options(&self) -> Options {
+        self.options
+    }
+
+    async fn handle(&self, window: &Window) -> Result<()> {
+        let file = window_file(window).await.map_err(|error| {
+            Error::new(Kind::Unavailable, format!("cannot write a temporary file: {error}"))
+        })?;
+        let after = window.spans().iter().map(Span::seen).min().unwrap_or_default();
+        let until = window.spans().iter().map(|span| span.until).max().unwrap_or_default();
+        let mut command = tokio::process::Command::new(&self.program);
+        command
+            .args(&self.arguments)
+            .envs(self.variables.iter().map(|(name, value)| (name, value.expose_secret())))
+            .env("ONECDC_OUTPUT", &self.name)
+            .env("ONECDC_WINDOW_AFTER", stamp_text(after))
+            .env("ONECDC_WINDOW_UNTIL", stamp_text(until))
+            .env("ONECDC_WINDOW_IS_REBUILD", window.is_rebuild().to_string())
+            .env("ONECDC_WINDOW_FILE", &file);
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        let ran = program::run(command, &self.name, self.timeout).await;
+        ran.map_err(|error| error.within(self.program.display()))
+    }
+}
+
+/// A thousand tables would not fit in a variable.
+async fn window_file(window: &Window) -> io::Result<TempPath> {
+    let describe = |span: &Span| {
+        let table = &span.table;
+        json!({
+            "schema": table.name.schema, "table": table.name.table, "name_in_1c": table.name_in_1c,
+            "after": stamp_text(span.seen()), "until": stamp_text(span.until),
+        })
+    };
+    let tables: serde_json::Value = window.spans().iter().map(describe).collect();
+    let path = tempfile::NamedTempFile::with_suffix(".json")?.into_temp_path();
+    tokio::fs::write(&path, tables.to_string()).await?;
+    Ok(path)
+}

@@ -1,0 +1,130 @@
+//! A folder of marts.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use onecdc_core::{Error, Kind, Result};
+use onecdc_sink_postgres::Database;
+use parking_lot::Mutex;
+
+use crate::failure::Explain;
+use crate::home::{Home, files};
+use crate::{Mart, Status, refresh};
+
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/marts_001.sql")];
+/// What is left of 63 bytes after the prefix of the schema behind it.
+const MAX_SCHEMA_BYTES: usize = 56;
+
+/// A folder in which `NAME.sql` defines the mart `marts.NAME`.
+pub struct Marts {
+    home: Arc<Home>,
+    known: Mutex<BTreeMap<String, Arc<Mart>>>,
+}
+
+/// The settings of [`Marts`].
+#[must_use]
+pub struct MartsBuilder {
+    folder: PathBuf,
+    schema: String,
+    connections: u32,
+}
+
+impl Marts {
+    /// The marts in this folder.
+    pub fn builder(folder: impl Into<PathBuf>) -> MartsBuilder {
+        MartsBuilder { folder: folder.into(), schema: "marts".to_owned(), connections: 4 }
+    }
+
+    /// The schema of their views.
+    pub fn schema(&self) -> &str {
+        &self.home.schema
+    }
+
+    /// The marts whose files are there now, by name. A mart stays the same object between calls.
+    pub fn scan(&self) -> Result<Vec<Arc<Mart>>> {
+        let (files, mut known) = (files(&self.home.folder)?, self.known.lock());
+        known.retain(|name, mart| files.get(name).is_some_and(|paths| paths == mart.paths()));
+        for (name, paths) in files {
+            let new = |name: &String| Arc::new(Mart::new(self.home.clone(), name.clone(), paths));
+            known.entry(name).or_insert_with_key(new);
+        }
+        Ok(known.values().cloned().collect())
+    }
+
+    /// The marts in tiers, each of which reads only those before it. Cycles come last.
+    pub async fn in_order(&self) -> Result<Vec<Vec<Arc<Mart>>>> {
+        let mut left = Vec::new();
+        for mart in self.scan()? {
+            left.push((mart.upstream().await, mart));
+        }
+        let mut tiers = Vec::new();
+        while !left.is_empty() {
+            let names: Vec<_> = left.iter().map(|(_, mart)| mart.short_name().to_owned()).collect();
+            let is_free = |reads: &[String]| !reads.iter().any(|read| names.contains(read));
+            let is_stuck = !left.iter().any(|(reads, _)| is_free(reads));
+            let tier = left.extract_if(.., |(reads, _)| is_stuck || is_free(reads));
+            tiers.push(tier.map(|(_, mart)| mart).collect());
+        }
+        Ok(tiers)
+    }
+
+    /// The marts that the database holds, whether or not they still have a file.
+    pub async fn statuses(&self) -> Result<Vec<Status>> {
+        // From the planner's figures, because measuring a table would wait for its build.
+        let statuses = sqlx::query_as(self.home.database.sql(include_str!("statuses.sql")));
+        statuses.bind(&self.home.schema).fetch_all(self.home.database.pool()).await.explain()
+    }
+
+    /// Drops a mart whose file is gone.
+    pub async fn remove(&self, name: &str) -> Result<()> {
+        let table = self.home.table(name);
+        if let Some(paths) = files(&self.home.folder)?.get(name) {
+            let problem = format!("{table} would only be built again");
+            let remedy = format!("Delete {} first", paths[0].display());
+            return Err(Error::new(Kind::Config, problem).with_remedy(remedy));
+        }
+        match refresh::remove(&self.home, name).await.map_err(|error| error.within(&table))? {
+            true => Ok(()),
+            false => Err(Error::new(Kind::Config, format!("there is no mart {table}"))),
+        }
+    }
+
+    /// Says goodbye on every idle connection.
+    pub async fn close(&self) {
+        let closed = self.home.connections.close();
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), closed).await;
+    }
+}
+
+impl MartsBuilder {
+    /// The schema of the views: `marts` by default. Their tables are in `onecdc_` and that name.
+    pub fn schema(self, schema: &str) -> Self {
+        Self { schema: schema.to_owned(), ..self }
+    }
+
+    /// How many marts may refresh at once, each on a connection of its own: 4 by default.
+    pub fn connections(self, connections: NonZeroU32) -> Self {
+        Self { connections: connections.get(), ..self }
+    }
+
+    /// Checks the settings, with no database.
+    pub fn check(&self) -> Result<()> {
+        if !(1..=MAX_SCHEMA_BYTES).contains(&self.schema.len()) || self.schema.contains('\0') {
+            let problem = format!("the schema of marts must have 1 to {MAX_SCHEMA_BYTES} bytes");
+            return Err(Error::new(Kind::Config, problem));
+        }
+        files(&self.folder).map(drop)
+    }
+
+    /// Creates or migrates the table `onecdc_marts`.
+    pub async fn open(self, database: &Database) -> Result<Marts> {
+        self.check()?;
+        database.migrate("marts", MIGRATIONS).await?;
+        let connections = refresh::connections(database.pool(), self.connections);
+        let Self { folder, schema, .. } = self;
+        let home = Arc::new(Home { database: database.clone(), connections, folder, schema });
+        Ok(Marts { home, known: Mutex::default() })
+    }
+}

@@ -1,0 +1,194 @@
+//! One file, as a handler.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use chrono::Utc;
+use onecdc_core::handler::{Handler, Options, TablePattern, Window};
+use onecdc_core::{Error, Kind, Result};
+use parking_lot::Mutex;
+
+use crate::definition::Definition;
+use crate::failure::Explain;
+use crate::home::Home;
+use crate::plan::{Plan, Prospect};
+use crate::refresh::{Outcome, Refresh};
+use crate::source::Signature;
+use crate::status::Explanation;
+
+const MAX_NAME_BYTES: usize = 63;
+/// Each try of a query that is wrong leaves an error in the server's log.
+const RETRY_MISTAKE_AFTER: Duration = Duration::from_secs(10);
+const ATTEMPTS_WHEN_STALE: u32 = 4;
+
+/// One mart. As a [`Handler`] it is called `marts.NAME`, and notices edits of its file.
+///
+/// Its window only wakes it. It keeps positions of its own, which it commits with its rows.
+pub struct Mart {
+    home: Arc<Home>,
+    name: String,
+    short_name: String,
+    /// More than one only if their names differ in letter case alone.
+    paths: Vec<PathBuf>,
+    known: Mutex<Option<Arc<Known>>>,
+    /// What sources with no stamps last showed, and when.
+    activity: Mutex<Option<(String, Instant)>>,
+}
+
+/// What was last made of the file.
+struct Known {
+    file: Definition,
+    prospect: Result<Prospect>,
+    at: Instant,
+}
+
+impl Mart {
+    pub(crate) fn new(home: Arc<Home>, short_name: String, paths: Vec<PathBuf>) -> Self {
+        let (name, (known, activity)) = (home.table(&short_name).to_string(), Default::default());
+        Self { home, name, short_name, paths, known, activity }
+    }
+
+    /// Its name in its schema.
+    pub fn short_name(&self) -> &str {
+        &self.short_name
+    }
+
+    /// Says how it is kept, and why. It changes nothing.
+    pub async fn explain(&self) -> Result<Explanation> {
+        let known = self.study().await?;
+        let prospect = known.prospect.as_ref().map_err(Error::clone)?;
+        Ok(Explanation::new(&self.name, &known.file, prospect))
+    }
+
+    pub(crate) fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
+    /// The marts of its folder that it reads, as far as can be told.
+    pub(crate) async fn upstream(&self) -> Vec<String> {
+        let Ok(known) = self.study().await else { return Vec::new() };
+        match &known.prospect {
+            Ok(Prospect::Ready(plan)) => plan.marts_in(&self.home.schema),
+            _ => self.home.named_in(&known.file).collect(),
+        }
+    }
+
+    /// Plans anew if the file or one of its tables has changed.
+    async fn study(&self) -> Result<Arc<Known>> {
+        let file = self.read()?;
+        let known = self.known.lock().clone().filter(|known| known.file == file);
+        if let Some(known) = known
+            && self.still_holds(&known).await?
+        {
+            return Ok(known);
+        }
+        let prospect = match Plan::make(&self.home, &self.short_name, &file).await {
+            Err(error) if error.is_passing() => return Err(error),
+            prospect => prospect,
+        };
+        let known = Arc::new(Known { file, prospect, at: Instant::now() });
+        *self.known.lock() = Some(known.clone());
+        self.still_holds(&known).await.map(|_| known)
+    }
+
+    async fn still_holds(&self, known: &Known) -> Result<bool> {
+        let pool = self.home.database.pool();
+        Ok(match &known.prospect {
+            Ok(Prospect::Ready(plan)) => {
+                let signature = Signature::of(&plan.sources, pool).await.explain()?;
+                let mut noted = self.activity.lock();
+                // A new revision would not wait for the interval.
+                if noted.as_ref().is_none_or(|(activity, at)| {
+                    *activity != signature.activity && at.elapsed() >= known.file.min_interval
+                }) {
+                    *noted = Some((signature.activity, Instant::now()));
+                }
+                signature.structure == plan.structure
+            }
+            Ok(Prospect::Waiting(missing)) => missing.find(pool).await?.is_none(),
+            Err(_) => known.at.elapsed() < RETRY_MISTAKE_AFTER,
+        })
+    }
+
+    fn read(&self) -> Result<Definition> {
+        let problem = match &self.paths[..] {
+            [path] if self.short_name.len() <= MAX_NAME_BYTES => return Definition::read(path),
+            [first, second, ..] => {
+                format!("{} and {} would be one table", first.display(), second.display())
+            }
+            _ => "its name is longer than 63 bytes, or 31 Cyrillic letters".to_owned(),
+        };
+        Err(Error::new(Kind::Rejected, problem).with_remedy("Rename the file"))
+    }
+
+    async fn refresh(&self, known: &Known, is_rebuild: bool) -> Result<()> {
+        let plan = match known.prospect.as_ref().map_err(Error::clone)? {
+            Prospect::Ready(plan) => plan,
+            Prospect::Waiting(missing) => {
+                tracing::info!("{} waits for the table {missing}", self.name);
+                return Ok(());
+            }
+        };
+        let started = Instant::now();
+        let outcome =
+            Refresh { home: &self.home, mart: &self.short_name, plan, is_rebuild }.run().await;
+        let outcome = outcome.map_err(|error| error.within(plan.file.path.display()))?;
+        if let Some(Outcome { action, rows_written }) = outcome {
+            let milliseconds = (started.elapsed().as_secs_f64() * 1e4).round() / 10.0;
+            tracing::info!(rows_written, milliseconds, "{} {action}", self.name);
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Handler for Mart {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn tables(&self) -> Vec<TablePattern> {
+        let known = self.known.lock();
+        let Some(Ok(Prospect::Ready(plan))) = known.as_ref().map(|known| &known.prospect) else {
+            return Vec::new();
+        };
+        let stamped = plan.sources.iter().filter(|source| source.stamps().is_some());
+        stamped.map(|source| TablePattern::exact(&source.name)).collect()
+    }
+
+    fn options(&self) -> Options {
+        let interval = self.known.lock().as_ref().map(|known| known.file.min_interval);
+        Options::default().with_min_interval(interval.unwrap_or_default())
+    }
+
+    async fn revision(&self) -> Result<Option<String>> {
+        Ok(Some(match self.study().await?.prospect.as_ref().map_err(Error::clone)? {
+            Prospect::Ready(plan) => {
+                let hour = plan.is_unsteady.then(|| Utc::now().timestamp() / 3600);
+                let activity = self.activity.lock().clone().map(|(activity, _)| activity);
+                format!("{} {activity:?} {hour:?}", plan.fingerprint())
+            }
+            Prospect::Waiting(missing) => missing.to_string(),
+        }))
+    }
+
+    async fn handle(&self, window: &Window) -> Result<()> {
+        let studied = self.known.lock().clone();
+        let mut known = match studied {
+            Some(known) => known,
+            None => self.study().await?,
+        };
+        for _ in 1..ATTEMPTS_WHEN_STALE {
+            match self.refresh(&known, window.is_rebuild()).await {
+                Err(error) if error.kind() == Kind::Stale => {
+                    tracing::debug!("{}: {error}", self.name);
+                    known = self.study().await?;
+                }
+                outcome => return outcome,
+            }
+        }
+        self.refresh(&known, window.is_rebuild()).await
+    }
+}

@@ -1,0 +1,155 @@
+//! What a query means, as PostgreSQL tells it.
+
+mod shape;
+mod tables;
+
+use onecdc_core::Result;
+use onecdc_core::handler::TableName;
+use onecdc_core::names::preferred_table_name;
+use onecdc_sink_postgres::Database;
+use onecdc_sink_postgres::extension::identifier;
+use sqlx::postgres::PgErrorPosition;
+use sqlx::{PgConnection, PgExecutor};
+
+pub(crate) use shape::Shape;
+pub(crate) use tables::Table;
+
+use crate::definition::Definition;
+use crate::failure::{Explain, attempt, details, explain};
+use crate::rows::from_row;
+use crate::source::{Nature, Signature, Source};
+use crate::tokens::{Token, tokenize};
+
+const VIEW: &str = "pg_temp.onecdc_mart";
+/// Inside a subquery, every version of PostgreSQL writes a column with its table.
+const OPENING: &str = "create temporary view onecdc_mart as select * from (";
+
+/// A query that PostgreSQL has accepted.
+pub(crate) struct Query {
+    pub(crate) columns: Vec<Column>,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) signature: Signature,
+    pub(crate) traits: Traits,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Column {
+    pub(crate) name: String,
+    pub(crate) sql_type: String,
+}
+
+from_row!(Column { name, sql_type });
+
+pub(crate) struct Traits {
+    /// The query as PostgreSQL writes it back: keywords in capitals, `*` and `group by 1` spelt out,
+    /// every column with its table, and every operator in parentheses.
+    canonical: String,
+    aggregates: Vec<String>,
+    has_set_functions: bool,
+    /// A function that can answer differently when no table has changed.
+    pub(crate) unsteady_function: Option<String>,
+}
+
+from_row!(Traits { canonical, aggregates, has_set_functions, unsteady_function });
+
+/// A table that a query names, and that does not exist yet.
+#[derive(Debug, Clone)]
+pub(crate) struct Missing {
+    schema: Option<String>,
+    table: String,
+}
+
+impl Query {
+    /// Makes a temporary view of the query, so the caller must roll its transaction back.
+    pub(crate) async fn inspect(
+        file: &Definition,
+        database: &Database,
+        connection: &mut PgConnection,
+    ) -> Result<Result<Self, Missing>> {
+        let create = format!("{OPENING}{}\n) as query", file.sql);
+        if let Err(error) = attempt(connection, create).await? {
+            return diagnose(file, error, connection).await.map(Err);
+        }
+        let columns = sqlx::query_as(
+            "select attname::text as name, format_type(atttypid, atttypmod) as sql_type
+             from pg_attribute where attrelid = $1::regclass and attnum > 0 order by attnum",
+        );
+        let columns = columns.bind(VIEW).fetch_all(&mut *connection).await.explain()?;
+        let sources = Source::behind(VIEW, database, connection).await.explain()?;
+        let signature = Signature::of(&sources, &mut *connection).await.explain()?;
+        let views = sources.iter().filter(|source| matches!(source.nature, Nature::View));
+        let views: Vec<_> = views.map(Source::qualified).chain([VIEW.to_owned()]).collect();
+        let traits = sqlx::query_as(include_str!("traits.sql")).bind(VIEW).bind(views);
+        let traits = traits.fetch_one(connection).await.explain()?;
+        Ok(Ok(Self { columns, sources, signature, traits }))
+    }
+}
+
+impl Missing {
+    /// The table with this name, or else with one that was probably meant.
+    pub(crate) async fn find(&self, on: impl PgExecutor<'_>) -> Result<Option<TableName>> {
+        let found = sqlx::query_as(
+            "select nspname::text, relname::text
+             from pg_class join pg_namespace on pg_namespace.oid = relnamespace
+             where relkind in ('r', 'p', 'v', 'm', 'f') and lower(relname) in (lower($2), lower($3))
+                and coalesce(lower(nspname) = lower($1), true)
+             order by nspname = $1 desc, relname = $2 desc, pg_table_is_visible(pg_class.oid) desc
+             limit 1",
+        );
+        let found = found.bind(&self.schema).bind(&self.table);
+        let found = found.bind(preferred_table_name(&self.table)).fetch_optional(on).await;
+        Ok(found.explain()?.map(|(schema, table)| TableName { schema, table }))
+    }
+
+    fn is(&self, name: &TableName) -> bool {
+        self.schema.as_ref() == Some(&name.schema) && self.table == name.table
+    }
+
+    /// From the name that begins at this byte.
+    fn named_by(sql: &str, at: usize) -> Option<Self> {
+        let mut tokens = tokenize(sql).ok()?;
+        tokens.retain(|token| token.start >= at && !token.is_comment());
+        match &tokens[..] {
+            [schema, Token { text: ".", .. }, table, ..] => {
+                Some(Self { schema: schema.name(), table: table.name()? })
+            }
+            _ => Some(Self { schema: None, table: tokens.first()?.name()? }),
+        }
+    }
+}
+
+impl std::fmt::Display for Missing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.schema.iter().try_for_each(|schema| write!(f, "{schema}."))?;
+        f.write_str(&self.table)
+    }
+}
+
+/// Tells a table that has yet to appear from a mistake.
+async fn diagnose(
+    file: &Definition,
+    error: sqlx::Error,
+    connection: &mut PgConnection,
+) -> Result<Missing> {
+    let Some((found, PgErrorPosition::Original(position))) =
+        details(&error).and_then(|found| Some((found, found.position()?)))
+    else {
+        return Err(explain(error).within(file.path.display()));
+    };
+    let Some((at, _)) = file.sql.char_indices().nth(position.saturating_sub(OPENING.len() + 1))
+    else {
+        return Err(file.error(file.sql.len(), "the query ends too early"));
+    };
+    // A mistyped alias has the same code.
+    let is_about_table = found.code() == "42P01" && found.routine() == Some("parserOpenTable");
+    let missing = Missing::named_by(&file.sql, at).filter(|_| is_about_table);
+    let error = file.blame(at, explain(error));
+    let Some(missing) = missing else { return Err(error) };
+    match missing.find(connection).await? {
+        Some(meant) if !missing.is(&meant) => {
+            let (schema, table) = (identifier(&meant.schema), identifier(&meant.table));
+            Err(error.with_remedy(format!("Write it as {schema}.{table}")))
+        }
+        _ => Ok(missing),
+    }
+}

@@ -1,0 +1,120 @@
+//! The connection of one refresh.
+
+use std::time::Duration;
+
+use onecdc_core::{Error, Kind, Result};
+use sqlx::pool::PoolConnection;
+use sqlx::postgres::{PgHasArrayType, PgPoolOptions, PgRow};
+use sqlx::{AssertSqlSafe, Decode, Executor, PgConnection, PgPool, Postgres, Row, Type};
+
+use crate::failure::Explain;
+use crate::home::Home;
+use crate::source::Source;
+
+/// The timeout frees the locks of a frozen process that nobody is about to succeed.
+const SETTINGS: &str = "set client_min_messages = warning; set jit = off; \
+    set statement_timeout = 0; set lock_timeout = 0; set random_page_cost = 1.1; \
+    set work_mem = '64MB'; set idle_in_transaction_session_timeout = '60s'";
+/// Ends the query of a process that has gone. A server on Windows refuses it.
+const NOTICE_DEPARTURE: &str = "set client_connection_check_interval = '1s'";
+/// Well within the second for which replication waits to alter a table.
+const WATCH_EVERY: Duration = Duration::from_millis(250);
+
+/// Dropping it before [`Session::commit`] closes the connection, which ends whatever it was doing.
+pub(super) struct Session {
+    connection: PoolConnection<Postgres>,
+    is_clean: bool,
+}
+
+/// Connections under the process's own name, so that a successor can end them too.
+pub(crate) fn connections(like: &PgPool, most: u32) -> PgPool {
+    let pool = PgPoolOptions::new().after_connect(|connection, _| {
+        Box::pin(async move {
+            let _ = connection.execute(NOTICE_DEPARTURE).await;
+            connection.execute(SETTINGS).await.map(drop)
+        })
+    });
+    let pool = pool.max_connections(most).acquire_timeout(Duration::from_hours(24));
+    pool.connect_lazy_with((*like.connect_options()).clone())
+}
+
+/// For statements that should follow an index even where a table has no statistics yet.
+pub(super) fn by_index(sql: &str) -> String {
+    format!("set local enable_seqscan = off; {sql}; set local enable_seqscan = on")
+}
+
+impl Session {
+    pub(super) async fn open(home: &Home) -> Result<Self> {
+        Ok(Self { connection: home.connections.acquire().await.explain()?, is_clean: false })
+    }
+
+    pub(super) fn connection(&mut self) -> &mut PgConnection {
+        &mut self.connection
+    }
+
+    /// Takes one snapshot for all that follows. The locks come first, because a table that is
+    /// replaced or truncated after a snapshot was taken looks empty to it.
+    pub(super) async fn begin(&mut self, sources: &[Source]) -> Result<()> {
+        let lock = |source: &Source| format!("lock {} in access share mode;", source.qualified());
+        let locks: String = sources.iter().filter(|s| s.is_lockable()).map(lock).collect();
+        self.run(format!("begin isolation level repeatable read; {locks}")).await
+    }
+
+    pub(super) async fn commit(&mut self) -> Result<()> {
+        self.connection.execute("commit").await.explain()?;
+        self.is_clean = true;
+        Ok(())
+    }
+
+    pub(super) async fn run(&mut self, sql: String) -> Result<()> {
+        self.rows(sql).await.map(drop)
+    }
+
+    pub(super) async fn rows(&mut self, sql: String) -> Result<Vec<PgRow>> {
+        sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(self.connection()).await.explain()
+    }
+
+    /// The one row that these statements give.
+    pub(super) async fn row(&mut self, sql: String) -> Result<PgRow> {
+        self.rows(sql).await?.pop().ok_or(sqlx::Error::RowNotFound).explain()
+    }
+
+    pub(super) async fn array<T>(&mut self, sql: String) -> Result<Vec<T>>
+    where
+        T: for<'a> Decode<'a, Postgres> + Type<Postgres> + PgHasArrayType,
+    {
+        self.row(sql).await?.try_get(0).explain()
+    }
+
+    pub(super) async fn backend(&mut self) -> Result<i32> {
+        sqlx::query_scalar("select pg_backend_pid()").fetch_one(self.connection()).await.explain()
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if !self.is_clean {
+            self.connection.close_on_drop();
+        }
+    }
+}
+
+/// Ends a backend as soon as somebody waits for it to let go of a replica's table. Replication does
+/// to add a column, and it queues behind anybody else who does.
+pub(super) async fn give_way(backend: i32, sources: &[Source], pool: &PgPool) -> Error {
+    let replicas = sources.iter().filter_map(Source::stamps).filter(|stamps| !stamps.is_mart);
+    let tables: Vec<_> = replicas.map(|stamps| stamps.storage.as_str()).collect();
+    loop {
+        tokio::time::sleep(WATCH_EVERY).await;
+        let end = sqlx::query(
+            "select pg_terminate_backend($1) where exists (
+                select from pg_locks
+                where not granted and pid <> $1 and $1 = any (pg_blocking_pids(pid))
+                    and relation in (select to_regclass(name) from unnest($2::text[]) as name)
+             )",
+        );
+        if let Ok(Some(_)) = end.bind(backend).bind(&tables).fetch_optional(pool).await {
+            return Error::new(Kind::Stale, "it gave way to a change of a table's structure");
+        }
+    }
+}

@@ -1,0 +1,44 @@
+-- The relations that the view $1 reads, through other views too, but not through marts.
+with recursive marts as (
+    select to_regclass(format('%I.%I', schema_name, table_name))::oid as id, storage
+    from @.onecdc_published_tables
+), reached (id) as (
+    select $1::regclass::oid
+    union
+    select refobjid
+    from reached
+    join pg_class on pg_class.oid = id and relkind = 'v'
+    join pg_rewrite on ev_class = id
+    join pg_depend on classid = 'pg_rewrite'::regclass and objid = pg_rewrite.oid
+        and refclassid = 'pg_class'::regclass
+    where not exists (select from marts where marts.id = reached.id)
+)
+select nspname::text as schema_name, relname::text as table_name, id::regclass::text as written,
+    relkind::text as kind, storage,
+    exists (
+        select from pg_class as books
+        where books.relnamespace = pg_namespace.oid and books.relname = 'onecdc_source'
+    ) as is_in_replica,
+    array(
+        select attname::text from pg_attribute
+        where attrelid = id and attnum > 0 and not attisdropped order by attnum
+    ) as columns,
+    array(
+        select attname::text
+        from pg_index join pg_attribute on attrelid = indrelid and attnum = any (indkey)
+        where indrelid = id and indisprimary order by attnum
+    ) as key,
+    array(
+        select attname::text
+        from pg_index join pg_attribute on attrelid = indrelid and attnum = indkey[0]
+        where indrelid = coalesce(to_regclass(storage), id) and indisvalid
+    ) as indexed,
+    (
+        select reltuples from pg_class as stored where stored.oid = coalesce(to_regclass(storage), id)
+    ) as rows
+from reached
+join pg_class on pg_class.oid = id
+join pg_namespace on pg_namespace.oid = relnamespace
+left join marts using (id)
+where id <> $1::regclass and relkind in ('r', 'p', 'v', 'm', 'f')
+order by 1, 2

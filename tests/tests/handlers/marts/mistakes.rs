@@ -1,0 +1,93 @@
+//! Files that are wrong, and queries that cannot be kept incrementally.
+
+use onecdc_core::ColumnType::Text;
+
+use super::{Site, TOTALS, sales};
+use crate::probe::{PACKET, register};
+
+#[tokio::test]
+async fn each_mistake_is_named_and_other_marts_go_on() {
+    let Some(site) = Site::open().await else { return };
+    site.shop.put(PACKET, &register("Catalog_Склады", &[Text]), &["a"]).await;
+    let cases = [
+        ("typo", "-- ключ\nselect c0,\n  cc1 from shop.items", "typo.sql, line 4: column \"cc1\""),
+        ("alias", "select x.c0\nfrom shop.items", "alias.sql, line 2: missing FROM-clause"),
+        ("cut", "select c0\nfrom shop.items where", "cut.sql, line 3: the query ends too early"),
+        ("case", "select c0 from shop.Catalog_Sklady", r#"Write it as "shop"."Catalog_Sklady""#),
+        ("russian", r#"select c0 from shop."Catalog_Склады""#, r#"russian.sql, line 2: relation"#),
+        ("unkeyed", "select c1 from shop.items", "unkeyed.sql, line 1: the query has no column c0"),
+        ("twice", "select c0, c0 from shop.items", "twice.sql: column \"c0\" specified more than"),
+        ("zero", "select 1 / (c0 - 1) as c0 from shop.items", "zero.sql: division by zero"),
+        ("writes", "with d as (delete from shop.items returning c0) table d", "writes.sql"),
+        ("hen", "select c0 from marts.egg", "circle: hen → egg → hen"),
+        ("egg", "select c0 from marts.hen", "circle: egg → hen → egg"),
+        ("taken", "select c0 from shop.items", "taken.sql: relation \"taken\" already exists"),
+    ];
+    site.shop.db.execute("create schema marts; create view marts.taken as select 7 as c0").await;
+    cases.iter().for_each(|(name, query, _)| site.write(name, format!("-- key: c0\n{query}")));
+    site.write("utf16", b"\xff\xfe-\0-\0");
+    site.write("totals", format!("\u{feff}{};\r\n", TOTALS.replace('\n', "\r\n")));
+    let output = site.sync(1).await.expect_log("utf16.sql: its encoding is not UTF-8");
+    cases.iter().fold(output, |output, (_, _, expected)| output.expect_log(expected));
+    assert_eq!(site.rows("totals").await, ["desk|30", "lamp|5"]);
+    assert_eq!(site.rows("taken").await, ["7"]);
+}
+
+#[tokio::test]
+async fn a_duplicate_key_is_shown_and_the_old_rows_stay() {
+    let Some(site) = Site::open().await else { return };
+    site.write("amounts", "-- key: item, c2\nselect c3, c1 as item, c2 from shop.sales");
+    site.sync(0).await;
+    site.shop.put(PACKET, &sales(), &["4|2|-|1", "5|2|-|2", "1|1|1|11"]).await;
+    site.sync(1).await.expect_log("not unique: several rows have item = '2', c2 = NULL");
+    assert_eq!(site.rows("amounts").await, ["5|2|1", "10|1|1", "20|1|2"]);
+    let listed = site.onecdc.run(&["marts", "list"]).await.expect_code(0).stdout;
+    assert!(listed.contains("not unique"), "{listed}");
+    site.shop.put(PACKET, &sales(), &["5|2|3|2"]).await;
+    site.sync(0).await;
+    assert_eq!(site.rows("amounts").await, ["1|2|NULL", "2|2|3", "5|2|1", "11|1|1", "20|1|2"]);
+}
+
+#[tokio::test]
+async fn explain_says_why_a_mart_is_recomputed_whole() {
+    let Some(site) = Site::open().await else { return };
+    let setup = "create view cheap as select * from shop.sales where c3 < 9;
+        create function rate() returns int stable language sql return 1";
+    site.shop.db.execute(setup).await;
+    let cases = [
+        ("select c0 from shop.items union select c0 from shop.sales", "a UNION"),
+        ("with i as (table shop.items) select c0 from i", "a WITH"),
+        ("select c0 from shop.items order by 1 limit 1", "a LIMIT"),
+        ("select distinct on (c1) c0 from shop.sales", "a DISTINCT ON"),
+        ("select c0 from shop.sales group by rollup (c0)", "grouping sets"),
+        ("select c0 from shop.sales group by grouping sets ((c0), ())", "grouping sets"),
+        ("select 1 as c0, sum(c3) from shop.sales", "all rows into one"),
+        ("select max(c0) as c0 from shop.sales group by c1", "its key has an aggregate"),
+        ("select c0 from (table shop.items) i", "a subquery"),
+        ("select c0 from shop.items where c0 in (select c1 from shop.sales)", "a subquery"),
+        (
+            "select c0 from shop.items i where not exists (select max(c0) from shop.sales where c1 = i.c0)",
+            "a subquery",
+        ),
+        ("select c0 + generate_series(10, 20, 10) as c0 from shop.items", "several rows"),
+        ("select c0, to_jsonb(i) from shop.items i", "a whole row"),
+        ("select i.c0 from shop.sales s right join shop.items i on i.c0 = s.c0", "a right or"),
+        ("select c0 from cheap", "public.cheap is a view"),
+        ("select c0, now() from shop.items", "now()"),
+        ("select c0, current_date from shop.items", "current_date"),
+        ("select c0, 'today'::date from shop.items", "'today'"),
+        ("select c0, rate() from shop.items", "rate()"),
+        ("select c0 from shop.items where xmin::text > ''", "incremental form is refused"),
+    ];
+    for (at, (query, _)) in cases.iter().enumerate() {
+        site.write(&format!("m{at:02}"), format!("-- key: c0\n{query}"));
+    }
+    let output = site.onecdc.run(&["marts", "explain", "--json"]).await.expect_code(0);
+    let explained: Vec<serde_json::Value> = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(explained.len(), cases.len());
+    for ((query, reason), explained) in cases.iter().zip(explained) {
+        let is_told = explained["reason"].as_str().unwrap().contains(reason);
+        assert!(is_told && explained["strategy"] == "whole", "{query}: {explained}");
+    }
+    site.sync(0).await;
+}

@@ -1,0 +1,104 @@
+-- plain: incremental
+-- key: id
+select c0 as id, c3 * 2 as twice, json_build_object('item', c1) as about
+from shop.sales where not is_deleted_or_empty and c3 > 1 order by c3;
+
+-- inner_join: incremental
+-- key: id
+select s.c0 as id, i.c1 as name
+from shop.sales s join shop.items i on i.c0 = s.c1 and not i.is_deleted_or_empty
+where not s.is_deleted_or_empty;
+
+-- comma_join: incremental
+-- key: id, offer
+select s.c0 as id, o.c0 as offer, s.c3 - o.c2 as margin
+from shop.sales s, shop.offers o
+where o.c1 = s.c1 and (o.c2 < s.c3 or o.c2 is null) and not o.is_deleted_or_empty;
+
+-- left_join: incremental
+-- key: id, offer
+select s.c0 as id, o.c0 as offer, o.c2 as price
+from shop.sales s left join shop.offers o on o.c1 = s.c1 and not o.is_deleted_or_empty
+where not s.is_deleted_or_empty;
+
+-- anti_join: incremental
+-- key: id
+select i.c0 as id, i.c1 as name
+from shop.items i left join shop.offers o on o.c1 = i.c0 and not o.is_deleted_or_empty
+where o.c0 is null;
+
+-- not_exists: incremental
+-- key: branch
+select s.c2 as branch, count(*)
+from shop.sales s
+where s.c3 > 0
+    and not exists (select 1 from shop.offers o where o.c1 = s.c1 and o.c2 > s.c3)
+group by s.c2;
+
+-- self_join: incremental
+-- key: id
+select child.c0 as id, parent.c1 as parent, grand.c1 as grandparent
+from shop.items child
+left join shop.items parent on parent.c0 = child.c2 and not parent.is_deleted_or_empty
+left join shop.items grand on grand.c0 = parent.c2;
+
+-- inner_after_left: incremental
+-- key: id, fallback
+select s.c0 as id, i.c0 as fallback, count(*)
+from shop.sales s
+left join shop.offers o on o.c1 = s.c1 and not o.is_deleted_or_empty
+join shop.items i on i.c0 = coalesce(o.c2 + 20, s.c2)
+group by 1, 2;
+
+-- using_join: incremental
+-- key: c1
+select c1, count(o.c0) as offers, min(s.c3)
+from shop.sales s left join shop.offers o using (c1)
+group by c1;
+
+-- by_joined_name: incremental
+-- key: name, branch
+select i.c1 as name, s.c2 as branch, sum(s.c3) as total, count(distinct s.c1) as items,
+    array_agg(s.c0 order by s.c0) filter (where s.c3 > 2) as large,
+    percentile_cont(0.5) within group (order by s.c3) as median
+from shop.sales s left join shop.items i on i.c0 = s.c1 and not i.is_deleted_or_empty
+where not s.is_deleted_or_empty
+group by 1, 2;
+
+-- by_primary_key: incremental
+-- key: id
+select i.c0 as id, i.c1 as name, coalesce(sum(s.c3), 0) as total
+from shop.items i left join shop.sales s on s.c1 = i.c0 and not s.is_deleted_or_empty
+group by i.c0;
+
+-- with_having: incremental
+-- key: item
+select c1 as item, max(c3) from shop.sales where not is_deleted_or_empty
+group by c1 having count(*) > 1 and sum(c3) > 4;
+
+-- with_distinct: incremental
+-- key: ratio
+select distinct 12 / (o.c2 - 2) as ratio
+from shop.items i left join shop.offers o on o.c1 = i.c0 where o.c2 <> 2;
+
+-- chained: incremental
+-- key: name
+select t.name, sum(t.total) as total, count(a.id) as unoffered
+from marts.by_joined_name t left join marts.anti_join a on a.name = t.name
+group by 1;
+
+-- ranked: whole
+-- key: id
+select c0 as id, rank() over (order by c3) from shop.sales where not is_deleted_or_empty;
+
+-- after_whole: incremental
+-- key: rank
+select rank, count(*) from marts.ranked group by 1;
+
+-- with_subquery: whole
+-- key: id
+select c0 as id from shop.sales where c3 > (select avg(c2) from shop.offers);
+
+-- full_join: whole
+-- key: item, offer
+select i.c0 as item, o.c0 as offer from shop.items i full join shop.offers o on o.c1 = i.c0;
