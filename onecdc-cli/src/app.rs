@@ -12,6 +12,7 @@ use onecdc_sink_postgres::{Database, PrivateServer, Replica};
 use crate::config::Config;
 use crate::exit::Exit;
 use crate::followers::Followers;
+use crate::imports::Imports;
 
 const PRIVATE_FOLDER: &str = "onecdc-data";
 const RECONNECT: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(30));
@@ -49,6 +50,7 @@ impl App {
         // Wrong settings are refused before anything is created.
         let clients = clients(config)?;
         Followers::check(config)?;
+        Imports::new(config)?;
         let work_at = async |url: &str| {
             let app = Self::open_with(patience, config, &clients, url).await?;
             let outcome = work(&app).await;
@@ -119,6 +121,7 @@ impl App {
             let source = runtime.add_source(name.get_ref(), base, ledger, settings.settings());
             sources.push(Wired { source, replica });
         }
+        Imports::new(config)?.add_to(&mut runtime, &database);
         for each in &config.routines {
             runtime.add_routine(each.name.get_ref(), each.schedule.clone(), each.routine.clone());
         }

@@ -5,6 +5,7 @@ mod commands;
 mod config;
 mod exit;
 mod followers;
+mod imports;
 mod logging;
 mod output;
 mod signals;

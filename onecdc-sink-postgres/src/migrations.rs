@@ -18,6 +18,8 @@ pub(crate) const QUEUE: Component =
     Component { name: "queue", scripts: &[include_str!("../migrations/queue_001.sql")] };
 pub(crate) const HANDLERS: Component =
     Component { name: "handlers", scripts: &[include_str!("../migrations/handlers_001.sql")] };
+pub(crate) const IMPORTS: Component =
+    Component { name: "imports", scripts: &[include_str!("../migrations/imports_001.sql")] };
 
 pub(crate) async fn apply(
     connection: &mut PgConnection,

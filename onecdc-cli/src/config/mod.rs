@@ -4,6 +4,7 @@ mod database;
 pub(crate) mod environment;
 mod extract;
 mod file;
+mod import;
 mod marts;
 mod outputs;
 mod privacy;
@@ -40,6 +41,7 @@ pub(crate) struct Config {
     pub(crate) sources: BTreeMap<Spanned<String>, SourceConfig>,
     reloads: BTreeMap<Spanned<String>, reload::ReloadConfig>,
     extracts: BTreeMap<Spanned<String>, extract::ExtractConfig>,
+    pub(crate) imports: BTreeMap<Spanned<String>, import::ImportConfig>,
     pub(crate) marts: Option<Spanned<marts::MartsConfig>>,
     pub(crate) outputs: BTreeMap<Spanned<String>, outputs::OutputConfig>,
     /// What the scheduled tables come to.

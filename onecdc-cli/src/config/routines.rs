@@ -29,6 +29,10 @@ impl Config {
         for (name, table) in &self.extracts {
             add(name, table.schedule(&self.file)?, Arc::new(table.extract(name, self)?));
         }
+        for (name, table) in &self.imports {
+            let job = crate::imports::job(name.get_ref(), table.priority());
+            add(name, table.schedule(&self.file)?, Arc::new(vec![job]));
+        }
 
         routines.sort_by_key(|routine| (routine.name.clone(), routine.name.span().start));
         match routines.windows(2).find(|pair| pair[0].name == pair[1].name) {

@@ -2,6 +2,7 @@
 //!
 //! Each kind of output has a file here, a variant in [`Destination`] and a word in [`KINDS`].
 
+mod clickhouse;
 mod command;
 mod webhook;
 
@@ -17,13 +18,14 @@ use super::File;
 use super::values::Interval;
 
 /// The keys that say where an output goes.
-const KINDS: &[&str] = &["webhook", "command"];
+const KINDS: &[&str] = &["clickhouse", "webhook", "command"];
 /// The keys of [`OutputConfig`]. All others belong to the destination.
 const COMMON_KEYS: [&str; 3] = ["tables", "min_interval", "wake_on_loads"];
 
 #[derive(Deserialize)]
 pub(crate) struct OutputConfig {
-    tables: Vec<TablePattern>,
+    #[serde(default)]
+    pub(crate) tables: Vec<TablePattern>,
     min_interval: Option<Interval>,
     wake_on_loads: Option<bool>,
     /// [`sort_keys`] has put it there.
@@ -34,6 +36,7 @@ pub(crate) struct OutputConfig {
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Destination {
+    ClickHouse(clickhouse::ClickHouseConfig),
     Webhook(webhook::WebhookConfig),
     Command(command::CommandConfig),
 }
@@ -62,7 +65,10 @@ impl OutputConfig {
             .waking_on_loads(self.wake_on_loads.unwrap_or(true));
         let common = Common { name, tables: self.tables.clone(), options, file, database_url };
         let handler = match &self.destination {
-            _ if self.tables.is_empty() => Err(Error::new(Kind::Config, "`tables` is empty")),
+            _ if self.tables.is_empty() => {
+                Err(Error::new(Kind::Config, "`tables` is missing or empty"))
+            }
+            Destination::ClickHouse(config) => config.handler(common),
             Destination::Webhook(config) => config.handler(common),
             Destination::Command(config) => config.handler(common),
         };

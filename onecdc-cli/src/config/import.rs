@@ -1,0 +1,101 @@
+//! `[imports.NAME]`.
+
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use onecdc_core::{Error, Kind, Result};
+use onecdc_files::{Dialect, Import, Location, Pattern};
+
+use super::file::read_text;
+use super::outputs::Destination;
+use super::schedule::scheduled_table;
+use super::values::{Interval, List, Secret, Size};
+use super::{Config, File};
+use crate::imports::Place;
+
+scheduled_table! {
+    pub(crate) struct ImportConfig {
+        from: Secret,
+        ca_file: Option<PathBuf>,
+        ftp_encoding: Option<String>,
+        pub(crate) to: Option<String>,
+        schema: Option<String>,
+        after: Option<PathBuf>,
+        pattern: Option<String>,
+        quiet: Option<Interval>,
+        max_wait: Option<Interval>,
+        max_unpacked: Option<Size>,
+        encoding: Option<String>,
+        separator: Option<char>,
+        decimal: Option<char>,
+        date_format: Option<String>,
+        header_line: Option<NonZeroU64>,
+        sheet: Option<String>,
+        text: Option<List<String>>,
+    }
+}
+
+impl ImportConfig {
+    pub(crate) fn import(&self, file: &File) -> Result<Import> {
+        let mut import = Import::new(self.location(file)?).dialect(self.dialect()?);
+        if let Some(pattern) = &self.pattern {
+            import = import.pattern(Pattern::new(pattern)?);
+        }
+        if let Some(folder) = &self.after {
+            import = import.after(&file.resolve(folder))?;
+        }
+        if let Some(Interval(quiet)) = self.quiet {
+            import = import.quiet(quiet);
+        }
+        if let Some(Interval(max_wait)) = self.max_wait {
+            import = import.max_wait(max_wait);
+        }
+        if let Some(Size(bytes)) = self.max_unpacked {
+            import = import.max_unpacked(bytes);
+        }
+        Ok(import)
+    }
+
+    /// Where the tables of the import `name` are.
+    pub(crate) fn place(&self, name: &str, config: &Config) -> Result<Place> {
+        let wrong = |problem: String| Error::new(Kind::Config, problem);
+        let Some(to) = &self.to else {
+            return Ok(Place::Schema(self.schema.as_deref().unwrap_or(name).to_owned()));
+        };
+        if self.schema.is_some() {
+            return Err(wrong("give `to` or `schema`, not both".into()));
+        }
+        match config.outputs.get(to.as_str()).map(|output| &output.destination) {
+            Some(Destination::ClickHouse(output)) => {
+                Ok(Place::ClickHouse(output.server(&config.file)?))
+            }
+            _ => Err(wrong(format!("`to`: there is no [outputs.{to}] with `clickhouse`"))),
+        }
+    }
+
+    fn location(&self, file: &File) -> Result<Location> {
+        let from = self.from.expose().trim();
+        // A mistyped URL must not be shown as a folder, with its password.
+        let is_url = from.contains("://")
+            || (from.contains('@') && from.get(1..2) != Some(":") && from.contains(':'));
+        if !is_url {
+            return Ok(Location::folder(&file.resolve(Path::new(from))));
+        }
+        let ca = self.ca_file.as_ref().map(|path| read_text(&file.resolve(path))).transpose()?;
+        Location::ftp(from, ca.as_ref().map(String::as_bytes), self.ftp_encoding.as_deref())
+    }
+
+    fn dialect(&self) -> Result<Dialect> {
+        let mut dialect = Dialect::default();
+        dialect =
+            self.encoding.iter().try_fold(dialect, |dialect, label| dialect.encoding(label))?;
+        dialect = self.separator.into_iter().try_fold(dialect, Dialect::separator)?;
+        dialect = self.decimal.into_iter().try_fold(dialect, Dialect::decimal)?;
+        dialect =
+            self.date_format.as_deref().into_iter().try_fold(dialect, Dialect::date_format)?;
+        dialect =
+            self.header_line.map(NonZeroU64::get).into_iter().fold(dialect, Dialect::header_line);
+        dialect = self.sheet.as_deref().into_iter().fold(dialect, Dialect::sheet);
+        Ok(self.text.iter().fold(dialect, |dialect, List(names)| dialect.text_columns(names)))
+    }
+}

@@ -1,0 +1,80 @@
+//! The jobs that run imports.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use onecdc_core::import::Target;
+use onecdc_core::queue::{Job, NewJob};
+use onecdc_core::{Error, Kind, Result};
+use onecdc_files::Import;
+use onecdc_runtime::{Runner, Runtime};
+use onecdc_sink_postgres::{Database, ImportJournal};
+
+use crate::config::Config;
+
+const KIND: &str = "import";
+
+/// Where an import's tables are.
+pub(crate) enum Place {
+    Schema(String),
+    ClickHouse(onecdc_clickhouse::Server),
+}
+
+/// Every import, checked, by its name.
+pub(crate) struct Imports(HashMap<String, (Import, Place)>);
+
+struct Importer {
+    imports: Imports,
+    database: Database,
+}
+
+/// The one item of an import's run.
+pub(crate) fn job(name: &str, priority: i32) -> NewJob {
+    let (source, arguments) = (source(name), name.into());
+    NewJob { source, kind: KIND.to_owned(), name: format!("import {name}"), arguments, priority }
+}
+
+/// Each import counts against a limit of its own, so its runs never overlap.
+fn source(name: &str) -> String {
+    format!("imports.{name}")
+}
+
+impl Imports {
+    /// Checks the settings, and connects to nothing.
+    pub(crate) fn new(config: &Config) -> Result<Self> {
+        let mut imports = HashMap::new();
+        for (name, table) in &config.imports {
+            let blame =
+                |error: Error| config.file.blame(name.span(), error.within(source(name.get_ref())));
+            let import = table.import(&config.file).map_err(blame)?;
+            let place = table.place(name.get_ref(), config).map_err(blame)?;
+            imports.insert(name.get_ref().clone(), (import, place));
+        }
+        Ok(Self(imports))
+    }
+
+    pub(crate) fn add_to(self, runtime: &mut Runtime, database: &Database) {
+        self.0.keys().for_each(|name| runtime.limit_jobs(&source(name), 1));
+        runtime.add_runner(KIND, Arc::new(Importer { imports: self, database: database.clone() }));
+    }
+}
+
+#[async_trait]
+impl Runner for Importer {
+    async fn run(&self, job: &Job) -> Result<()> {
+        let name = job.work.arguments.as_str().unwrap_or_default();
+        let unknown = || Error::new(Kind::Config, format!("there is no [imports.{name}]"));
+        let (import, place) = self.imports.0.get(name).ok_or_else(unknown)?;
+        let target: Arc<dyn Target> = match place {
+            Place::Schema(schema) => {
+                Arc::new(onecdc_sink_postgres::ImportTarget::new(&self.database, name, schema)?)
+            }
+            Place::ClickHouse(server) => {
+                Arc::new(onecdc_clickhouse::ImportTarget::new(server.clone(), name))
+            }
+        };
+        let journal = ImportJournal::open(&self.database, name, job.lease).await?;
+        import.run(target, &journal).await?.into_result()
+    }
+}

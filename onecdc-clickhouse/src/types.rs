@@ -1,0 +1,44 @@
+//! The column types that onecdc creates.
+
+use std::fmt;
+
+use onecdc_core::import::Digits;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Type {
+    Uuid,
+    String,
+    Bool,
+    Int16,
+    Int32,
+    Int64,
+    Float32,
+    Float64,
+    Decimal(Digits),
+    Date32,
+    DateTime64,
+}
+
+/// Room for any number of 38 digits, wherever its point is.
+pub(crate) const WIDEST: Digits = Digits { whole: 38, scale: 38 };
+
+impl Type {
+    pub(crate) fn nullable(self) -> String {
+        format!("Nullable({self})")
+    }
+}
+
+/// As `system.columns` spells it.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Uuid => f.write_str("UUID"),
+            Self::Decimal(Digits { whole, scale }) => {
+                write!(f, "Decimal({}, {scale})", whole + scale)
+            }
+            // 1C's times have no zone. In UTC they are shown as they were written.
+            Self::DateTime64 => f.write_str("DateTime64(6, 'UTC')"),
+            plain => write!(f, "{plain:?}"),
+        }
+    }
+}

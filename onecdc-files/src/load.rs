@@ -1,0 +1,214 @@
+//! Loads files in two stages, so that one is read while the target takes the one before.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use onecdc_core::import::{FileVersion, Journal, Load, Slot, Target};
+use onecdc_core::{Error, Kind, Result};
+use tokio::sync::{Mutex, mpsc, oneshot};
+
+use crate::location::Visit;
+use crate::package::{Member, Package};
+use crate::scan::{Scan, Scanner, Spooled};
+use crate::tables::{Tables, Verdict};
+use crate::{Import, Report, bad_file, blocking};
+
+/// What the first stage hands to the second.
+pub(crate) enum Step {
+    /// The rows of a file, or of the member with this path.
+    Replace(Slot, Load, Spooled, Option<String>),
+    Confirm(Slot, Load),
+    Refuse(Error),
+    /// The steps since the last of these were this file's.
+    EndFile(String, FileVersion),
+    /// Is answered once all steps before it are done.
+    Drain(oneshot::Sender<()>),
+}
+
+/// The first stage: fetches and reads files, and widens tables for them.
+pub(crate) struct Reader<'a> {
+    pub(crate) import: &'a Import,
+    pub(crate) target: &'a Arc<dyn Target>,
+    pub(crate) tables: Tables,
+    pub(crate) steps: mpsc::Sender<Step>,
+}
+
+impl Reader<'_> {
+    /// False if the file turns out to be changing.
+    pub(crate) async fn file(
+        &mut self,
+        visit: &mut dyn Visit,
+        name: &str,
+        version: FileVersion,
+    ) -> Result<bool> {
+        match self.members(visit, name, version).await {
+            Ok(false) => return Ok(false),
+            Ok(true) => {}
+            Err(error) => self.send(Step::Refuse(own_fault(error)?)).await?,
+        }
+        self.send(Step::EndFile(name.to_owned(), version)).await.map(|()| true)
+    }
+
+    async fn send(&self, step: Step) -> Result<()> {
+        self.steps.send(step).await.map_err(|_| Error::stopped())
+    }
+
+    async fn members(
+        &mut self,
+        visit: &mut dyn Visit,
+        name: &str,
+        version: FileVersion,
+    ) -> Result<bool> {
+        let (pattern, limit) = (self.import.pattern.clone(), self.import.max_unpacked);
+        if version.size > limit {
+            return Err(bad_file(format!(
+                "it has {} bytes, and the limit is {limit}",
+                version.size
+            ))
+            .with_remedy("If it is genuine, raise `max_unpacked`"));
+        }
+        let Some(copy) = visit.fetch(name, version).await? else { return Ok(false) };
+        let file = name.to_owned();
+        let (package, members) =
+            blocking(move || Package::open(&file, copy, &pattern, limit)).await?;
+        if members.is_empty() {
+            tracing::warn!("{name} holds no CSV or XLSX file whose name matches `pattern`");
+        }
+        let package = Arc::new(Mutex::new(package));
+        for member in members {
+            let outcome = match member {
+                Ok(member) => {
+                    let (file, fingerprint) = (name.to_owned(), member.fingerprint.clone());
+                    let load = Load { file, modified_at: version.modified_at, fingerprint };
+                    let outcome = self.member(&package, &member, load).await;
+                    outcome.map_err(|error| within(member.path.as_deref(), error))
+                }
+                Err(error) => Err(error),
+            };
+            if let Err(error) = outcome {
+                self.send(Step::Refuse(own_fault(error)?)).await?;
+            }
+        }
+        Ok(true)
+    }
+
+    async fn member(
+        &mut self,
+        package: &Arc<Mutex<Package>>,
+        member: &Member,
+        load: Load,
+    ) -> Result<()> {
+        let Self { import, target, tables, steps } = self;
+        let (table, day) = (tables.get(&***target, &member.slot.table).await?, member.slot.day);
+        let slot = Slot { table: table.name.clone(), day };
+        let verdict = table.judge(day, &load);
+        if matches!(verdict, Verdict::Superseded) {
+            tracing::info!("{}: a newer file has replaced {slot}", load.file);
+            return Ok(());
+        }
+        let mut is_widened = false;
+        loop {
+            // The place is taken first, so that few files wait in memory.
+            let place = steps.reserve().await.map_err(|_| Error::stopped())?;
+            if matches!(verdict, Verdict::Unchanged) {
+                place.send(Step::Confirm(slot, load.clone()));
+                break;
+            }
+            let (dialect, stored) = (import.dialect.clone(), table.fields.clone());
+            let scanner = Scanner { target: target.clone(), dialect, stored, day };
+            let (mut package, own) = (package.clone().lock_owned().await, member.clone());
+            let scan = move || package.read(&own, &scanner.dialect, |rows| scanner.scan(rows));
+            match blocking(scan).await? {
+                Scan::Fits(rows) => {
+                    place.send(Step::Replace(slot, load.clone(), rows, member.path.clone()));
+                    break;
+                }
+                Scan::Needs(fields) if is_widened => {
+                    let names = Vec::from_iter(fields.iter().map(|field| &field.name));
+                    return Err(bad_file(format!("the columns {names:?} cannot hold its values")));
+                }
+                Scan::Needs(fields) => {
+                    let (drained, wait) = oneshot::channel();
+                    place.send(Step::Drain(drained));
+                    wait.await.map_err(|_| Error::stopped())?;
+                    let widened = target.widen(&table.name, &fields).await;
+                    table.fields = target.fields(&table.name).await?.unwrap_or_default();
+                    is_widened = widened.map(|()| true)?;
+                }
+            }
+        }
+        table.fill(day, load);
+        Ok(())
+    }
+}
+
+/// The second stage: replaces slots, and keeps the journal.
+pub(crate) async fn write(
+    mut steps: mpsc::Receiver<Step>,
+    target: &dyn Target,
+    journal: &dyn Journal,
+) -> Result<Report> {
+    let (mut report, mut faults) = (Report::default(), Vec::new());
+    // The first stage has gone on as if these had been replaced.
+    let mut refused = HashMap::new();
+    while let Some(step) = steps.recv().await {
+        match step {
+            Step::Replace(slot, load, rows, path) => {
+                match replace(target, journal, &slot, &load, rows).await {
+                    Ok(rows) => {
+                        (report.loads, report.rows) = (report.loads + 1, report.rows + rows);
+                        refused.remove(&slot);
+                    }
+                    Err(error) => {
+                        faults.push(own_fault(within(path.as_deref(), error.clone()))?);
+                        refused.insert(slot, error);
+                    }
+                }
+            }
+            Step::Confirm(slot, load) => match refused.get(&slot) {
+                Some(error) => faults.push(error.clone()),
+                None => journal.confirm_load(&slot, &load).await?,
+            },
+            Step::Refuse(error) => faults.push(error),
+            Step::EndFile(name, version) => {
+                let errors = Vec::from_iter(faults.iter().map(Error::to_string)).join("\n");
+                journal
+                    .record_file(&name, version, Some(&*errors).filter(|e| !e.is_empty()))
+                    .await?;
+                for error in faults.drain(..).map(|error| error.within(&name)) {
+                    tracing::warn!("{error}");
+                    report.failures.push(error);
+                }
+            }
+            Step::Drain(drained) => _ = drained.send(()),
+        }
+    }
+    Ok(report)
+}
+
+async fn replace(
+    target: &dyn Target,
+    journal: &dyn Journal,
+    slot: &Slot,
+    load: &Load,
+    rows: Spooled,
+) -> Result<u64> {
+    let (fields, encoded) = rows.into_parts();
+    let rows = encoded.rows;
+    let staged = target.stage(slot, &fields, encoded).await?;
+    // The job is still ours after staging, so any successor deals with what was staged.
+    journal.begin_load(slot).await?;
+    staged.replace().await?;
+    journal.record_load(slot, load, rows).await?;
+    tracing::info!(file = load.file, rows, "replaced {slot}");
+    Ok(rows)
+}
+
+/// The error, if the run can go on with the next file.
+fn own_fault(error: Error) -> Result<Error> {
+    if error.is_passing() || error.kind() == Kind::Denied { Err(error) } else { Ok(error) }
+}
+
+fn within(member: Option<&str>, error: Error) -> Error {
+    member.into_iter().fold(error, Error::within)
+}

@@ -1,0 +1,228 @@
+//! The tables' files in what was dropped: the file itself, or the members of an archive.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+
+use encoding_rs::IBM866;
+use onecdc_core::import::Slot;
+use onecdc_core::{Error, Result};
+use zip::ZipArchive;
+
+use crate::read::{Delimited, Rows, fold, read_workbook};
+use crate::{Dialect, Pattern, bad_file, no_room};
+
+const MAX_MEMBERS: usize = 100_000;
+/// A workbook's shared strings, unlike its sheets, are held in memory.
+const MAX_WORKBOOK_PART: u64 = 256 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Delimited,
+    Workbook,
+    Archive,
+}
+
+/// One file that fills one slot.
+#[derive(Debug, Clone)]
+pub(crate) struct Member {
+    /// Its path, if it is in an archive.
+    pub(crate) path: Option<String>,
+    pub(crate) slot: Slot,
+    pub(crate) fingerprint: String,
+    format: Format,
+    index: usize,
+}
+
+pub(crate) struct Package {
+    contents: Contents,
+    max_unpacked: u64,
+}
+
+enum Contents {
+    Plain(File),
+    Archive(ZipArchive<BufReader<File>>),
+}
+
+/// Whether a file of this name has anything for the import, or is worth a complaint.
+pub(crate) fn is_wanted(name: &str, pattern: &Pattern) -> bool {
+    is_archive(name) || !matches!(identify(name, pattern), Ok(None))
+}
+
+impl Package {
+    /// Opens a file that [`is_wanted`]. A member whose name is wrong comes as an error.
+    pub(crate) fn open(
+        name: &str,
+        mut file: File,
+        pattern: &Pattern,
+        max_unpacked: u64,
+    ) -> Result<(Self, Vec<Result<Member>>)> {
+        file.rewind().map_err(no_room)?;
+        if is_archive(name) {
+            let archive = open_archive(BufReader::new(file), max_unpacked)?;
+            let members = members(&archive, pattern)?;
+            return Ok((Self { contents: Contents::Archive(archive), max_unpacked }, members));
+        }
+        let fingerprint = checksum(&file).map_err(no_room)?;
+        let member =
+            |(format, slot)| Ok(Member { path: None, slot, fingerprint, format, index: 0 });
+        let members = identify(name, pattern)?.map(member).into_iter().collect();
+        Ok((Self { contents: Contents::Plain(file), max_unpacked }, members))
+    }
+
+    /// Gives a member's rows to `read`.
+    pub(crate) fn read<T>(
+        &mut self,
+        member: &Member,
+        dialect: &Dialect,
+        read: impl FnOnce(&mut dyn Rows) -> Result<T>,
+    ) -> Result<T> {
+        let mut bytes: Box<dyn Read> = match &mut self.contents {
+            Contents::Plain(file) => Box::new(file.rewind().map(|()| file).map_err(no_room)?),
+            Contents::Archive(archive) => Box::new(unpack(archive, member.index)?),
+        };
+        if member.format == Format::Delimited {
+            return read(&mut Delimited::open(bytes, dialect)?);
+        }
+        let mut book = tempfile::tempfile().map_err(no_room)?;
+        io::copy(&mut bytes, &mut book).map_err(damaged)?;
+        check_workbook(&book, self.max_unpacked)?;
+        read_workbook(BufReader::new(book), dialect, read)
+    }
+}
+
+fn is_archive(name: &str) -> bool {
+    matches!(split(name), Some((_, extension)) if extension == "zip")
+}
+
+/// The name less its extension, and that in lower case. `None` for hidden and lock files.
+fn split(name: &str) -> Option<(&str, String)> {
+    let (stem, extension) = name.rsplit_once('.').filter(|_| !name.starts_with(['.', '~']))?;
+    Some((stem, extension.to_lowercase()))
+}
+
+fn identify(name: &str, pattern: &Pattern) -> Result<Option<(Format, Slot)>> {
+    let Some((stem, extension)) = split(name) else { return Ok(None) };
+    let format = match extension.as_str() {
+        "csv" | "tsv" | "txt" => Some(Format::Delimited),
+        "xlsx" => Some(Format::Workbook),
+        "zip" => Some(Format::Archive),
+        "xls" | "xlsb" | "ods" | "rar" | "7z" | "gz" => None,
+        _ => return Ok(None),
+    };
+    // With no date, a text file is more likely a note to people.
+    let is_note = |slot: &Slot| extension == "txt" && slot.day.is_none();
+    let Some(slot) = pattern.slot(stem)?.filter(|slot| !is_note(slot)) else { return Ok(None) };
+    match format {
+        Some(Format::Archive) => Err(bad_file("an archive inside an archive is not read")),
+        Some(format) => Ok(Some((format, slot))),
+        None => Err(bad_file(format!(".{extension} files are not read"))
+            .with_remedy("Save it as CSV or XLSX, packed in ZIP if at all")),
+    }
+}
+
+/// Whole tables come before their days. Of two members for one slot, only the later comes.
+fn members<R: Read + Seek>(
+    archive: &ZipArchive<R>,
+    pattern: &Pattern,
+) -> Result<Vec<Result<Member>>> {
+    let mut entries = Vec::new();
+    for index in 0..archive.len() {
+        let entry = archive.by_index_data(index).map_err(damaged)?;
+        // Russian Windows writes names in its DOS code page, and does not say so.
+        let path = match str::from_utf8(entry.name_raw()) {
+            Ok(path) => path.replace('\\', "/"),
+            Err(_) => IBM866.decode(entry.name_raw()).0.replace('\\', "/"),
+        };
+        let is_absolute = path.starts_with('/') || path.get(1..2) == Some(":");
+        if is_absolute || entry.is_symlink() || path.split('/').any(|part| part == "..") {
+            return Err(bad_file(format!("{path:?} leads out of the archive's folder")));
+        }
+        let written = entry.last_modified().map(|at| (at.datepart(), at.timepart()));
+        entries.push((written, path, index, fingerprint(entry.crc32(), entry.size())));
+    }
+    entries.sort();
+    let (mut slots, mut wrong) = (BTreeMap::new(), Vec::new());
+    for (_, path, index, fingerprint) in entries {
+        match identify(path.rsplit('/').next().unwrap_or(&path), pattern) {
+            Ok(None) => {}
+            Ok(Some((format, slot))) => {
+                let key = (slot.day, fold(&slot.table));
+                let member = Member { path: Some(path.clone()), slot, fingerprint, format, index };
+                if let Some(Member { path: Some(older), .. }) = slots.insert(key, member) {
+                    tracing::warn!("{older} is left out: {path} replaces the same rows");
+                }
+            }
+            Err(error) => wrong.push(Err(error.within(path))),
+        }
+    }
+    Ok(slots.into_values().map(Ok).chain(wrong).collect())
+}
+
+fn open_archive<R: Read + Seek>(file: R, max_unpacked: u64) -> Result<ZipArchive<R>> {
+    let archive = ZipArchive::new(file).map_err(damaged)?;
+    if archive.len() > MAX_MEMBERS {
+        return Err(bad_file(format!("it holds more than {MAX_MEMBERS} files")));
+    }
+    let sizes = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
+    let size = sizes.fold(0u64, |sum, entry| sum.saturating_add(entry.size()));
+    if size > max_unpacked {
+        return Err(bad_file(format!(
+            "it unpacks to {size} bytes, and the limit is {max_unpacked}"
+        ))
+        .with_remedy("If it is genuine, raise `max_unpacked`"));
+    }
+    Ok(archive)
+}
+
+/// A member's bytes, which fail if they outgrow the size that was checked against the limit.
+fn unpack<R: Read + Seek>(archive: &mut ZipArchive<R>, index: usize) -> Result<impl Read> {
+    struct Declared<R>(R, u64);
+
+    impl<R: Read> Read for Declared<R> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let read = self.0.read(buffer)?;
+            let left = self.1.checked_sub(read as u64);
+            self.1 = left.ok_or_else(|| io::Error::other("it unpacks past its declared size"))?;
+            Ok(read)
+        }
+    }
+
+    let member = archive.by_index(index).map_err(damaged)?;
+    let size = member.size();
+    Ok(Declared(member, size))
+}
+
+/// A workbook is an archive too, and its reader has no limits of its own.
+fn check_workbook(book: &File, max_unpacked: u64) -> Result<()> {
+    let mut archive = open_archive(BufReader::new(book), max_unpacked)?;
+    for index in 0..archive.len() {
+        let entry = archive.by_index_data(index).map_err(damaged)?;
+        let is_sheet = entry.name_raw().starts_with(b"xl/worksheets/");
+        if !is_sheet && entry.size() > MAX_WORKBOOK_PART {
+            return Err(bad_file("its texts take more than 256 MB").with_remedy("Save it as CSV"));
+        }
+        io::copy(&mut unpack(&mut archive, index)?, &mut io::sink()).map_err(damaged)?;
+    }
+    Ok(())
+}
+
+fn checksum(file: &File) -> io::Result<String> {
+    let (mut reader, mut crc) = (BufReader::with_capacity(1 << 16, file), crc32fast::Hasher::new());
+    while let bytes @ [_, ..] = reader.fill_buf()? {
+        crc.update(bytes);
+        let length = bytes.len();
+        reader.consume(length);
+    }
+    Ok(fingerprint(crc.finalize(), file.metadata()?.len()))
+}
+
+/// What an archive knows of a member without unpacking it.
+fn fingerprint(crc32: u32, size: u64) -> String {
+    format!("{crc32:08x}:{size}")
+}
+
+fn damaged(error: impl std::fmt::Display) -> Error {
+    bad_file(format!("it cannot be unpacked: {error}"))
+        .with_remedy("Upload it again, whole and with no password")
+}

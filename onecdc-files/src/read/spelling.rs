@@ -1,0 +1,149 @@
+//! What one cell looks like.
+
+use chrono::format::{Parsed, parse_and_remainder};
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+use onecdc_core::import::Digits;
+
+use crate::Dialect;
+
+/// What a 128-bit integer holds.
+const MAX_DIGITS: u32 = 38;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spelling {
+    Number(Number),
+    /// Digits that begin with a zero.
+    Code,
+    Moment(NaiveDateTime),
+    /// `01/02/2024` or `01.02.24`.
+    UnclearDate,
+    /// `  .  .    `, as 1C shows a date that was never filled in.
+    BlankDate,
+    Text,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Number {
+    pub(super) units: i128,
+    pub(super) digits: Digits,
+    pub(super) mark: Option<u8>,
+    /// In `1,234` the mark might separate thousands.
+    pub(super) is_mark_unclear: bool,
+}
+
+/// `cell` is trimmed and not empty.
+pub(super) fn classify(cell: &str, dialect: &Dialect) -> Spelling {
+    if let Some(format) = &dialect.date_format {
+        let mut parsed = Parsed::new();
+        if let Ok(rest) = parse_and_remainder(&mut parsed, cell, format.iter())
+            && let Ok(day) = parsed.to_naive_date()
+            && let Some(time) =
+                parsed.to_naive_time().ok().filter(|_| rest.is_empty()).or(time(rest))
+        {
+            return Spelling::Moment(day.and_time(time));
+        }
+    }
+    let bytes = cell.as_bytes();
+    if bytes.len() > 1 && bytes[0] == b'0' && bytes.iter().all(u8::is_ascii_digit) {
+        return Spelling::Code;
+    }
+    if cell.starts_with(".  .") && bytes.iter().all(|byte| b". :".contains(byte)) {
+        return Spelling::BlankDate;
+    }
+    let number = || number(cell, dialect.decimal).map(Spelling::Number);
+    date(cell).or_else(number).unwrap_or(Spelling::Text)
+}
+
+fn number(cell: &str, decimal: Option<u8>) -> Option<Number> {
+    let unsigned = cell.strip_prefix(['-', '−']).unwrap_or(cell);
+    let last_mark = || unsigned.bytes().rfind(|byte| matches!(byte, b',' | b'.'));
+    let mark = decimal.or_else(last_mark);
+    let (whole, fraction) = match mark.and_then(|mark| unsigned.rsplit_once(char::from(mark))) {
+        Some((_, "")) => return None,
+        Some(parts) => parts,
+        None => (unsigned, ""),
+    };
+    if whole.is_empty() || (whole.len() > 1 && whole.starts_with('0')) {
+        return None;
+    }
+
+    let (mut units, mut digits) = (0i128, Digits::default());
+    let push =
+        |units: &mut i128, digit: u32| *units = units.wrapping_mul(10).wrapping_add(digit.into());
+    let (mut group, mut is_grouped) = (0, false);
+    for letter in whole.chars() {
+        if let Some(digit) = letter.to_digit(10) {
+            push(&mut units, digit);
+            (digits.whole, group) = (digits.whole + 1, group + 1);
+            continue;
+        }
+        let separates_thousands =
+            matches!(letter, ' ' | '\u{a0}' | '\u{202f}' | '\u{2009}' | ',' | '.')
+                && mark.map(char::from) != Some(letter);
+        if !separates_thousands || !(group == 3 || (!is_grouped && matches!(group, 1 | 2))) {
+            return None;
+        }
+        (group, is_grouped) = (0, true);
+    }
+    for letter in fraction.trim_end_matches('0').chars() {
+        push(&mut units, letter.to_digit(10)?);
+        digits.scale += 1;
+    }
+    if (is_grouped && group != 3) || digits.whole + digits.scale > MAX_DIGITS {
+        return None;
+    }
+    Some(Number {
+        units: if unsigned.len() < cell.len() { -units } else { units },
+        digits,
+        mark: mark.filter(|_| !fraction.is_empty()),
+        is_mark_unclear: decimal.is_none()
+            && fraction.len() == 3
+            && whole.len() <= 3
+            && whole != "0",
+    })
+}
+
+fn date(cell: &str) -> Option<Spelling> {
+    let (first, first_length, rest) = digits(cell)?;
+    let separator = rest.chars().next().filter(|letter| matches!(letter, '.' | '-' | '/'))?;
+    let (second, 1 | 2, rest) = digits(&rest[1..])? else { return None };
+    let (third, third_length, rest) = digits(rest.strip_prefix(separator)?)?;
+    let time = time(rest)?;
+    let on = |year: u32, month, day| NaiveDate::from_ymd_opt(year as i32, month, day);
+    let day = match (first_length, separator, third_length) {
+        (4, _, 1 | 2) => on(first, second, third)?,
+        (1 | 2, '.', 4) => on(third, second, first)?,
+        (1 | 2, '/' | '-', 4) | (1 | 2, '/', 2) | (2, '.', 2) => {
+            let month_first = || on(third, first, second).filter(|_| separator == '/');
+            return on(third, second, first).or_else(month_first).map(|_| Spelling::UnclearDate);
+        }
+        _ => return None,
+    };
+    (day >= on(1, 1, 1)?).then(|| Spelling::Moment(day.and_time(time)))
+}
+
+/// What follows a date: nothing, or ` 9:05`, ` 09:05:30` or `T09:05:30.25`.
+fn time(rest: &str) -> Option<NaiveTime> {
+    if rest.is_empty() {
+        return Some(NaiveTime::MIN);
+    }
+    let (hour, 1 | 2, rest) = digits(rest.strip_prefix([' ', 'T'])?.trim_start())? else {
+        return None;
+    };
+    let (minute, 2, rest) = digits(rest.strip_prefix(':')?)? else { return None };
+    let (second, _, rest) = rest.strip_prefix(':').map_or(Some((0, 0, rest)), digits)?;
+    let (part, length, "") = rest.strip_prefix(['.', ',']).map_or(Some((0, 0, rest)), digits)?
+    else {
+        return None;
+    };
+    let time = NaiveTime::from_hms_nano_opt(hour, minute, second, part * 10u32.pow(9 - length));
+    time.filter(|time| time.nanosecond().is_multiple_of(1000))
+}
+
+/// One to nine leading digits, how many they are, and what follows.
+fn digits(text: &str) -> Option<(u32, u32, &str)> {
+    let length = text.bytes().take_while(u8::is_ascii_digit).count();
+    let (digits, rest) = text.split_at(length);
+    let value = || digits.bytes().fold(0, |value, digit| value * 10 + u32::from(digit - b'0'));
+    (1..=9).contains(&length).then(|| (value(), length as u32, rest))
+}

@@ -1,0 +1,202 @@
+//! Files as people save them, read into a target that spells out what it is given.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use chrono::NaiveDate;
+use futures::TryStreamExt;
+use onecdc_core::Result;
+use onecdc_core::import::{Cell, Digits, Encoded, Field, FieldType, Slot, Staged, Target};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::Delimited;
+use crate::Dialect;
+use crate::scan::{Scan, Scanner};
+
+const CLEAN: &str = "Код,Товар,Сумма,Штук,Дата\n007,Чай,1234.5,1200,2024-12-31\n\
+                     012,\"Сок, 1 л\",-0.25,3,2024-01-02\n";
+const TABLE: &str = "Код:Text Товар:Text Сумма:Decimal Штук:Integer Дата:Date\n\
+                     \"007\" \"Чай\" 12345e-1 1200e-0 2024-12-31 00:00:00 \n\
+                     \"012\" \"Сок, 1 л\" -25e-2 3e-0 2024-01-02 00:00:00 \n";
+
+struct Speller;
+
+#[async_trait]
+impl Target for Speller {
+    fn table_name(&self, in_file: &str) -> String {
+        in_file.to_owned()
+    }
+
+    fn column_name(&self, in_file: &str) -> String {
+        in_file.to_owned()
+    }
+
+    fn encode(&self, _: FieldType, cell: Cell<'_>, out: &mut Vec<u8>) {
+        match cell {
+            Cell::Empty => write!(out, "- "),
+            Cell::Number { units, scale } => write!(out, "{units}e-{scale} "),
+            Cell::Moment(moment) => write!(out, "{moment} "),
+            Cell::Text(text) => write!(out, "{text:?} "),
+        }
+        .unwrap();
+    }
+
+    fn end_row(&self, _: Option<NaiveDate>, out: &mut Vec<u8>) {
+        out.push(b'\n');
+    }
+
+    async fn open(&self) -> Result<()> {
+        unreachable!()
+    }
+
+    async fn fields(&self, _: &str) -> Result<Option<Vec<Field>>> {
+        unreachable!()
+    }
+
+    async fn widen(&self, _: &str, _: &[Field]) -> Result<()> {
+        unreachable!()
+    }
+
+    async fn stage(&self, _: &Slot, _: &[Field], _: Encoded) -> Result<Box<dyn Staged>> {
+        unreachable!()
+    }
+
+    async fn run_script(&self, _: &str) -> Result<()> {
+        unreachable!()
+    }
+}
+
+/// The columns and rows of the last file, when each is loaded after the one before, or the error.
+fn load(dialect: &Dialect, files: &[&[u8]]) -> String {
+    let (target, dialect) = (Arc::new(Speller), dialect.clone());
+    let mut scanner = Scanner { target, dialect, stored: Vec::new(), day: None };
+    let mut shown = String::new();
+    for file in files {
+        let scan = |scanner: &Scanner| scanner.scan(&mut Delimited::open(*file, &scanner.dialect)?);
+        match scan(&scanner) {
+            Err(error) => return error.to_string(),
+            Ok(Scan::Fits(_)) => {}
+            Ok(Scan::Needs(fields)) => {
+                scanner.stored.retain(|old| fields.iter().all(|new| new.name != old.name));
+                scanner.stored.extend(fields.into_iter().map(roomy));
+            }
+        }
+        let Ok(Scan::Fits(rows)) = scan(&scanner) else { panic!("widening was not enough") };
+        let (fields, rows) = rows.into_parts();
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let rows = String::from_utf8(runtime.block_on(rows.chunks.try_concat()).unwrap()).unwrap();
+        let column = |field: &Field| match field.kind {
+            FieldType::Decimal(_) => format!("{}:Decimal", field.name),
+            kind => format!("{}:{kind:?}", field.name),
+        };
+        shown = format!("{}\n{rows}", Vec::from_iter(fields.iter().map(column)).join(" "));
+    }
+    shown
+}
+
+fn roomy(field: Field) -> Field {
+    let kind = FieldType::Decimal(Digits { whole: 38, scale: 38 });
+    if matches!(field.kind, FieldType::Decimal(_)) { Field { kind, ..field } } else { field }
+}
+
+#[track_caller]
+fn check(dialect: Dialect, files: &[&str], expected: &str) {
+    let found = load(&dialect, &Vec::from_iter(files.iter().map(|file| file.as_bytes())));
+    assert!(found.contains(expected), "{files:?} gave:\n{found}");
+}
+
+#[test]
+fn however_a_table_is_saved_it_reads_the_same() {
+    let russian = "Код;Товар;Сумма;Штук;Дата\r\n007;Чай;1 234,50;1\u{a0}200;31.12.2024\r\n\
+                   012;Сок, 1 л;-0,25;3;02.01.2024 0:00:00\r\n";
+    for file in [
+        CLEAN.to_owned(),
+        russian.to_owned(),
+        russian.replace(';', "\t"),
+        russian.replace("\r\n", "\r"),
+        russian.replace("\r\n", ";;\r\n;;;;;;\r\n\r\n"),
+        russian.replace(';', " ; "),
+        russian.trim_end().to_owned(),
+        format!("\u{feff}{russian}"),
+        format!("sep=;\r\n{russian}"),
+        format!("Продажи, опт;;;;\r\nПериод:;31.12.2024;;;\r\n;;;;\r\n{russian}"),
+        format!("Отчёт о продажах\n\n{CLEAN}"),
+        format!("{russian}Итого;;1 234,25;1 203;\r\n"),
+    ] {
+        assert_eq!(load(&Dialect::default(), &[file.as_bytes()]), TABLE, "{file:?}");
+    }
+}
+
+#[test]
+fn another_encoding_needs_its_setting() {
+    let (file, windows) = (encoding_rs::WINDOWS_1251.encode(CLEAN).0, "windows-1251");
+    let message = load(&Dialect::default(), &[&file]);
+    assert!(message.contains("line 1: the text is not in UTF-8. Set `encoding`"), "{message}");
+    assert_eq!(load(&Dialect::default().encoding(windows).unwrap(), &[&file]), TABLE);
+    check(Dialect::default().encoding(windows).unwrap(), &[CLEAN], "remove `encoding`");
+    let unicode = format!("\u{feff}{CLEAN}");
+    let unicode = Vec::from_iter(unicode.encode_utf16().flat_map(u16::to_le_bytes));
+    assert_eq!(load(&Dialect::default(), &[&unicode]), TABLE);
+}
+
+#[test]
+fn a_value_widens_its_column_or_names_its_line() {
+    for (first, second, expected) in [
+        ("1", "1,5", "b:Decimal\n\"x\" 15e-1"),
+        ("1", "007", "b:Text\n\"x\" \"007\""),
+        ("1", "40702810900000012345", "b:Text"),
+        ("", "31.12.2024", "b:Date\n"),
+        ("31.12.2024", "31.12.2024 9:05", "b:DateTime\n\"x\" 2024-12-31 09:05:00"),
+        ("31.12.2024", "  .  .    ", "b:Date\n\"x\" - "),
+        ("текст", "1 000", "b:Text\n\"x\" \"1 000\""),
+        ("1,5", "н/д", "column \"b\": line 2 does not hold a number"),
+        ("31.12.2024", "31.02.2024", "column \"b\": line 2 does not hold a date"),
+    ] {
+        let file = |value| format!("a;b\nx;{value}\n");
+        check(Dialect::default(), &[&file(first), &file(second)], expected);
+    }
+}
+
+#[test]
+fn what_can_be_read_two_ways_needs_a_setting() {
+    let (date, number) = ("a,b\nx,01/02/2024\n", "a,b\nx,\"1,234\"\n");
+    check(Dialect::default(), &[date], "line 2 has a date like 01/02/03");
+    check(Dialect::default().date_format("%d/%m/%Y").unwrap(), &[date], "2024-02-01");
+    check(Dialect::default(), &[number], "Set `decimal`");
+    check(Dialect::default().decimal('.').unwrap(), &[number], "1234e-0");
+    check(Dialect::default().decimal(',').unwrap(), &[number], "1234e-3");
+    check(Dialect::default().text_columns(&["B".into()]), &[number], "\"1,234\"");
+}
+
+#[test]
+fn a_broken_file_says_where() {
+    for (file, expected) in [
+        ("", "it is empty"),
+        ("1;2\n3;4\n", "no line looks like a header"),
+        ("a;A\n1;2\n", "line 1: two columns are named \"A\""),
+        ("a;b;c\n1;2;3\n4;5", "line 3: the row has 2 cells and the header 3"),
+        ("a;b\n1;2\n1;2;3\n", "line 3: column 3 has a value but no name"),
+        ("a;b\n1;\"2\n3;4\n", "line 2: a quote is never closed"),
+        ("a;file_date\n1;2\n", "file_date is reserved"),
+    ] {
+        check(Dialect::default(), &[file], expected);
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    /// `load` panics if a file does not fit the columns that it asked for.
+    #[test]
+    fn any_two_files_fit_after_one_widening_or_are_refused(
+        files in prop::collection::vec(
+            "а;б\n((-?[0-9 ,.]{0,6}|[0-9]{17,40}|[0-3]1\\.0[12]\\.2024( 9:0[01])?|[я\";\r]);[01]?\n){0,3}",
+            2,
+        ),
+    ) {
+        let found = load(&Dialect::default(), &[files[0].as_bytes(), files[1].as_bytes()]);
+        prop_assert!(found.starts_with("а:") || found.contains("line "), "{found}");
+    }
+}
