@@ -16,7 +16,7 @@ use reqwest::Method;
 use crate::address::{MAX_SEGMENT_CHARS, Resource, Root};
 use crate::atom::flag_column;
 use crate::failure::{Failure, NO_SUCH_ENTRY};
-use crate::metadata::{MAX_METADATA_BYTES, parse_shared};
+use crate::metadata::{download, parse_shared};
 use crate::reply::{AtomReply, crashed};
 use crate::{Client, Query, field, locator};
 
@@ -27,19 +27,7 @@ impl ChangeSource for Client {
     }
 
     async fn fetch_metadata(&self) -> Result<Bytes> {
-        let http = &self.0.http;
-        let fetch = async {
-            let resource = Resource::new("$metadata");
-            let mut response = http.send(Method::GET, &resource, http.timeout).await?;
-            let mut document = Vec::new();
-            http.read_into(&mut document, &mut response, MAX_METADATA_BYTES).await?;
-            if document.len() > MAX_METADATA_BYTES {
-                return Err(Error::new(Kind::Rejected, "the document is over 256 MiB")
-                    .with_remedy("Publish fewer objects in the standard OData interface"));
-            }
-            Ok(document.into())
-        };
-        fetch.await.map_err(|error| error.within("$metadata"))
+        download(self).await.map_err(|error| error.within("$metadata"))
     }
 
     async fn parse_metadata(&self, document: Bytes) -> Result<Arc<Metadata>> {

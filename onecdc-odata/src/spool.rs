@@ -8,7 +8,7 @@ use onecdc_core::{Error, Kind, Result};
 use tempfile::SpooledTempFile;
 
 /// A smaller reply, such as the empty packet of a quiet base, never touches the disk.
-const IN_MEMORY_BYTES: usize = 64 * 1024;
+pub(crate) const IN_MEMORY_BYTES: usize = 64 * 1024;
 
 /// The file has no name, so the system frees it even if the process is killed.
 pub(crate) struct Spool {
@@ -38,10 +38,7 @@ impl Spool {
     pub(crate) fn append(&self, bytes: &[u8]) -> Result<()> {
         let mut state = self.lock();
         let written = state.file.seek(SeekFrom::End(0)).and_then(|_| state.file.write_all(bytes));
-        written.map_err(|error| {
-            Error::new(Kind::Unavailable, format!("cannot spool the reply to disk: {error}"))
-                .with_remedy("Free some space, or name another folder in `spool_dir`")
-        })?;
+        written.map_err(cannot_spool)?;
         state.size += bytes.len() as u64;
         self.changed.notify_all();
         Ok(())
@@ -60,6 +57,11 @@ impl Spool {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+pub(crate) fn cannot_spool(error: io::Error) -> Error {
+    Error::new(Kind::Unavailable, format!("cannot spool the reply to disk: {error}"))
+        .with_remedy("Free some space, or name another folder in `spool_dir`")
 }
 
 impl Read for SpoolReader {

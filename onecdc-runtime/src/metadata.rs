@@ -138,7 +138,9 @@ impl Source {
     }
 
     async fn recall(&self) -> Result<Arc<Metadata>> {
+        let turn = self.shared.documents.acquire().await;
         let Some(stored) = self.ledger.metadata(&self.base.address()).await? else {
+            drop(turn);
             return self.fetch(Vec::new()).await;
         };
         let metadata = self.base.parse_metadata(stored.document).await?;
@@ -152,6 +154,7 @@ impl Source {
     async fn fetch(&self, mismatches: Vec<String>) -> Result<Arc<Metadata>> {
         let asked_at = Instant::now();
         let document = self.base.fetch_metadata().await?;
+        let _turn = self.shared.documents.acquire().await;
         let metadata = self.base.parse_metadata(document.clone()).await?;
         let before = self.metadata.known().clone();
         let mut accepted = BTreeSet::new();

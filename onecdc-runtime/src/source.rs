@@ -79,12 +79,14 @@ pub(crate) struct Shared {
     pub(crate) large_packets: Semaphore,
     /// Apart from packets, so that loads cannot starve the feed.
     pub(crate) pages: Semaphore,
+    /// `$metadata` on its way to or from a ledger. No base is waited for during such a turn.
+    pub(crate) documents: Semaphore,
 }
 
 impl Shared {
     pub(crate) fn new(queue: Arc<dyn Queue>) -> Self {
-        let [arriving_packets, large_packets, pages] = [2, 2, 3].map(Semaphore::new);
-        Self { queue, job_queued: Notify::new(), arriving_packets, large_packets, pages }
+        let [arriving_packets, large_packets, pages, documents] = [2, 2, 3, 2].map(Semaphore::new);
+        Self { queue, job_queued: Notify::new(), arriving_packets, large_packets, pages, documents }
     }
 
     pub(crate) fn runs(&self) -> Result<&dyn Runs> {

@@ -1,12 +1,15 @@
 //! `$metadata`: read as it is written, then understood.
 
 mod classify;
+mod download;
 mod edmx;
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use onecdc_core::{Metadata, Result, Version};
+
+pub(crate) use download::download;
 
 use crate::subconto;
 

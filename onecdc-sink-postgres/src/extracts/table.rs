@@ -37,7 +37,6 @@ pub(super) struct Layout {
 type Existing = HashMap<String, String>;
 
 /// What the database lacks.
-#[derive(Default)]
 struct Plan {
     statements: Vec<String>,
     claims: Vec<(String, String)>,
@@ -122,8 +121,8 @@ async fn plan(
     // No name in 1C has a space.
     let reserved = SERVICE_COLUMNS.map(|name| (format!("service {name}"), name.to_owned()));
     let mut claims = Claims::of_columns(claimed.await?.into_iter().chain(reserved));
-    let mut plan = Plan::default();
-    plan.claims = claims.claim(columns.iter().map(|column| column.name.as_str()));
+    let new_claims = claims.claim(columns.iter().map(|column| column.name.as_str()));
+    let mut plan = Plan { statements: Vec::new(), claims: new_claims };
     let names: Vec<_> = columns.iter().filter_map(|column| claims.get(&column.name)).collect();
 
     let table = schema.qualify(&target.table);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use onecdc_core::ledger::StoredMetadata;
 use onecdc_core::{Error, Kind, Metadata, Result};
 use serde_json::json;
-use sqlx::PgConnection;
+use sqlx::{Connection, PgConnection};
 
 use super::lock_schema;
 use crate::Replica;
@@ -17,7 +17,10 @@ pub(super) async fn read(replica: &Replica, address: &str) -> Result<Option<Stor
         "select address, document, extract(epoch from now() - fetched_at)::float8, mismatches
          from @.onecdc_source join @.onecdc_metadata on version = metadata_version",
     );
-    let stored = stored.fetch_optional(replica.pool()).await.explain()?;
+    let mut connection = replica.pool().acquire().await.explain()?;
+    let stored = stored.fetch_optional(&mut *connection).await.explain()?;
+    // Or each connection would keep buffers of the document's size.
+    connection.shrink_buffers();
     let Some((owner, document, age, mismatches)) = stored else { return Ok(None) };
     check_owner(replica, &owner, address)?;
     let age = Duration::from_secs_f64(age.max(0.0));
@@ -43,7 +46,9 @@ pub(super) async fn store(
             "insert into @.onecdc_metadata values ($1, $2, now(), $3) on conflict do nothing",
         );
         let keep = keep.bind(version).bind(&stored.document[..]).bind(&mismatches);
-        keep.execute(replica.pool()).await.explain()?;
+        let mut connection = replica.pool().acquire().await.explain()?;
+        keep.execute(&mut *connection).await.explain()?;
+        connection.shrink_buffers();
     }
 
     let mut transaction = replica.pool().begin().await.explain()?;
