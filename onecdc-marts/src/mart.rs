@@ -71,7 +71,11 @@ impl Mart {
         let Ok(known) = self.study().await else { return Vec::new() };
         match &known.prospect {
             Ok(Prospect::Ready(plan)) => plan.marts_in(&self.home.schema),
-            _ => self.home.named_in(&known.file).collect(),
+            _ => {
+                // What is wrong now may be right once those have been built.
+                self.known.lock().take();
+                self.home.named_in(&known.file).collect()
+            }
         }
     }
 

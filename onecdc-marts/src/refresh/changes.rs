@@ -44,25 +44,28 @@ impl Changes {
         session: &mut Session,
     ) -> Result<Self> {
         let sources: Vec<_> = plan.sources.iter().filter_map(|s| Some((s, s.stamps()?))).collect();
-        let limit = |source: &Source| match plan.shape {
-            Ok(_) => (source.rows as usize / 3).clamp(FEW_ROWS, MAX_ROWS),
-            Err(_) => 1,
-        };
         let select = |(source, Stamps { storage, column, .. }): &(&Source, &Stamps)| {
             let seen = literal(seen.get(&source.qualified()).map_or("infinity", String::as_str));
+            let most = if plan.shape.is_ok() { MAX_ROWS } else { 1 };
             format!(
-                "select (select coalesce(max({column}), '-infinity')::text from {storage}), array(
-                    select ctid::text from {storage} where {column} > {seen}
-                    order by {column} limit {}
-                 );",
-                limit(source)
+                "select (select coalesce(max({column}), '-infinity')::text from {storage}),
+                    array(
+                        select ctid::text from {storage} where {column} > {seen}
+                        order by {column} limit onecdc_size.most
+                    ),
+                    most
+                 from (
+                    select least(greatest(reltuples / 3, {FEW_ROWS}), {most})::integer as most
+                    from pg_class where oid = {}::regclass
+                 ) as onecdc_size;",
+                literal(storage)
             )
         };
         let found = session.rows(by_index(&sources.iter().map(select).collect::<String>())).await?;
         let mut changes = Self::default();
         for ((source, _), row) in sources.iter().zip(found) {
             let places = Places(row.try_get(1).explain()?);
-            changes.are_many |= places.0.len() >= limit(source);
+            changes.are_many |= places.0.len() >= row.try_get::<i32, _>(2).explain()? as usize;
             changes.positions.insert(source.qualified(), row.try_get(0).explain()?);
             if !places.0.is_empty() {
                 changes.rows.insert(source.qualified(), places);

@@ -5,6 +5,7 @@ mod contender;
 mod feed;
 mod floor;
 mod load;
+mod marts;
 mod packets;
 
 use std::path::PathBuf;
@@ -36,6 +37,12 @@ pub(crate) struct Options {
     /// The rows in the register that `load` reads
     #[arg(long, default_value_t = 500_000)]
     rows: usize,
+    /// The fact rows under the mart of `marts`, which also takes ten times as many
+    #[arg(long, default_value_t = 1_000_000)]
+    facts: usize,
+    /// The fact rows in each of that mart's groups
+    #[arg(long, default_value = "25")]
+    group_rows: std::num::NonZeroUsize,
     /// Measure this binary, and build nothing
     #[arg(long)]
     binary: Option<PathBuf>,
@@ -51,6 +58,8 @@ enum Scenario {
     Load,
     /// 200 bases in one process, some of them hanging
     Chain,
+    /// A grouped mart against REFRESH MATERIALIZED VIEW
+    Marts,
 }
 
 struct Bench {
@@ -88,6 +97,9 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         }
         if wants(Scenario::Chain) && !options.skip_ours {
             chain::compare(url, &binary.canonicalize()?).await?;
+        }
+        if wants(Scenario::Marts) && !options.skip_ours {
+            marts::compare(&bench, options.facts, options.group_rows.get()).await?;
         }
         Ok(())
     })

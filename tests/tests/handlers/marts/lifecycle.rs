@@ -109,6 +109,17 @@ async fn a_long_build_leaves_the_old_rows_readable_and_gives_way_to_replication(
 }
 
 #[tokio::test]
+async fn one_sync_takes_a_new_column_through_a_chain() {
+    let Some(site) = Site::open().await else { return };
+    for columns in ["c0", "c0, c1"] {
+        site.write("b_first", format!("-- key: c0\nselect {columns} from shop.items"));
+        site.write("a_second", format!("-- key: c0\nselect {columns} from marts.b_first"));
+        site.sync(0).await;
+    }
+    assert_eq!(site.rows("a_second").await, ["1|desk", "2|lamp"]);
+}
+
+#[tokio::test]
 async fn a_retyped_column_is_read_anew() {
     let Some(site) = Site::open().await else { return };
     site.write("parents", "-- key: c0\nselect c0, c2 from shop.items");
