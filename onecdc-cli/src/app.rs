@@ -1,15 +1,17 @@
 //! Wires the settings to the crates.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use onecdc_core::{Backoff, Error, Result};
+use onecdc_core::{Backoff, ChangeSource, Error, Kind, Result};
+use onecdc_monitor::Operations;
+pub(crate) use onecdc_monitor::Wired;
 use onecdc_odata::Client;
-use onecdc_runtime::{CancellationToken, Runtime, Source};
+use onecdc_runtime::{CancellationToken, Runtime};
 use onecdc_sink_postgres::{Database, PrivateServer, Replica};
 
-use crate::config::Config;
+use crate::config::{Config, File};
 use crate::exit::Exit;
 use crate::followers::Followers;
 use crate::imports::Imports;
@@ -20,17 +22,11 @@ const RECONNECT: Backoff = Backoff::new(Duration::from_millis(500), Duration::fr
 /// The database, and a runtime with every source in it.
 pub(crate) struct App {
     pub(crate) database: Database,
-    pub(crate) runtime: Runtime,
+    pub(crate) runtime: Arc<Runtime>,
     pub(crate) sources: Vec<Wired>,
     pub(crate) followers: Followers,
     /// What it means for the exit status that some sources' schemas could not be opened.
     pub(crate) left_out: Exit,
-}
-
-/// One source and its replica.
-pub(crate) struct Wired {
-    pub(crate) source: Arc<Source>,
-    pub(crate) replica: Replica,
 }
 
 /// What to do when the database is out of reach at the start.
@@ -60,8 +56,12 @@ impl App {
         };
         match &config.database.url {
             Some(url) => work_at(url.expose()).await,
-            None => with_private_server(work_at).await,
+            None => with_private_server(&config.file, work_at).await,
         }
+    }
+
+    pub(crate) fn operations(&self) -> Operations {
+        Operations::new(self.database.clone(), self.runtime.clone(), self.sources.clone())
     }
 
     /// The open dead letters of all sources, to tell afterwards whether a command has added any.
@@ -105,14 +105,17 @@ impl App {
         let (mut sources, mut left_out) = (Vec::new(), Exit::Done);
         for ((name, settings), client) in config.sources.iter().zip(clients) {
             let schema = settings.schema.as_deref().unwrap_or(database.default_schema());
-            let mut replica =
-                match Replica::open(&database, schema).await.map_err(|e| e.within(name)) {
-                    Err(error) if !error.is_passing() && config.sources.len() > 1 => {
-                        left_out.add(Exit::report(&error));
-                        continue;
-                    }
-                    opened => opened?,
-                };
+            let open = async {
+                let replica = Replica::open(&database, schema).await?;
+                replica.claim_name(name.get_ref()).await.map(|()| replica)
+            };
+            let mut replica = match open.await.map_err(|error| error.within(name)) {
+                Err(error) if !error.is_passing() && config.sources.len() > 1 => {
+                    left_out.add(Exit::report(&error));
+                    continue;
+                }
+                opened => opened?,
+            };
             if let Some(address) = settings.former_address().map_err(|e| e.within(name))? {
                 replica = replica.moved_from(&address);
             }
@@ -126,13 +129,17 @@ impl App {
             runtime.add_routine(each.name.get_ref(), each.schedule.clone(), each.routine.clone());
         }
         let followers = Followers::open(config, &database, url).await?;
-        Ok(Self { database, runtime, sources, followers, left_out })
+        Ok(Self { database, runtime: runtime.into(), sources, followers, left_out })
     }
 }
 
-/// Runs `work` with the URL of the private server, which stops afterwards unless it is shared.
-pub(crate) async fn with_private_server<T>(work: impl AsyncFnOnce(&str) -> Result<T>) -> Result<T> {
-    let server = PrivateServer::start(PRIVATE_FOLDER).await?;
+/// Runs `work` with the URL of the private server, which stops afterwards unless it is shared. Its
+/// folder is beside the settings, so that a run from elsewhere finds the same replica.
+pub(crate) async fn with_private_server<T>(
+    file: &File,
+    work: impl AsyncFnOnce(&str) -> Result<T>,
+) -> Result<T> {
+    let server = PrivateServer::start(file.resolve(PRIVATE_FOLDER.as_ref())).await?;
     tracing::info!(
         "using a private PostgreSQL. While onecdc runs, connect with: psql \"$(cat '{}')\"",
         server.url_file().display()
@@ -145,10 +152,19 @@ pub(crate) async fn with_private_server<T>(work: impl AsyncFnOnce(&str) -> Resul
 /// A client for each source, in their order.
 pub(crate) fn clients(config: &Config) -> Result<Vec<Client>> {
     let mut clients = Vec::new();
-    let mut exposed = Vec::new();
+    let (mut exposed, mut readers) = (Vec::new(), HashMap::new());
     for (name, source) in &config.sources {
         let client = source.client(&config.file);
-        let client = client.map_err(|error| config.file.blame(name.span(), error.within(name)))?;
+        let blame = |error: Error| config.file.blame(name.span(), error.within(name));
+        let client = client.map_err(blame)?;
+        for node in source.settings().nodes {
+            if let Some(other) =
+                readers.insert((client.address(), node.to_string().to_lowercase()), name)
+            {
+                let error = Error::new(Kind::Config, format!("{other} reads the node {node} too"));
+                return Err(blame(error.with_remedy("Each would miss what the other took")));
+            }
+        }
         if client.sends_password_in_clear() {
             exposed.push(name.get_ref().as_str());
         }

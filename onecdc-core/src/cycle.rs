@@ -158,7 +158,12 @@ impl Cycle {
                     Err(SelectError::Ended(error)) => self.fail(error),
                     Err(SelectError::Lost(error)) => {
                         self.unrecorded = Selection::Lost;
-                        self.fail(error)
+                        let settle = self.policy.settle.as_secs();
+                        let remedy =
+                            error.remedy().map(|remedy| format!("{remedy}. ")).unwrap_or_default();
+                        self.fail(error.with_remedy(format!(
+                            "{remedy}1C may still be selecting, so the node is left for {settle} s"
+                        )))
                     }
                 }
             }

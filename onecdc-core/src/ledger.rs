@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::queue::Checkpoint;
-use crate::{EntryId, Inventory, Key, MessageNo, Metadata, Node, Result, Sink, Transaction};
+use crate::{
+    EntryId, Error, Inventory, Key, MessageNo, Metadata, Node, NodeName, Result, Sink, Transaction,
+};
 
 /// One source's bookkeeping, committed together with its rows.
 ///
@@ -52,6 +54,11 @@ pub trait Ledger: Send + Sync {
 
     /// Durably notes a step of the cycle.
     async fn record(&self, lease: Lease, note: &Note) -> Result<()>;
+
+    /// Keeps, for operators to see, an error that came under no lease: of one node, or of the source.
+    async fn note_error(&self, _node: Option<&NodeName>, _error: &Error) -> Result<()> {
+        Ok(())
+    }
 
     /// Notes the last committed stamp. Call it before asking 1C for what will be written.
     async fn mark(&self) -> Result<Mark>;

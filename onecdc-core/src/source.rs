@@ -130,7 +130,7 @@ pub enum Lookup {
     Found(Arc<dyn Reply>),
     /// 1C itself says that there is no such entry.
     Gone,
-    /// Something else answered "not found", which proves nothing.
+    /// Something else answered "not found", or 1C failed on this key. That proves nothing.
     Unknown(Error),
 }
 
@@ -159,6 +159,12 @@ impl NodeName {
         let plan = plan.trim();
         let plan = plan.strip_prefix("ExchangePlan_").unwrap_or(plan);
         Self { plan: plan.to_owned(), node: node.trim().to_owned() }
+    }
+
+    /// Whether it names the node of its plan that has this `Ref_Key` and `Code`.
+    pub fn means(&self, key: Uuid, code: &str) -> bool {
+        Uuid::try_parse(self.node.trim_start_matches("guid").trim_matches('\'')) == Ok(key)
+            || (!code.is_empty() && code.to_lowercase() == self.node.to_lowercase())
     }
 }
 

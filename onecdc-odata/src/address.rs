@@ -6,8 +6,6 @@ use onecdc_core::{Error, Kind, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
 
-/// IIS refuses a longer decoded path segment, with a page of its own.
-pub(crate) const MAX_SEGMENT_CHARS: usize = 260;
 /// IIS's default limit on a query.
 pub(crate) const MAX_QUERY_BYTES: usize = 2048;
 

@@ -13,7 +13,8 @@ const MAX_QUOTED_CHARS: usize = 1000;
 pub(crate) const NO_SUCH_TYPE: i32 = 8;
 pub(crate) const NO_SUCH_ENTRY: i32 = 9;
 pub(crate) const DUPLICATE_KEY: i32 = 15;
-const ACCESS_DENIED: i32 = 20;
+pub(crate) const ACCESS_DENIED: i32 = 20;
+const NAMESPACES: [&str; 2] = ["/dataservices/metadata", "//v8.1c.ru/"];
 
 /// A failed request.
 #[derive(Debug)]
@@ -48,6 +49,8 @@ impl Failure {
             Error::new(Kind::Unavailable, format!("cannot connect to {root}: {cause}")).with_remedy(
                 if cause.contains("certificate") {
                     "If your own authority issued the certificate, name its file in `ca_file`"
+                } else if cause.contains("corrupt message") {
+                    "The server does not speak TLS on this port: check the port, or try http://"
                 } else {
                     "Check the address, and that the web server is running"
                 },
@@ -66,7 +69,9 @@ impl Failure {
         let body = String::from_utf8_lossy(body);
         let body = body.trim_start_matches('\u{feff}').trim();
         let own = own_words(body);
-        let has_ended = own.is_some() || ((400..500).contains(&status) && status != 408);
+        // Whatever a gateway's reply looks like, 1C may go on behind it.
+        let is_gateways = matches!(status, 408 | 502..);
+        let has_ended = !is_gateways && (own.is_some() || (400..500).contains(&status));
         let error = match own {
             Some((code, words)) => own_error(status, code, &words).with_reply(status, code),
             None => foreign_error(status, body).with_reply(status, None),
@@ -136,6 +141,8 @@ fn foreign_error(status: u16, body: &str) -> Error {
 /// The code and message of an `m:error`, an `odata.error` or a nested `exception`.
 fn own_words(body: &str) -> Option<(Option<i32>, String)> {
     let Ok(json) = serde_json::from_str::<Json>(body) else {
+        // Gateways have XML errors too, but in neither OData's namespace nor the platform's.
+        NAMESPACES.iter().find(|namespace| body.contains(*namespace))?;
         let message = element_text(body, "message").or_else(|| element_text(body, "descr"))?;
         return Some((element_text(body, "code").and_then(|code| code.parse().ok()), message));
     };

@@ -8,7 +8,6 @@ use onecdc_core::{
     Table, Value,
 };
 use reqwest::Method;
-use uuid::Uuid;
 
 use crate::Client;
 use crate::address::Resource;
@@ -44,14 +43,10 @@ impl Client {
 
     pub(crate) async fn find_node(&self, name: &NodeName) -> Result<Node> {
         let nodes = self.nodes(&name.plan).await?;
-        let key = Uuid::try_parse(name.node.trim_start_matches("guid").trim_matches('\'')).ok();
-        let code = name.node.to_lowercase();
-        let is_meant = |node: &&Node| {
-            Some(node.key) == key || (!code.is_empty() && node.code.to_lowercase() == code)
-        };
+        let is_meant = |node: &&Node| name.means(node.key, &node.code);
         let problem = match nodes.iter().filter(is_meant).collect::<Vec<_>>()[..] {
             [node] => return Ok(node.clone()),
-            [] if code.is_empty() => "was given with no node".to_owned(),
+            [] if name.node.is_empty() => "was given with no node".to_owned(),
             [] => format!("has no node {}", name.node),
             _ => format!("has several nodes with the code {}", name.node),
         };

@@ -206,9 +206,8 @@ impl Query {
     fn read_all(self) -> BoxStream<'static, Result<Batch>> {
         if self.register.is_some() {
             // `$top` would not spare 1C any of the computation, so one reply is cheapest.
-            let reply = async move {
-                Ok::<_, Error>(self.send(self.listing()?).await?.batches_of(self.object()?))
-            };
+            let reply =
+                async move { Ok::<_, Error>(self.whole().await?.batches_of(self.object()?)) };
             return stream::once(reply).try_flatten().boxed();
         }
         let pages = stream::try_unfold(Some((self, Pager::default())), |state| async move {
@@ -229,6 +228,10 @@ impl Query {
             Ok(Some((page, next)))
         });
         pages.boxed()
+    }
+
+    pub(crate) async fn whole(&self) -> Result<AtomReply> {
+        self.send(self.listing()?).await
     }
 
     pub(crate) async fn page(&self, skip: u64, top: u64) -> Result<AtomReply> {

@@ -8,7 +8,7 @@ use futures::future::{BoxFuture, FutureExt, Shared};
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use onecdc_core::{Batch, Change, Entry, Error, Kind, Metadata, Object, Reply, Result};
 use reqwest::Response;
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 use tokio::task::{AbortHandle, spawn_blocking};
 
 use crate::Client;
@@ -16,6 +16,7 @@ use crate::atom::{Feed, Subject, has_odata_root};
 use crate::failure::Failure;
 use crate::http::MAX_ERROR_BYTES;
 use crate::spool::Spool;
+use crate::subconto::Fetched;
 
 /// Decoded batches that may wait for the consumer.
 const BATCHES_AHEAD: usize = 12;
@@ -113,12 +114,13 @@ impl AtomReply {
 impl Reply for AtomReply {
     fn changes(&self, metadata: Arc<Metadata>) -> BoxStream<'static, Result<Batch>> {
         let batches = self.decode(Subject::Any(metadata.clone()));
-        let client = self.client.clone();
+        let (client, fetched) = (self.client.clone(), Arc::new(Mutex::new(Fetched::default())));
         let complete = move |mut batch: Batch| {
-            let (client, metadata) = (client.clone(), metadata.clone());
+            let (client, metadata, fetched) = (client.clone(), metadata.clone(), fetched.clone());
             async move {
                 if let Some(subconto) = &client.0.subconto {
-                    subconto.fill(&client, &metadata, &mut batch.changes).await?;
+                    let mut fetched = fetched.lock().await;
+                    subconto.fill(&client, &metadata, &mut fetched, &mut batch.changes).await?;
                 }
                 Ok(batch)
             }

@@ -13,9 +13,9 @@ use onecdc_core::{
 };
 use reqwest::Method;
 
-use crate::address::{MAX_SEGMENT_CHARS, Resource, Root};
+use crate::address::{Resource, Root};
 use crate::atom::flag_column;
-use crate::failure::{Failure, NO_SUCH_ENTRY};
+use crate::failure::{ACCESS_DENIED, Failure, NO_SUCH_ENTRY};
 use crate::metadata::{download, parse_shared};
 use crate::reply::{AtomReply, crashed};
 use crate::{Client, Query, field, locator};
@@ -104,9 +104,8 @@ impl ChangeSource for Client {
             // IIS hides 1C's 404 behind its own, but it passes an empty result on.
             (Some(404), None) if object.shape == Shape::Item => self.search(object, key).await,
             (Some(404), None) => Ok(Lookup::Unknown(error)),
-            (Some(400), None) if segment.chars().count() > MAX_SEGMENT_CHARS => {
-                Ok(Lookup::Unknown(error))
-            }
+            // 1C cannot or will not give this one entry. That must not hold up others.
+            (Some(400 | 500), _) | (_, Some(ACCESS_DENIED)) => Ok(Lookup::Unknown(error)),
             _ => Err(error),
         }
     }

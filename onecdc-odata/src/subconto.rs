@@ -1,11 +1,14 @@
 //! The analytics of accounting postings, which 1C sends only through a virtual table.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use chrono::{NaiveDate, NaiveDateTime, TimeDelta};
+use chrono::{NaiveDateTime, TimeDelta};
 use futures::TryStreamExt;
-use onecdc_core::{Change, Column, ColumnType, Entry, Metadata, Object, Result, Row, Value};
+use onecdc_core::{
+    Change, Column, ColumnType, Entry, EntryId, Key, Metadata, Object, Result, Shape, Table, Value,
+};
 use serde_json::{Map, json};
 use tokio::sync::Mutex;
 use uuid::Uuid;
@@ -13,11 +16,21 @@ use uuid::Uuid;
 use crate::{Client, Query, field};
 
 const FUNCTION: &str = "RecordsWithExtDimensions";
+/// With more, they are forgotten before the next batch. Each takes about 500 bytes.
+const MOST_KEPT_POSTINGS: usize = 200_000;
 
 /// Knows the names of the kinds of subconto.
 #[derive(Default)]
 pub(crate) struct Subconto {
     kinds: Mutex<HashMap<Uuid, String>>,
+}
+
+/// What has been read for one reply. At a month's close, batch after batch wants the same second.
+#[derive(Default)]
+pub(crate) struct Fetched {
+    periods: HashMap<String, Vec<RangeInclusive<NaiveDateTime>>>,
+    /// For each posting, a value for each side, or why it cannot be read.
+    postings: HashMap<EntryId, Result<Vec<Value>, String>>,
 }
 
 /// Gives an accounting register a column for each side of its postings.
@@ -40,65 +53,100 @@ fn kind_column(side: &str, slot: usize) -> String {
     format!("ExtDimensionType{side}{slot}_Key")
 }
 
+/// Only the key and the subconto, so that a flaw in another field of a posting does not matter.
+fn postings_of(register: &Object, declared: &Table) -> Arc<Object> {
+    let own = register.table();
+    let mut columns: Vec<_> = own.key.iter().map(|&at| own.columns[at].clone()).collect();
+    let key = Vec::from_iter(0..columns.len());
+    columns.extend(declared.columns.iter().filter(|c| c.name.starts_with("ExtDimension")).cloned());
+    Arc::new(Object::new(Shape::Record, Table::new(&declared.name, columns, key.clone(), key)))
+}
+
+impl Fetched {
+    /// For each register and day, from the first posting that has not been read to the last.
+    fn lacking(&self, changes: &[Change]) -> Vec<(Arc<Object>, RangeInclusive<NaiveDateTime>)> {
+        let mut days = BTreeMap::new();
+        for change in changes {
+            let Change::Put(Entry { object, rows, .. }) = change else { continue };
+            let Some(date) = object.date.filter(|_| !sides(object).is_empty()) else { continue };
+            let periods = self.periods.get(&object.name).map_or(&[][..], Vec::as_slice);
+            let moments = rows[0].iter().filter_map(|row| row.values[date].as_date_time());
+            for at in moments.filter(|at| !periods.iter().rev().any(|period| period.contains(at))) {
+                let day =
+                    days.entry((&object.name, at.date())).or_insert((object.clone(), at..=at));
+                day.1 = at.min(*day.1.start())..=at.max(*day.1.end());
+            }
+        }
+        days.into_values().collect()
+    }
+
+    /// A posting that 1C no longer lists keeps no subconto: a later packet brings its change.
+    fn complete(&self, Entry { object, rows, .. }: &mut Entry) -> Result<(), String> {
+        let table = object.table();
+        let column = |side| table.position(&format!("ExtDimensions{side}"));
+        let columns: Vec<_> = sides(object).into_iter().filter_map(column).collect();
+        for row in rows[0].iter_mut().filter(|_| !columns.is_empty()) {
+            let posting = Key::new(object, &row.project(&table.key)).id();
+            let values = self.postings.get(&posting).cloned().transpose()?.unwrap_or_default();
+            columns.iter().zip(values).for_each(|(&column, value)| row.values[column] = value);
+        }
+        Ok(())
+    }
+}
+
 impl Subconto {
-    /// Sets the subconto columns of the postings among `changes`.
+    /// Sets the subconto columns of the postings among `changes`, or parks their entries.
     pub(crate) async fn fill(
         &self,
         client: &Client,
         metadata: &Metadata,
+        fetched: &mut Fetched,
         changes: &mut [Change],
     ) -> Result<()> {
-        let mut registers = BTreeMap::<String, (Arc<Object>, Vec<&mut Row>)>::new();
-        for change in changes {
-            if let Change::Put(Entry { object, rows, .. }) = change
-                && !sides(object).is_empty()
-            {
-                let register = registers.entry(object.name.clone());
-                register.or_insert_with(|| (object.clone(), Vec::new())).1.extend(&mut rows[0]);
-            }
+        if fetched.postings.len() > MOST_KEPT_POSTINGS {
+            *fetched = Fetched::default();
         }
-        for (register, rows) in registers.into_values() {
-            self.fill_register(client, metadata, &register, rows).await?;
+        for (register, period) in fetched.lacking(changes) {
+            self.fetch(client, metadata, &register, period, fetched).await?;
+        }
+        for change in changes {
+            if let Change::Put(entry) = change
+                && let Err(cause) = fetched.complete(entry)
+            {
+                *change = Change::Park(change.to_dead_letter(&cause));
+            }
         }
         Ok(())
     }
 
-    /// Filters by recorder and `$skip` are unreliable on this table, so it is read by period: for
-    /// each day, from the first wanted posting to the last.
-    async fn fill_register(
+    /// Filters by recorder and `$skip` are unreliable on this table, so it is read by period.
+    async fn fetch(
         &self,
         client: &Client,
         metadata: &Metadata,
         register: &Arc<Object>,
-        rows: Vec<&mut Row>,
+        period: RangeInclusive<NaiveDateTime>,
+        fetched: &mut Fetched,
     ) -> Result<()> {
-        let table = register.table();
-        let mut days = BTreeMap::<NaiveDate, (NaiveDateTime, NaiveDateTime)>::new();
-        for moment in rows.iter().filter_map(|row| row.values[register.date?].as_date_time()) {
-            let (first, last) = days.entry(moment.date()).or_insert((moment, moment));
-            (*first, *last) = (moment.min(*first), moment.max(*last));
-        }
-        let mut wanted: HashMap<_, _> =
-            rows.into_iter().map(|r| (r.project(&table.key), r)).collect();
-        let sides = sides(register);
-        for (first, last) in days.into_values() {
-            // Whether `EndPeriod` itself is included is not documented.
-            let mut postings = Query::of_virtual_table(client, register, FUNCTION)?
-                .parameter("StartPeriod", first)
-                .parameter("EndPeriod", last + TimeDelta::seconds(1))
-                .entries();
-            while let Some(posting) = postings.try_next().await? {
-                let part = |&at: &usize| posting.get(&table.columns[at].name).cloned();
-                let key: Option<Vec<_>> = table.key.iter().map(part).collect();
-                let Some(row) = key.and_then(|key| wanted.remove(&key)) else { continue };
-                for side in &sides {
-                    if let Some(column) = table.position(&format!("ExtDimensions{side}")) {
-                        row.values[column] =
-                            self.analytics(client, metadata, &posting, side).await?;
-                    }
+        // Whether `EndPeriod` itself is included is not documented.
+        let query = Query::of_virtual_table(client, register, FUNCTION)?
+            .parameter("StartPeriod", *period.start())
+            .parameter("EndPeriod", *period.end() + TimeDelta::seconds(1));
+        let subject = postings_of(register, query.object()?.table());
+        let mut postings = query.whole().await?.changes_of(subject);
+        while let Some(posting) = postings.try_next().await? {
+            let mut values = Vec::new();
+            if let Change::Put(posting) = &posting {
+                for side in sides(register) {
+                    values.push(self.analytics(client, metadata, posting, side).await?);
                 }
             }
+            let key = Key { object: register.name.clone(), parts: posting.key().parts.clone() };
+            let analytics =
+                if let Change::Park(letter) = posting { Err(letter.cause) } else { Ok(values) };
+            fetched.postings.insert(key.id(), analytics);
         }
+        fetched.periods.entry(register.name.clone()).or_default().push(period);
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::patience::{Streak, keep_renewing, rest, unless_stopped};
-use crate::{Source, SyncOptions};
+use crate::{Observation, Source, Stage, SyncOptions};
 
 const STANDBY_POLL: Duration = Duration::from_millis(500);
 /// How long a stop waits for a request whose outcome does no harm either way.
@@ -86,7 +86,7 @@ impl Reader {
     pub(crate) async fn follow(mut self) {
         let mut holder = None;
         loop {
-            let pause = match self.hold().await.unwrap_or_else(Ending::Failed) {
+            let pause = match self.try_to_hold().await {
                 Ending::HeldBy(other) => {
                     self.streak.succeeded();
                     if holder.as_ref() != Some(&other) {
@@ -110,8 +110,16 @@ impl Reader {
 
     pub(crate) async fn sync(mut self, options: SyncOptions) -> NodeReport {
         self.sync = Some(options);
-        let ending = self.hold().await.unwrap_or_else(Ending::Failed);
+        let ending = self.try_to_hold().await;
         NodeReport { ending, ..self.report }
+    }
+
+    async fn try_to_hold(&mut self) -> Ending {
+        let outcome = self.hold().await;
+        if let Err(error) = &outcome {
+            self.source.note_error(Some(&self.report.node), error).await;
+        }
+        outcome.unwrap_or_else(Ending::Failed)
     }
 
     async fn hold(&mut self) -> Result<Ending> {
@@ -153,7 +161,8 @@ impl Reader {
     }
 
     async fn drive(&mut self, node: &Node, lease: Lease, lost: &Notify) -> Ending {
-        let settings = &self.source.settings;
+        let source = self.source.clone();
+        let settings = &source.settings;
         let policy = Policy {
             poll: settings.poll,
             settle: settings.settle,
@@ -171,12 +180,18 @@ impl Reader {
                     gap.inspect(|&gap| warn_of(gap, policy));
                     self.source.ledger.record(lease, &note).await.map(|()| Event::Done)
                 }
-                Action::Select(no) => Ok(Event::Selected(self.select(node, no, &mut flight).await)),
+                Action::Select(no) => {
+                    let select = self.select(node, no, &mut flight);
+                    Ok(Event::Selected(source.timed(Stage::Select, select).await))
+                }
                 Action::Apply(no) => {
                     let (stop, flight) = (self.stop.clone(), std::mem::take(&mut flight));
-                    unless_stopped(&stop, self.apply(node, lease, no, flight)).await
+                    let apply = unless_stopped(&stop, self.apply(node, lease, no, flight));
+                    source.timed(Stage::Apply, apply).await
                 }
-                Action::Acknowledge(committed) => self.acknowledge(committed).await,
+                Action::Acknowledge(committed) => {
+                    source.timed(Stage::Acknowledge, self.acknowledge(committed)).await
+                }
                 Action::AskForLoads => {
                     self.source.ledger.ask_for_loads().await.map(|()| Event::Done)
                 }
@@ -248,6 +263,7 @@ impl Reader {
 
         let (rows_changed, seconds) = (summary.rows_changed(), began.elapsed().as_secs_f64());
         tracing::info!(packet = no.0, rows_changed, "committed in {seconds:.2} s");
+        source.tell(Observation::Packet(&self.report.node));
         self.report.packets += 1;
         self.report.rows_changed += rows_changed;
         self.report.parked += summary.parked;
@@ -265,6 +281,9 @@ impl Reader {
 
     /// Rests, and gives an ending if there is to be no next round.
     async fn end_round(&mut self, round: Round, until: Instant, lost: &Notify) -> Option<Ending> {
+        if let Round::Failed(error) = &round {
+            self.source.tell(Observation::Failure(error.kind()));
+        }
         match (round, self.sync) {
             (Round::Packet(_), Some(options)) if options.until_empty && options.acknowledge => {
                 return None;

@@ -24,7 +24,7 @@ use crate::{Runner, Settings, Source};
 pub struct Runtime {
     pub(crate) sources: Vec<Arc<Source>>,
     pub(crate) routines: Routines,
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     runners: BTreeMap<String, Arc<dyn Runner>>,
     /// How many jobs may run at once on each source, over all processes.
     pub(crate) job_limits: Vec<(String, u32)>,

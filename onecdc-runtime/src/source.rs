@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use onecdc_core::ledger::{Ledger, ObjectState};
@@ -9,6 +9,7 @@ use tokio::sync::{Notify, Semaphore};
 
 use crate::Pattern;
 use crate::metadata::MetadataCache;
+use crate::observer::Observer;
 
 /// One infobase and its replica, from [`Runtime::add_source`](crate::Runtime::add_source).
 pub struct Source {
@@ -79,6 +80,7 @@ pub(crate) struct Shared {
     pub(crate) large_packets: Semaphore,
     /// Apart from packets, so that loads cannot starve the feed.
     pub(crate) pages: Semaphore,
+    pub(crate) observer: OnceLock<Arc<dyn Observer>>,
     /// `$metadata` on its way to or from a ledger. No base is waited for during such a turn.
     pub(crate) documents: Semaphore,
 }
@@ -86,7 +88,8 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(queue: Arc<dyn Queue>) -> Self {
         let [arriving_packets, large_packets, pages, documents] = [2, 2, 3, 2].map(Semaphore::new);
-        Self { queue, job_queued: Notify::new(), arriving_packets, large_packets, pages, documents }
+        let (job_queued, observer) = Default::default();
+        Self { queue, job_queued, arriving_packets, large_packets, pages, documents, observer }
     }
 
     pub(crate) fn runs(&self) -> Result<&dyn Runs> {

@@ -47,7 +47,10 @@ impl Upkeep {
             };
             match unless_stopped(&stop, round).await {
                 Ok(()) => streak.succeeded(),
-                Err(error) => _ = rest(&stop, streak.failed(&error)).await,
+                Err(error) => {
+                    source.note_error(None, &error).await;
+                    rest(&stop, streak.failed(&error)).await;
+                }
             }
             rest(&stop, SHORTEST_PAUSE).await;
             tokio::select! {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use onecdc_core::queue::{Claim, Job, JobId, JobState, JobStatus, Outcome, Queue};
+use onecdc_core::queue::{Claim, Job, JobId, JobState, JobStatus, Outcome};
 use onecdc_core::runs::{RunId, Runs};
 use onecdc_core::{Backoff, Kind, Result};
 use tokio::task::{self, JoinSet};
@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::Source;
+use crate::observer::Observation;
 use crate::patience::{Streak, keep_renewing, rest, unless_stopped};
 use crate::source::Shared;
 
@@ -130,12 +131,11 @@ impl Workers {
             // A job that fails at once must not be claimed again before its failure is seen.
             self.claim.only.iter_mut().for_each(|only| only.retain(|id| *id != job.lease.id));
             let span = tracing::error_span!("job", source = job.work.source, job = job.work.name);
-            let (queue, term, stop) =
-                (self.shared.queue.clone(), self.claim.term, self.stop.clone());
+            let (shared, term, stop) = (self.shared.clone(), self.claim.term, self.stop.clone());
             let source = self.sources.iter().find(|source| source.name == job.work.source).cloned();
             let is_last = job.failures + 1 >= self.max_failures;
             let attempt = async move {
-                (job.lease.id, attempt(&*queue, &*runner, &job, term, is_last, &stop).await)
+                (job.lease.id, attempt(&shared, &*runner, &job, term, is_last, &stop).await)
             };
             let task = self.running.spawn(attempt.instrument(span)).id();
             self.sources_at_work.extend(source.map(|source| (task, source)));
@@ -171,7 +171,7 @@ impl Workers {
 }
 
 async fn attempt(
-    queue: &dyn Queue,
+    shared: &Shared,
     runner: &dyn Runner,
     job: &Job,
     term: Duration,
@@ -179,11 +179,15 @@ async fn attempt(
     stop: &CancellationToken,
 ) -> Outcome {
     tracing::debug!("started");
+    let queue = &shared.queue;
     let result = tokio::select! {
         biased;
         lost = keep_renewing(term, || queue.renew(job.lease, term)) => Err(lost),
         result = unless_stopped(stop, runner.run(job)) => result,
     };
+    if let Err(error) = &result {
+        shared.tell(&job.work.source, Observation::Failure(error.kind()));
+    }
     let outcome = match result {
         Ok(()) => Outcome::Done,
         Err(error) if matches!(error.kind(), Kind::Stopped | Kind::Fenced) => {

@@ -8,7 +8,7 @@ use onecdc_core::ledger::Write;
 use onecdc_core::{Change, Kind, Metadata, Reply, Result, Summary, Transaction};
 use tokio::time::Instant;
 
-use crate::Source;
+use crate::{Observation, Source};
 
 /// Each of these means that `$metadata` or a table changed during the write.
 const MAX_RESTARTS: u32 = 4;
@@ -128,6 +128,7 @@ impl<'a> Writer<'a> {
     async fn commit(&mut self) -> Result<Option<Summary>> {
         let error = match self.transaction().await?.commit().await {
             Ok(summary) => {
+                self.source.tell(Observation::Commit(&summary));
                 if let (1.., Some(cause)) = (summary.parked, &self.first_parked) {
                     let count = summary.parked;
                     tracing::warn!("entries parked as dead letters: {count}. The first: {cause}");

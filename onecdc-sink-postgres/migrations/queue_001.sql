@@ -1,5 +1,11 @@
 -- The job queue that all sources share. `@.` stands for its schema.
 
+-- Jobs name their source, so a name must mean one schema to every process on this queue.
+create table @.onecdc_source_names (
+    name text primary key,
+    schema_name text not null
+);
+
 -- Reloads, extracts and whatever else runs again and again under one name.
 create table @.onecdc_routines (
     name text primary key,

@@ -6,6 +6,7 @@ create table @.onecdc_source (
     is_the_row boolean primary key default true check (is_the_row),
     stamp timestamptz not null,
     address text,
+    rows_changed bigint not null default 0,
     metadata_version uuid
 );
 insert into @.onecdc_source (stamp) values (clock_timestamp());
@@ -76,6 +77,13 @@ alter table @.onecdc_exchange_nodes
     add column polled_at timestamptz,
     add column last_packet_at timestamptz,
     add column last_error text;
+
+-- The last error that came before any lease, of each node as the settings name it.
+create table @.onecdc_errors (
+    node text primary key,
+    error text not null,
+    noted_at timestamptz not null
+);
 
 create table if not exists @.onecdc_replicator_log (
     id serial primary key,

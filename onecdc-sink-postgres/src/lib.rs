@@ -22,6 +22,7 @@ mod runs;
 mod schema;
 mod sessions;
 pub mod statements;
+mod status;
 mod tables;
 mod write;
 
@@ -32,4 +33,5 @@ pub use imports::{ImportJournal, ImportTarget};
 pub use private::{PrivateServer, server_programs};
 pub use queue::ListedJob;
 pub use replica::Replica;
-pub use runs::{Attempt, ListedRun};
+pub use runs::{Attempt, ListedRun, Script};
+pub use status::{NodeStatus, NotedError, ReplicaStatus, TableStatus};

@@ -27,6 +27,10 @@ pub struct ListedJob {
     /// How it stands.
     #[serde(flatten)]
     pub status: JobStatus,
+    /// The reload, extract or import that it is part of.
+    pub routine: Option<String>,
+    /// The object that it loads, if it is a load.
+    pub object: Option<String>,
     /// Lower runs first.
     pub priority: i32,
     /// How often a worker has taken it.
@@ -51,6 +55,8 @@ impl Database {
         let listed = |row: PgRow| {
             Ok(ListedJob {
                 status: status(&row)?,
+                routine: row.try_get("routine")?,
+                object: work(&row)?.arguments["object"].as_str().map(str::to_owned),
                 priority: row.try_get("priority")?,
                 attempts: row.try_get("attempts")?,
                 worker: row.try_get("worker")?,

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use onecdc_core::{MessageNo, Object, Result, Sink, Transaction};
+use onecdc_core::{Error, Kind, MessageNo, Object, Result, Sink, Transaction};
 use tokio::sync::Mutex;
 
 use crate::Database;
@@ -34,6 +34,33 @@ impl Replica {
         migrations::apply(&mut connection, &schema, &REPLICA).await?;
         let (prepared, pruned_at) = Default::default();
         Ok(Self { database: database.clone(), schema, moved_from: None, prepared, pruned_at })
+    }
+
+    /// Ties the name under which jobs know this source to its schema. Fails if the job queue knows
+    /// that name for another, because each deployment would then run the other's jobs.
+    pub async fn claim_name(&self, source: &str) -> Result<()> {
+        let queue = &self.database.0.queue_schema;
+        let claim = queue.scalar::<String>(
+            "insert into @.onecdc_source_names as known values ($1, $2)
+             on conflict (name) do update set schema_name = coalesce(
+                (select nspname from pg_namespace where nspname = known.schema_name), $2
+             )
+             returning schema_name",
+        );
+        let known =
+            claim.bind(source).bind(self.schema()).fetch_one(self.pool()).await.explain()?;
+        if known == self.schema() {
+            return Ok(());
+        }
+        Err(Error::new(
+            Kind::Config,
+            format!("the job queue knows this source's schema as {known}"),
+        )
+        .with_remedy(format!(
+            "Give the source another name, or this deployment its own `queue_schema`. If the \
+                 source has left that schema for good, delete its row from {}",
+            queue.qualify("onecdc_source_names")
+        )))
     }
 
     /// Says that the base used to be at this

@@ -57,7 +57,32 @@ pub struct Attempt {
     pub error: Option<String>,
 }
 
+/// One script that an import ran after its files.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Script {
+    /// Its file.
+    pub name: String,
+    /// How long it took.
+    pub seconds: f64,
+    /// Why it failed.
+    pub error: Option<String>,
+}
+
 impl Database {
+    /// The scripts that a run has run, in their order.
+    pub async fn scripts(&self, run: RunId) -> Result<Vec<Script>> {
+        let scripts = self.queue().rows(
+            "select script, extract(epoch from duration)::float8, error from @.onecdc_import_scripts
+             where job_id in (select id from @.onecdc_jobs where run_id = $1) order by id",
+        );
+        let scripts = scripts.bind(run.0).fetch_all(self.pool()).await.explain()?;
+        Ok(scripts
+            .into_iter()
+            .map(|(name, seconds, error)| Script { name, seconds, error })
+            .collect())
+    }
+
     /// The last `count` runs of a routine, or of each routine, oldest first.
     pub async fn last_runs(&self, routine: Option<&str>, count: u32) -> Result<Vec<ListedRun>> {
         let runs = self.queue().query(

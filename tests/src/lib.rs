@@ -34,7 +34,9 @@ mod wait;
 pub use compare::differences;
 pub use database::Database;
 pub use names::Names;
-pub use needs::{binary, database_server, recordings, recordings_folder, workspace_root};
+pub use needs::{
+    binary, database_server, program_on_path, recordings, recordings_folder, workspace_root,
+};
 #[cfg(unix)]
 pub use program::Signal;
 pub use program::{Output, Process, Program};

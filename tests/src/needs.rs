@@ -14,6 +14,21 @@ pub fn binary() -> Option<PathBuf> {
     required_variable("ONECDC_TEST_BIN").map(|path| workspace_root().join(path))
 }
 
+/// A program on `PATH`, or `None` after saying that the test is skipped.
+pub fn program_on_path(name: &str) -> Option<PathBuf> {
+    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let found =
+        env::split_paths(&folders).map(|folder| folder.join(&file)).find(|path| path.is_file());
+    if found.is_none() {
+        skip(
+            &format!("{name} is not on PATH; `cargo xtask test` installs it"),
+            "ONECDC_TEST_REQUIRE",
+        );
+    }
+    found
+}
+
 /// The recordings of real 1C output, or `None` after saying that the test is skipped.
 pub fn recordings() -> Option<PathBuf> {
     let folder = recordings_folder();

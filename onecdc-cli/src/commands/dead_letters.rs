@@ -90,18 +90,7 @@ async fn show(app: &App, id: i64, context: &Context) -> Result<Exit> {
 async fn retry(app: &App, choice: &Choice, context: &Context) -> Result<Exit> {
     let (mut exit, letters) = (Exit::Done, chosen(app, choice).await?);
     for letters in letters.chunk_by(|a, b| a.source == b.source) {
-        let source = &letters[0].wired.source;
-        let mut keys: Vec<_> = letters.iter().map(|letter| letter.stored.key.clone()).collect();
-        keys.retain(|key| !key.parts.is_empty());
-        if keys.len() < letters.len() {
-            tracing::warn!("a letter with no key cannot be retried. Load its object, then drop it");
-        }
-        // The cure may have been a change to the configuration.
-        let reread = async { source.fresh_metadata().await.and(source.reread(&keys).await) };
-        let unknown = exit.check(reread.await.map_err(|error| error.within(source.name())));
-        for (key, cause) in unknown.unwrap_or_default() {
-            tracing::warn!("{}: {key}: {cause}", source.name());
-        }
+        exit.check(letters[0].wired.retry(letters.iter().map(|letter| &letter.stored)).await);
     }
     let tried: HashSet<_> =
         letters.iter().map(|letter| (letter.source, letter.stored.id)).collect();

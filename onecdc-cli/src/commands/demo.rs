@@ -10,7 +10,7 @@ use onecdc_sim::{Base, NODE, PLAN, Server, Workload};
 use serde::Serialize;
 use sqlx::{Connection, PgConnection};
 
-use super::{Context, sync};
+use super::{Context, run, sync};
 use crate::app::{App, Patience, with_private_server};
 use crate::config::{Config, File};
 use crate::exit::Exit;
@@ -32,7 +32,7 @@ const ALL_SALES: &str =
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Keep the base trading and the replica following it, until stopped
+    /// Keep the base trading, the replica following it and the monitor showing both, until stopped
     #[arg(long)]
     follow: bool,
 }
@@ -49,6 +49,7 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
     trade.history(2000);
     trade.steps(300);
     let mut config = settings(&server.host("trade", &base))?;
+    let monitor = std::mem::take(&mut config.monitor);
     let show = async |app: &App| {
         let mut options = SyncOptions::default();
         options.until_empty = true;
@@ -57,13 +58,13 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         if arguments.follow {
             let _trading = trade.spawn(5);
             tracing::info!("marts are the files in {MARTS_FOLDER}: edit one, or add your own");
-            let stop = &context.stop;
+            let (monitor, stop) = (monitor.bind().await?, &context.stop);
             let watch = stop.run_until_cancelled(watch_mart(app, context.output));
-            tokio::join!(app.runtime.run(stop), app.followers.run(stop), watch);
+            tokio::join!(run::work(app, monitor, stop), watch);
         }
         Ok(exit)
     };
-    with_private_server(async |url| {
+    with_private_server(&File::default(), async |url| {
         let mut connection = PgConnection::connect(url).await.map_err(failed)?;
         sqlx::raw_sql(START_AFRESH).execute(&mut connection).await.map_err(failed)?;
         connection.close().await.map_err(failed)?;
@@ -81,6 +82,9 @@ fn settings(url: &str) -> Result<Config> {
         r#"
         [database]
         queue_schema = "onecdc_demo"
+
+        [monitor]
+        listen = "127.0.0.1:0"
 
         [sources.demo]
         url = "{url}"

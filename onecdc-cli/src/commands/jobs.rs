@@ -1,15 +1,15 @@
 //! `onecdc jobs`.
 
 use clap::Subcommand;
+use onecdc_core::Result;
 use onecdc_core::queue::{JobId, JobState, JobStatus, Queue};
 use onecdc_core::runs::RunId;
-use onecdc_core::{Error, Kind, Result};
-use onecdc_runtime::Load;
+use onecdc_monitor::ListedRoutine;
 use onecdc_sink_postgres::ListedJob;
 use serde::Serialize;
 
 use super::Context;
-use super::runs::{self, ListedRoutine};
+use super::runs;
 use crate::app::App;
 use crate::exit::Exit;
 use crate::output::{or_dash, table};
@@ -82,7 +82,7 @@ async fn list(app: &App, ended: u32, context: &Context) -> Result<Exit> {
     }
     context
         .output
-        .print(&Listing { schedules: runs::routines(app).await?, jobs }, describe_listing);
+        .print(&Listing { schedules: app.operations().routines().await?, jobs }, describe_listing);
     Ok(Exit::Done)
 }
 
@@ -113,16 +113,7 @@ fn describe_listing(Listing { schedules, jobs }: &Listing) -> String {
 async fn cancel(app: &App, ids: &[i64], context: &Context) -> Result<Exit> {
     let (mut exit, mut cancelled) = (Exit::Done, Vec::new());
     for id in ids.iter().copied().map(JobId) {
-        let missing = || Error::new(Kind::NotFound, format!("no job {id} waits or runs"));
-        let Some(job) = exit.check(app.database.cancel(id).await?.ok_or_else(missing)) else {
-            continue;
-        };
-        // Or the books would ask for the same load again.
-        let wired = app.sources.iter().find(|wired| wired.source.name() == job.source);
-        if let Some((wired, load)) = wired.zip(Load::of_job(&job)) {
-            wired.replica.withdraw_load(&load.object).await?;
-        }
-        cancelled.push(id);
+        cancelled.extend(exit.check(app.operations().cancel(id).await.map(|()| id)));
     }
     context.output.print(&app.database.statuses(&cancelled).await?, |jobs| describe(jobs));
     Ok(exit)

@@ -11,6 +11,7 @@ mod progress;
 mod run;
 mod runs;
 mod selection;
+mod status;
 mod sync;
 mod verify;
 
@@ -35,6 +36,8 @@ pub(crate) enum Command {
     Load(load::Arguments),
     /// Compare the replica with 1C
     Verify(verify::Arguments),
+    /// Show how every node, job and handler stands
+    Status,
     /// List the objects that 1C publishes, and their tables
     Objects(objects::Arguments),
     /// List the nodes of exchange plans
@@ -78,6 +81,7 @@ pub(crate) async fn perform(command: Option<Command>, context: &Context) -> Resu
         Command::Sync(arguments) => sync::perform(arguments, context).await,
         Command::Load(arguments) => load::perform(arguments, context).await,
         Command::Verify(arguments) => verify::perform(arguments, context).await,
+        Command::Status => status::perform(context).await,
         Command::Objects(arguments) => objects::perform(arguments, context).await,
         Command::Nodes(arguments) => nodes::perform(arguments, context).await,
         Command::DeadLetters(command) => dead_letters::perform(command, context).await,

@@ -35,6 +35,13 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         };
         let nodes = context.unless_stopped(nodes_of(&client, plans)).await;
         let nodes = exit.check(nodes.map_err(|error| error.within(name))).unwrap_or_default();
+        for wanted in source.settings().nodes.iter().filter(|wanted| !wanted.node.is_empty()) {
+            let mut of_its_plan = nodes.iter().filter(|node| node.plan == wanted.plan).peekable();
+            if of_its_plan.peek().is_some() && !of_its_plan.any(|n| wanted.means(n.key, &n.code)) {
+                tracing::warn!("{name}: the settings name the node {wanted}, which 1C lacks");
+                exit.add(Exit::NeedsPerson);
+            }
+        }
         listed.extend(nodes.into_iter().map(|node| Listed { source: name.get_ref(), node }));
     }
     let header = ["source", "plan", "code", "key", "description", "sent", "received"];

@@ -1,12 +1,17 @@
 //! `onecdc run`.
 
 use onecdc_core::{Error, Kind, Result};
+use onecdc_monitor::Monitor;
+use onecdc_runtime::CancellationToken;
+use tokio::task::JoinHandle;
 
 use super::Context;
 use crate::app::{App, Patience, Wired};
 use crate::exit::Exit;
 
 pub(super) async fn perform(context: &Context) -> Result<Exit> {
+    let config = context.config()?;
+    let monitor = config.monitor.bind().await?;
     let run = async |app: &App| {
         // One of several sources only logs its error, and the others go on.
         if app.sources.len() == 1 {
@@ -17,14 +22,20 @@ pub(super) async fn perform(context: &Context) -> Result<Exit> {
             let refusal = stop.run_until_cancelled(refusal_of_all(app)).await.flatten();
             refusal.inspect(|_| stop.cancel())
         };
-        let ((), (), refusal) =
-            tokio::join!(app.runtime.run(&stop), app.followers.run(&stop), check);
+        let ((), refusal) = tokio::join!(work(app, monitor, &stop), check);
         refusal.map_or(Ok(Exit::Done), Err)
     };
-    match App::with(&context.config()?, Patience::WaitUntil(&context.stop), run).await {
+    match App::with(&config, Patience::WaitUntil(&context.stop), run).await {
         Err(error) if error.kind() == Kind::Stopped => Ok(Exit::Done),
         outcome => outcome,
     }
+}
+
+/// Everything that is configured. The monitor answers for as long as a stop takes.
+pub(super) async fn work(app: &App, monitor: Option<Monitor>, stop: &CancellationToken) {
+    let served = monitor.map(|monitor| tokio::spawn(monitor.serve(app.operations())));
+    tokio::join!(app.runtime.run(stop), app.followers.run(stop));
+    served.iter().for_each(JoinHandle::abort);
 }
 
 /// Some mistakes show only against `$metadata`. If they stop every source, waiting is no use.

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::env;
 
-use chrono::{DateTime, FixedOffset, Local, Utc};
+use chrono::{DateTime, Local, Utc};
 use onecdc_core::queue::{JobState, JobStatus, Queue};
-use onecdc_core::runs::{RoutineState, RunId, Runs};
+use onecdc_core::runs::{RunId, Runs};
 use onecdc_core::{Error, Kind, Result};
+use onecdc_monitor::ListedRoutine;
 use onecdc_sink_postgres::{Attempt, ListedRun};
 use serde::Serialize;
 
@@ -14,14 +15,6 @@ use super::{Context, dead_letters, jobs};
 use crate::app::App;
 use crate::exit::Exit;
 use crate::output::{or_dash, table};
-
-#[derive(Serialize)]
-pub(super) struct ListedRoutine {
-    name: String,
-    schedule: String,
-    next_firing: Option<DateTime<FixedOffset>>,
-    last_run: Option<ListedRun>,
-}
 
 #[derive(Serialize)]
 struct Record {
@@ -90,23 +83,6 @@ pub(super) async fn list(
         ]
     });
     Ok(Exit::Done)
-}
-
-pub(super) async fn routines(app: &App) -> Result<Vec<ListedRoutine>> {
-    let states = app.database.routine_states().await?;
-    let last_runs = app.database.last_runs(None, 1).await?;
-    let first_seen = app.database.now().await?;
-    let unseen = RoutineState { first_seen, first_run: None, fired_through: None };
-    let listed = app.runtime.schedules().map(|(name, schedule)| {
-        let next = schedule.next_firing(states.get(name).unwrap_or(&unseen));
-        ListedRoutine {
-            name: name.to_owned(),
-            schedule: schedule.to_string(),
-            next_firing: next.map(|next| next.with_timezone(&schedule.zone()).fixed_offset()),
-            last_run: last_runs.iter().find(|run| run.routine == name).cloned(),
-        }
-    });
-    Ok(listed.collect())
 }
 
 pub(super) fn describe_routines(routines: &[ListedRoutine]) -> String {

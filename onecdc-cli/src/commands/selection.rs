@@ -31,13 +31,17 @@ pub(super) async fn objects(
 
 async fn meant_by(source: &Source, name: &str) -> Result<Vec<Arc<Object>>> {
     if !name.contains(['*', '?']) {
-        return Ok(vec![source.find_object(name).await?]);
+        let misnamed = |error: Error| match (error.kind(), error.status()) {
+            (Kind::NotFound, None) => Error::new(Kind::Config, error.to_string()),
+            _ => error,
+        };
+        return Ok(vec![source.find_object(name).await.map_err(misnamed)?]);
     }
     let pattern: Pattern = name.parse()?;
     let mut objects = source.fresh_metadata().await?.objects().to_vec();
     objects.retain(|object| pattern.matches_object(&object.name));
     if objects.is_empty() {
-        return Err(Error::new(Kind::NotFound, format!("no published object matches {name}"))
+        return Err(Error::new(Kind::Config, format!("no published object matches {name}"))
             .with_remedy("`onecdc objects` lists them"));
     }
     Ok(objects)

@@ -16,7 +16,7 @@ const SHOWN_EXAMPLES: usize = 5;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Objects, named as in 1C or as in the database; `*` is a wildcard [default: all replicated]
+    /// Objects, named as in 1C or as in the database; `*` is a wildcard [default: all that have tables]
     #[arg(value_name = "OBJECT")]
     objects: Vec<String>,
     /// Compare only the numbers of rows, which is cheap
@@ -71,10 +71,11 @@ async fn objects(source: &Source, names: &[String], exit: &mut Exit) -> Vec<Arc<
     }
     let states = exit.check(source.object_states().await).unwrap_or_default();
     let mut objects = selection::objects(source, &["*".to_owned()], exit).await;
-    objects.retain(|object| {
-        let state = states.iter().find(|state| state.name == object.name);
-        state.is_some_and(|state| state.is_in_feed || state.loaded_ago.is_some())
-    });
+    objects.retain(|object| states.iter().any(|state| state.name == object.name));
+    if objects.is_empty() && *exit == Exit::Done {
+        tracing::warn!("{}: nothing has been replicated yet", source.name());
+        exit.add(Exit::NeedsPerson);
+    }
     objects
 }
 

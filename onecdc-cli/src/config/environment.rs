@@ -9,6 +9,7 @@ use onecdc_core::{Error, Kind, Result};
 use toml::Spanned;
 
 use super::source::NodeConfig;
+use super::values::Parsed;
 use super::{Config, SourceConfig};
 
 const PREFIX: &str = "ONECDC_";
@@ -24,6 +25,8 @@ const NAMES: &[&str] = &[
     "LOG_LEVEL",
     "LOG_RETENTION_DAYS",
     "MODE",
+    "MONITOR",
+    "MONITOR_TOKEN",
     "MOVED_FROM",
     "ODATA_PASSWORD",
     "ODATA_URL",
@@ -36,6 +39,9 @@ const NAMES: &[&str] = &[
 /// Fills in what the file has left out. The variables' source counts only if the file has none.
 pub(super) fn complete(config: &mut Config) -> Result<()> {
     warn_of_misspellings();
+    let monitor = &mut config.monitor;
+    monitor.listen = monitor.listen.take().or(parsed("MONITOR")?.map(Parsed));
+    monitor.token = monitor.token.take().or(text("MONITOR_TOKEN").map(Into::into));
     let database = &mut config.database;
     database.url = database.url.take().or(text("DB_URL").map(Into::into));
     database.log_retention_days = database.log_retention_days.or(parsed("LOG_RETENTION_DAYS")?);

@@ -58,7 +58,7 @@ impl File {
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let explain = |error: toml::de::Error| {
             let span = error.span().filter(|span| span.end > 0).unwrap_or(0..1);
-            self.error(span, error.message().trim())
+            self.error(span, reword(error.message().trim()))
         };
         let mut root = DeTable::parse(&self.text).map_err(explain)?;
         root.get_mut().iter_mut().try_for_each(|(_, value)| self.expand(value))?;
@@ -78,6 +78,22 @@ impl File {
             DeValue::Table(table) => table.iter_mut().try_for_each(|(_, item)| self.expand(item)),
             _ => Ok(()),
         }
+    }
+}
+
+/// serde quotes a value of the wrong type, and that may be a URL with its password.
+fn reword(message: &str) -> String {
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) if message.starts_with("invalid type") => match expected {
+            _ if expected.starts_with("struct ") || expected == "a map" => {
+                "expected a table".into()
+            }
+            _ => format!("expected {expected}"),
+        },
+        _ if message.contains("escape") || message.contains("unicode") => {
+            format!("{message}. Put text with backslashes in single quotes")
+        }
+        _ => message.to_owned(),
     }
 }
 

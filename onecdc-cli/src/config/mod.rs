@@ -6,6 +6,7 @@ mod extract;
 mod file;
 mod import;
 mod marts;
+mod monitor;
 mod outputs;
 mod privacy;
 mod references;
@@ -35,6 +36,7 @@ pub(crate) struct Config {
     /// How many jobs this process runs at once.
     pub(crate) workers: Option<std::num::NonZeroUsize>,
     pub(crate) database: DatabaseConfig,
+    pub(crate) monitor: monitor::MonitorConfig,
     /// [`File::parse`] has copied these into every source.
     #[serde(rename = "defaults")]
     _defaults: IgnoredAny,
@@ -61,7 +63,9 @@ impl Config {
             None => Self::default(),
         };
         environment::complete(&mut config)?;
-        if path.is_none() && config.sources.is_empty() {
+        let needs_none =
+            !config.imports.is_empty() || !config.outputs.is_empty() || config.marts.is_some();
+        if config.sources.is_empty() && !needs_none {
             return Err(Error::new(Kind::Config, "no source is configured").with_remedy(
                 "Describe one in onecdc.toml, or set ONECDC_ODATA_URL, ONECDC_EXCHANGE_NAME and \
                  ONECDC_QUEUE_GUID. `onecdc demo` needs no settings",

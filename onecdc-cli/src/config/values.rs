@@ -71,7 +71,9 @@ impl FromStr for Interval {
             Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
         };
         let length = length.filter(|length| !length.is_zero() && *length <= LONGEST);
-        length.map(Self).ok_or(format!("{text:?} is not a length of time, like \"90s\" or \"15m\""))
+        length
+            .map(Self)
+            .ok_or(format!("{text:?} is not a length of time above zero, like \"90s\" or \"15m\""))
     }
 }
 

@@ -6,7 +6,6 @@ mod sizer;
 mod window;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use async_trait::async_trait;
 use onecdc_core::ledger::{Mark, ObjectState, Stamp, Write};
@@ -101,7 +100,7 @@ impl Runner for Loader {
         if object.date.is_none() {
             load.period = Period::ALL;
         }
-        let loading = Loading { source, object, load, lease: job.lease, has_parked: false.into() };
+        let loading = Loading { source, object, load, lease: job.lease };
         loading.run(job).await.map_err(|error| error.within(&loading.object.name))
     }
 }
@@ -112,7 +111,6 @@ struct Loading<'a> {
     object: Arc<Object>,
     load: Load,
     lease: JobLease,
-    has_parked: AtomicBool,
 }
 
 /// How far a load has come, apart from its windows.
@@ -217,14 +215,14 @@ impl Loading<'_> {
         // New entries can hide a missed one, but on a busy base they never stop coming.
         let expected = if is_in_feed || stage.scan > 1 { before.min(now) } else { now };
         let stored = self.stored_rows(period).await?;
-        if stored >= expected || self.has_parked.load(Relaxed) {
+        if stored >= expected {
             return Ok(false);
         }
         let is_worth_it = stage.scan == 1 || (stored > stage.stored && stage.scan < MAX_SCANS);
         if is_worth_it {
             tracing::info!("1C counts {expected} rows and {stored} are stored: scanning again");
         } else {
-            tracing::warn!("1C counts {expected} rows, but {} scans found {stored}", stage.scan);
+            tracing::warn!("1C counts {expected} rows, but {} scans stored {stored}", stage.scan);
         }
         Ok(is_worth_it)
     }
@@ -252,9 +250,7 @@ impl Destination for Loading<'_> {
             return self.source.shared.queue.checkpoint(&checkpoint).await;
         };
         let write = Write::Page { mark, checkpoint: Some(checkpoint) };
-        let summary = self.source.write_page(write, changes).await?;
-        self.has_parked.fetch_or(summary.parked > 0, Relaxed);
-        Ok(())
+        self.source.write_page(write, changes).await.map(drop)
     }
 }
 

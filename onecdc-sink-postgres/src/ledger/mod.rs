@@ -13,7 +13,9 @@ use async_trait::async_trait;
 use onecdc_core::ledger::{
     Acquired, Lease, Ledger, Mark, Note, ObjectState, Position, Stamp, StoredMetadata, Write,
 };
-use onecdc_core::{EntryId, Inventory, Key, Metadata, Node, Result, Sink, Transaction};
+use onecdc_core::{
+    EntryId, Error, Inventory, Key, Metadata, Node, NodeName, Result, Sink, Transaction,
+};
 
 pub(crate) use entries::confirmed_since;
 pub(crate) use nodes::advance as advance_node;
@@ -66,6 +68,11 @@ impl Ledger for Replica {
     async fn record(&self, lease: Lease, note: &Note) -> Result<()> {
         nodes::record(self, lease, note).await?;
         if let Note::Done { .. } = note { self.prune().await } else { Ok(()) }
+    }
+
+    async fn note_error(&self, node: Option<&NodeName>, error: &Error) -> Result<()> {
+        self.store_error(node.map(NodeName::to_string).unwrap_or_default(), &error.to_string())
+            .await
     }
 
     async fn mark(&self) -> Result<Mark> {

@@ -35,6 +35,9 @@ with doubtful as (
 ), counts as (
     select * from jsonb_to_recordset($7)
         as counts ("table" text, inserted integer, updated integer, flagged integer)
+), tallied as (
+    update @.onecdc_source
+    set rows_changed = rows_changed + (select coalesce(sum(inserted + updated + flagged), 0) from counts)
 ), first_seen as (
     select object_full_name as name,
         $5 and owner_name = object_full_name and last_full_load_dt is null and not is_adopted

@@ -17,6 +17,9 @@ use crate::ledger::{SchemaLock, advance_node, confirmed_since, lock_schema, time
 use crate::queue::store_checkpoint;
 use crate::tables::fingerprint;
 
+/// A deferred constraint would fail at the commit, where no entry can be blamed for it.
+const CHECK_DEFERRED: &str = "set constraints all immediate";
+
 /// On an error the caller closes the connection, which rolls everything back.
 pub(super) async fn commit(
     connection: &mut PgConnection,
@@ -28,11 +31,7 @@ pub(super) async fn commit(
     );
     let mut withdrawn = superseded.execute(&mut *connection).await.explain()?.rows_affected();
 
-    // A deferred constraint would fail at the commit, where no entry can be blamed for it.
-    sqlx::raw_sql("begin; set constraints all immediate")
-        .execute(&mut *connection)
-        .await
-        .explain()?;
+    sqlx::raw_sql("begin").execute(&mut *connection).await.explain()?;
     let schema = &staging.replica.schema;
     let lock = lock_schema(connection, schema).await.explain()?;
     if !staging.objects.iter().all(|staged| lock.admits(&staged.stored.object)) {
@@ -56,7 +55,11 @@ pub(super) async fn commit(
         contested.extend(settle_moves(connection, staging, table).await.explain()?);
     }
     sqlx::raw_sql("savepoint staged").execute(&mut *connection).await.explain()?;
-    let tables = match merge(connection, &work).await.explain() {
+    let merge_all = async {
+        let tables = merge(connection, &work).await?;
+        sqlx::raw_sql(CHECK_DEFERRED).execute(&mut *connection).await.map(|_| tables)
+    };
+    let tables = match merge_all.await.explain() {
         Err(error) if error.kind() == Kind::BadEntry => {
             return Err(blame(connection, staging, &mut work, error).await);
         }
@@ -139,6 +142,7 @@ async fn blame(
 ) -> Error {
     let search = async {
         sqlx::raw_sql("rollback to staged").execute(&mut *connection).await.explain()?;
+        sqlx::raw_sql(CHECK_DEFERRED).execute(&mut *connection).await.explain()?;
         // If a column was narrowed since we looked, staging again finds the entries sooner.
         check_types(connection, staging).await?;
         let mut objects: Vec<_> = work.chunk_by_mut(|a, b| a.merge.keys == b.merge.keys).collect();

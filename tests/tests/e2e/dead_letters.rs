@@ -1,6 +1,6 @@
 //! Entries that cannot be stored are parked, and the rest goes on.
 
-use onecdc_sim::{Base, ITEMS, NODE, ORDERS, Record, SALES, Type};
+use onecdc_sim::{Base, Fault, ITEMS, NODE, ORDERS, Record, Request, SALES, Times, Type};
 use serde_json::Value;
 
 use crate::support::*;
@@ -108,4 +108,36 @@ async fn an_entry_with_no_usable_key_touches_no_row() {
     assert_eq!(stand.db.count(&format!("{OPEN_LETTERS} and xml <> ''")).await, strays.len());
     stand.expect_replicated().await;
     stand.onecdc.run(&["dead-letters", "retry", "--all"]).await.expect_code(3);
+}
+
+#[tokio::test]
+async fn an_entry_on_which_1c_fails_holds_up_no_other_retry() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    let keys = ["А", "Б", "В"].map(|name| stand.base.put(ITEMS, item(name).set("Цена", "x")));
+    stand.onecdc.run(&["sync"]).await.expect_code(3);
+    stand
+        .base
+        .history(|base| keys.iter().for_each(|key| _ = base.update(key, item("").set("Цена", 1))));
+    stand.base.inject(Request::ByKey, Times::Once, Fault::xml_error(500, -1, "Ошибка СУБД"));
+    stand.onecdc.run(&["dead-letters", "retry", "--all"]).await.expect_code(3).expect_log("СУБД");
+    assert_eq!(stand.db.count(ITEMS_TABLE).await, 2);
+}
+
+#[tokio::test]
+async fn a_deferred_constraint_is_checked_when_the_whole_packet_is_in() {
+    let Some(stand) = feed_only(Base::every_class()).await else { return };
+    drain(&stand.onecdc).await;
+    stand
+        .db
+        .execute(&format!(
+            r#"alter table {SALES_TABLE} add foreign key ("Recorder") references {ORDERS_TABLE}
+           initially deferred"#
+        ))
+        .await;
+    let recorder = stand.base.put(ORDERS, order("2025-01-01T00:00:00", 0));
+    stand.base.put(SALES, record_set(&recorder, [Record::new()]));
+    drain(&stand.onecdc).await;
+    let unknown = stand.base.history(|base| base.put(ORDERS, order("2025-01-01T00:00:00", 0)));
+    stand.base.put(SALES, record_set(&unknown, [Record::new()]));
+    stand.onecdc.run(&["sync"]).await.expect_code(3).expect_log("foreign key");
 }

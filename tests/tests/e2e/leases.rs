@@ -131,3 +131,14 @@ async fn nothing_is_lost_in_a_short_run_of_chaos() {
     };
     onecdc_tests::chaos::run(&binary, 15, 1).await.unwrap();
 }
+
+#[tokio::test]
+async fn no_error_of_a_gateway_passes_for_the_end_of_a_selection() {
+    let foreign = "<Error><Message>Endpoint request timed out</Message></Error>";
+    for fault in [Fault::reply(500, "text/xml", foreign), Fault::xml_error(504, -1, "Timed out")] {
+        let Some(stand) = feed_only(Base::trading()).await else { return };
+        stand.base.inject(Request::Select, Times::Once, fault);
+        stand.onecdc.run(&["sync"]).await.expect_code(1).expect_log("the node is left for 900 s");
+        stand.onecdc.run(&["sync"]).await.expect_code(3);
+    }
+}

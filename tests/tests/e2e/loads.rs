@@ -145,7 +145,7 @@ async fn one_bad_object_is_explained_flags_nothing_and_stops_no_other() {
         stand.expect_objects_replicated(&[ITEMS]).await;
         assert_eq!(flagged(&stand, ORDERS_TABLE).await, flagged_before);
     };
-    check("Document_ЗаказКлиенту", 1, "Did you mean Document_ЗаказКлиента?").await;
+    check("Document_ЗаказКлиенту", 2, "Did you mean Document_ЗаказКлиента?").await;
     check("Document_ZakazKlienta_Tovary", 2, "name its owner, Document_ЗаказКлиента").await;
     stand.base.alter(ORDERS, |orders| orders.readable(false));
     check(ORDERS, 1, "the right to read").await;
@@ -199,4 +199,28 @@ async fn loads_and_the_feed_agree_on_a_base_that_never_rests() {
     onecdc.run(&["load", "Catalog_*", ORDERS, SALES]).await.expect_code(0);
     drop(trading);
     await_replicated(&stand).await;
+}
+
+#[tokio::test]
+async fn the_subconto_of_one_busy_second_are_read_once_and_a_flaw_parks_only_its_entry() {
+    let Some(stand) = Stand::new(Base::every_class()).await else { return };
+    let postings = "AccountingRegister_Хозрасчетный";
+    let model =
+        stand.base.get(&stand.base.keys(postings)[0]).unwrap().section("RecordSet")[0].clone();
+    let put = |row: Record, lines: usize| {
+        let recorder = stand.base.put(ORDERS, Record::new());
+        stand.base.put(postings, record_set(&recorder, vec![row; lines]));
+    };
+    (0..100).for_each(|_| put(model.clone(), 30));
+    put(model.clone().set("Сумма", "12,5x"), 1);
+    put(model.set("ExtDimensionTypeDr1_Key", "not a GUID"), 1);
+    stand
+        .with_settings("subconto = true\nautomatic_full_load = false")
+        .run(&["sync"])
+        .await
+        .expect_code(3);
+    let filled =
+        r#"onecdc."AccountingRegister_Khozraschetnyj" where "ExtDimensionsDr" ? 'Контрагенты'"#;
+    assert_eq!((stand.db.count(filled).await, stand.db.count(OPEN_LETTERS).await), (3001, 2));
+    assert_eq!(stand.base.stats().requests(Request::VirtualTable), 1);
 }

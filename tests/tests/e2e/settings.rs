@@ -7,7 +7,7 @@ use onecdc_tests::Stand;
 use serde_json::{Value, json};
 
 use crate::support::{
-    ITEMS_TABLE, drain, expect_no_packet, expect_one_error, feed_only, item, order,
+    ITEMS_TABLE, cells, drain, expect_no_packet, expect_one_error, feed_only, item, order,
 };
 
 #[tokio::test]
@@ -24,6 +24,12 @@ async fn a_wrong_setting_is_refused_with_its_line_and_no_secret() {
         ("password = \"${hunter2\"", "line 7: `${` must begin"),
         ("poll = \"soon\"", "line 7: \"soon\" is not a length of time"),
         ("poll = 0", "line 7"),
+        ("[sources]\nother = \"http://etl:hunter2@1c/base\"", "line 8: expected a table"),
+        ("ca_file = \"C:\\Users\\ca.pem\"", "line 7: too few unicode value digits"),
+        (
+            "[sources.twin]\nurl = \"${BASE_URL}/\"\nnodes = [{ plan = \"ДляODATA\", node = \"cdc\" }]",
+            "line 7: twin: onecdc reads the node ДляODATA/cdc too",
+        ),
         ("[sources.twin]\nschema = \"onecdc\"", "line 7: the sources onecdc and twin share"),
         ("[sources.other]\nuser = \"odata\"", "line 7: other: it has no `url`"),
         ("[defaults]\npol = \"1s\"", "line 8: unknown field `pol`"),
@@ -126,4 +132,37 @@ async fn the_log_table_counts_rows_and_forgets_after_its_retention() {
     drain(&stand.onecdc).await;
     assert_eq!(stand.db.rows(log).await, ["changes|2|0|1", "changes|3|1|0"]);
     assert_eq!(stand.db.count(ITEMS_TABLE).await, 2);
+}
+
+#[tokio::test]
+async fn two_deployments_cannot_give_one_name_to_two_schemas() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    drain(&stand.with_nodes(&[], "schema = \"first\"")).await;
+    let second = stand.with_nodes(&[], "schema = \"second\"");
+    expect_one_error(&second.run(&["load", "--all"]).await.expect_code(2), "queue_schema");
+    stand.db.execute("drop schema first cascade").await;
+    drain(&second).await;
+}
+
+#[tokio::test]
+async fn settings_with_nothing_to_do_are_refused() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    stand.onecdc.configured("").run(&["sync"]).await.expect_code(2).expect_log("no source");
+    let misnamed = stand.with_nodes(&["nope"], "");
+    misnamed.run(&["nodes"]).await.expect_code(3).expect_log("which 1C lacks");
+}
+
+#[tokio::test]
+async fn a_commit_is_durable_whatever_the_database_defaults_to() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    stand.base.put(ITEMS, item("Стол"));
+    drain(&stand.onecdc).await;
+    let name = stand.db.text("select current_database()").await;
+    stand.db.execute(&format!(
+        "alter database {name} set synchronous_commit = off;
+         alter table {ITEMS_TABLE} add durability text default current_setting('synchronous_commit')"
+    )).await;
+    let chair = stand.base.put(ITEMS, item("Стул"));
+    drain(&stand.onecdc).await;
+    assert_eq!(cells(&stand, "durability", ITEMS_TABLE, &chair).await, "local");
 }

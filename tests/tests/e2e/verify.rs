@@ -62,3 +62,11 @@ async fn what_the_feed_delivers_meanwhile_is_no_difference() {
     let _trading = trade.spawn(100);
     assert_eq!(onecdc.run(&["verify"]).await.expect_code(0).stdout.matches("equal").count(), 4);
 }
+
+#[tokio::test]
+async fn it_is_never_clean_for_having_compared_nothing() {
+    let Some(stand) = with_history(100).await else { return };
+    stand.onecdc.run(&["verify"]).await.expect_code(3).expect_log("nothing has been replicated");
+    stand.onecdc.run(&["load", ORDERS, "--to", "1999-01-01"]).await.expect_code(0);
+    assert!(stand.onecdc.run(&["verify"]).await.expect_code(3).stdout.contains("missing"));
+}

@@ -1,0 +1,56 @@
+// Keeps the page current, and presses its buttons without leaving it.
+"use strict";
+
+const PAUSE_MS = 2000;
+const said = document.getElementById("said");
+let saidTimer;
+let isPressing = false;
+
+async function refresh() {
+  const reply = await fetch(location.origin + location.pathname, { signal: AbortSignal.timeout(15000) });
+  const fresh = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("main");
+  if (!fresh) throw new Error("something other than the monitor answered");
+  // Not under somebody's hand.
+  if (isPressing || !getSelection().isCollapsed) return;
+  const places = (main) => [...main.querySelectorAll(".scroll")];
+  const focusable = (main) => [...main.querySelectorAll("a, button")];
+  const old = document.querySelector("main");
+  const scrolled = places(old).map((each) => each.scrollLeft);
+  const focused = focusable(old).indexOf(document.activeElement);
+  const focusedOn = document.activeElement.closest("form, a")?.outerHTML;
+  old.replaceWith(fresh);
+  places(fresh).forEach((each, at) => (each.scrollLeft = scrolled[at] ?? 0));
+  const twin = focusable(fresh)[focused];
+  if (twin?.closest("form, a").outerHTML === focusedOn) twin?.focus({ preventScroll: true });
+}
+
+async function keepRefreshing() {
+  const isOffline = await refresh().then(() => false, () => true);
+  document.getElementById("offline").hidden = !isOffline;
+  document.body.classList.toggle("offline", isOffline);
+  setTimeout(keepRefreshing, PAUSE_MS);
+}
+
+function say(text, isGood) {
+  Object.assign(said, { textContent: text, className: isGood ? "good" : "bad", hidden: false });
+  clearTimeout(saidTimer);
+  saidTimer = setTimeout(() => (said.hidden = true), isGood ? 6000 : 20000);
+}
+
+addEventListener("pointerdown", () => (isPressing = true));
+for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => (isPressing = false));
+
+addEventListener("submit", async (event) => {
+  event.preventDefault();
+  event.submitter.disabled = true;
+  try {
+    const body = new URLSearchParams(new FormData(event.target));
+    const reply = await fetch(location.origin + event.target.getAttribute("action"), { method: "POST", body });
+    say(await reply.text(), reply.ok);
+    await refresh();
+  } catch {
+    say("onecdc does not answer.", false);
+  }
+});
+
+setTimeout(keepRefreshing, PAUSE_MS);

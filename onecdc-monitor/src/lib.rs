@@ -1,0 +1,17 @@
+//! What operators see of onecdc, and what they can do to it.
+//!
+//! [`Operations`] reads the [`Status`] of all processes from their database, and acts on jobs and
+//! dead letters. A [`Monitor`] serves both as a page, with Prometheus metrics and health checks.
+
+mod actions;
+mod guard;
+mod history;
+mod metrics;
+mod operations;
+mod pages;
+mod server;
+mod status;
+
+pub use operations::{ListedRoutine, Operations, Wired};
+pub use server::Monitor;
+pub use status::{Health, SourceStatus, Status, WatchedNode};

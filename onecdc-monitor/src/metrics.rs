@@ -1,0 +1,140 @@
+//! Prometheus metrics. Counters are this process's own; gauges are those of all, from the database.
+
+use std::sync::atomic::AtomicU64;
+
+use onecdc_core::queue::JobState;
+use onecdc_runtime::{Observation, Observer};
+use prometheus_client::encoding::text::{encode_eof, encode_registry};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::{Health, Status};
+
+pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type Labels = Vec<(&'static str, String)>;
+type Gauges = Family<Labels, Gauge<f64, AtomicU64>>;
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    packets: Family<Labels, Counter>,
+    rows: Family<Labels, Counter>,
+    errors: Family<Labels, Counter>,
+    stages: Family<Labels, Histogram>,
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Self {
+        let mut registry = Registry::with_prefix("onecdc");
+        let mut counter = |name, help| {
+            let family = Family::<Labels, Counter>::default();
+            registry.register(name, help, family.clone());
+            family
+        };
+        let packets = counter("packets", "Packets committed");
+        let rows = counter("rows", "Rows that packets and loads inserted, updated or flagged");
+        let errors = counter("errors", "Failed polls and jobs");
+        // From 10 ms to 11 minutes.
+        let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.01, 4.0, 9));
+        let stages = Family::new_with_constructor(buckets);
+        registry.register("stage_duration_seconds", "The stages of a poll", stages.clone());
+        Self { registry, packets, rows, errors, stages }
+    }
+
+    /// With no `status`, the database is out of reach.
+    pub(crate) fn render(&self, status: Option<&Status>) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = encode_registry(&mut text, &self.registry);
+        let _ = encode_registry(&mut text, &gauges(status)).and_then(|()| encode_eof(&mut text));
+        text
+    }
+}
+
+impl Observer for Metrics {
+    fn observe(&self, source: &str, observation: Observation<'_>) {
+        let with = |name, value: &str| labels([("source", source), (name, value)]);
+        match observation {
+            Observation::Packet(node) => {
+                _ = self.packets.get_or_create(&with("node", &node.node)).inc()
+            }
+            Observation::Commit(summary) => {
+                for table in &summary.tables {
+                    let counts = [table.inserted, table.updated, table.flagged];
+                    for (change, rows) in ["inserted", "updated", "flagged"].into_iter().zip(counts)
+                    {
+                        self.rows.get_or_create(&with("change", change)).inc_by(rows);
+                    }
+                }
+            }
+            Observation::Stage(stage, took) => {
+                self.stages.get_or_create(&with("stage", &word(stage))).observe(took.as_secs_f64());
+            }
+            Observation::Failure(kind) => {
+                _ = self.errors.get_or_create(&with("kind", &word(kind))).inc()
+            }
+            _ => {}
+        }
+    }
+}
+
+fn gauges(status: Option<&Status>) -> Registry {
+    let mut registry = Registry::with_prefix("onecdc");
+    let mut gauge = |name, help| {
+        let family = Gauges::default();
+        registry.register(name, help, family.clone());
+        family
+    };
+    let up = gauge("database_up", "Whether this process can read its database");
+    up.get_or_create(&Labels::new()).set(status.is_some().into());
+    let Some(status) = status else { return registry };
+
+    let polled = gauge(
+        "last_successful_poll_timestamp_seconds",
+        "When the last successful poll of a node began, or 0",
+    );
+    let unacknowledged = gauge("unacknowledged_messages", "Packets committed and not acknowledged");
+    let healthy = gauge("node_healthy", "0 while a node is failing, stalled or settling");
+    let letters = gauge("dead_letters", "Open dead letters");
+    for source in &status.sources {
+        letters.get_or_create(&labels([("source", &source.name)])).set(source.dead_letters as f64);
+        for node in &source.nodes {
+            let labels = labels([("source", &source.name), ("node", &node.node)]);
+            let at = node.status.last_poll_at.map_or(0, |at| at.timestamp_millis());
+            polled.get_or_create(&labels).set(at as f64 / 1000.0);
+            unacknowledged.get_or_create(&labels).set(node.status.unacknowledged as f64);
+            healthy.get_or_create(&labels).set((node.health < Health::Settling).into());
+        }
+    }
+    let jobs = gauge("jobs", "Jobs that wait, run, or wait after a failure");
+    for job in status.jobs.iter().map(|job| &job.status) {
+        let is_retried = job.state == JobState::Waiting && job.error.is_some();
+        let state = if is_retried { "retrying".to_owned() } else { word(job.state) };
+        jobs.get_or_create(&labels([("source", &job.source), ("state", &state)])).inc();
+    }
+    let lag = gauge("handler_lag_seconds", "For how long a handler has had work to do");
+    let failing = gauge("handler_failing", "1 if the last run of a handler failed");
+    for handler in &status.handlers {
+        let labels = labels([("handler", &handler.name)]);
+        lag.get_or_create(&labels).set(handler.lag_seconds);
+        failing.get_or_create(&labels).set(handler.last_error.is_some().into());
+    }
+    registry
+}
+
+fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
+    pairs.into_iter().map(|(name, value)| (name, value.to_owned())).collect()
+}
+
+/// `NotFound` becomes `not_found`.
+fn word(variant: impl std::fmt::Debug) -> String {
+    let letters = format!("{variant:?}");
+    let spell = |letter: char| match letter.is_uppercase() {
+        true => format!("_{}", letter.to_lowercase()),
+        false => letter.to_string(),
+    };
+    letters.chars().map(spell).collect::<String>().trim_start_matches('_').to_owned()
+}

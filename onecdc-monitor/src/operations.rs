@@ -1,0 +1,132 @@
+//! What both the commands and the page can ask and do.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, FixedOffset};
+use futures::{StreamExt, TryStreamExt, stream};
+use onecdc_core::queue::JobId;
+use onecdc_core::runs::{RoutineState, Runs};
+use onecdc_core::{Error, Kind, Result};
+use onecdc_runtime::{Load, Runtime, Source};
+use onecdc_sink_postgres::{Database, ListedRun, Replica, StoredLetter};
+use serde::Serialize;
+
+use crate::{SourceStatus, Status};
+
+/// Feeds need the other connections.
+const STATUS_QUERIES_AT_ONCE: usize = 2;
+
+/// A runtime with its database and sources, as an operator handles them.
+#[derive(Clone)]
+pub struct Operations {
+    pub(crate) database: Database,
+    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) sources: Vec<Wired>,
+}
+
+/// One source and its replica.
+#[derive(Clone)]
+pub struct Wired {
+    /// The source.
+    pub source: Arc<Source>,
+    /// Its replica.
+    pub replica: Replica,
+}
+
+/// A reload, an extract or an import.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct ListedRoutine {
+    /// Its name.
+    pub name: String,
+    /// Its schedule, in words.
+    pub schedule: String,
+    /// When it fires next, in its own zone.
+    pub next_firing: Option<DateTime<FixedOffset>>,
+    /// Its last run.
+    pub last_run: Option<ListedRun>,
+}
+
+impl Operations {
+    /// `sources` are those of `runtime`, whose queue is `database`.
+    pub fn new(database: Database, runtime: Arc<Runtime>, sources: Vec<Wired>) -> Self {
+        Self { database, runtime, sources }
+    }
+
+    /// How everything stands, whichever processes do the work. It asks 1C nothing.
+    pub async fn status(&self) -> Result<Status> {
+        self.status_after(Duration::MAX).await
+    }
+
+    pub(crate) async fn status_after(&self, watched_for: Duration) -> Result<Status> {
+        let read = |Wired { source, replica }| async move {
+            let replica = replica.status().await?;
+            Ok::<_, Error>(SourceStatus::new(
+                source.name(),
+                source.settings(),
+                &replica,
+                watched_for,
+            ))
+        };
+        let sources = stream::iter(self.sources.clone()).map(read).buffered(STATUS_QUERIES_AT_ONCE);
+        let (sources, jobs) = (sources.try_collect().await?, self.database.jobs(0).await?);
+        Ok(Status { sources, jobs, handlers: self.database.handlers().await? })
+    }
+
+    /// The routines, with their next firings and last runs.
+    pub async fn routines(&self) -> Result<Vec<ListedRoutine>> {
+        let states = self.database.routine_states().await?;
+        let last_runs = self.database.last_runs(None, 1).await?;
+        let first_seen = self.database.now().await?;
+        let unseen = RoutineState { first_seen, first_run: None, fired_through: None };
+        let listed = self.runtime.schedules().map(|(name, schedule)| {
+            let next = schedule.next_firing(states.get(name).unwrap_or(&unseen));
+            ListedRoutine {
+                name: name.to_owned(),
+                schedule: schedule.to_string(),
+                next_firing: next.map(|next| next.with_timezone(&schedule.zone()).fixed_offset()),
+                last_run: last_runs.iter().find(|run| run.routine == name).cloned(),
+            }
+        });
+        Ok(listed.collect())
+    }
+
+    /// Stops a job that waits or runs. What it has committed stays.
+    pub async fn cancel(&self, id: JobId) -> Result<()> {
+        let missing = || Error::new(Kind::NotFound, format!("no job {id} waits or runs"));
+        let job = self.database.cancel(id).await?.ok_or_else(missing)?;
+        // Or the books would ask for the same load again.
+        match (self.source(&job.source), Load::of_job(&job)) {
+            (Ok(wired), Some(load)) => wired.replica.withdraw_load(&load.object).await,
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn source(&self, name: &str) -> Result<&Wired> {
+        let wired = self.sources.iter().find(|wired| wired.source.name() == name);
+        wired.ok_or_else(|| Error::new(Kind::NotFound, format!("there is no source {name}")))
+    }
+}
+
+impl Wired {
+    /// Reads the entries of these dead letters from 1C again, which closes those that it cures.
+    pub async fn retry(&self, letters: impl IntoIterator<Item = &StoredLetter>) -> Result<()> {
+        let (keyless, keys): (Vec<_>, Vec<_>) = letters
+            .into_iter()
+            .map(|letter| letter.key.clone())
+            .partition(|key| key.parts.is_empty());
+        if !keyless.is_empty() {
+            tracing::warn!("a letter with no key cannot be retried. Load its object, then drop it");
+        }
+        let retry = async {
+            // The cure may have been a change to the configuration.
+            self.source.fresh_metadata().await?;
+            self.source.reread(&keys).await
+        };
+        for (key, cause) in retry.await.map_err(|error| error.within(self.source.name()))? {
+            tracing::warn!("{}: {key}: {cause}", self.source.name());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! The listener, its routes, and the sampling behind them.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+use onecdc_core::{Error, Kind, Result};
+use parking_lot::RwLock;
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+
+use crate::guard::{self, Token};
+use crate::history::History;
+use crate::metrics::{self, Metrics};
+use crate::{Operations, Status, actions, pages};
+
+const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
+/// Each source costs a query, so a chain is sampled less often.
+const PAUSE_PER_SOURCE: Duration = Duration::from_millis(50);
+const SAMPLE_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// The monitor's listener.
+pub struct Monitor {
+    listener: TcpListener,
+    address: SocketAddr,
+    token: Option<Token>,
+}
+
+pub(crate) struct Site {
+    pub(crate) operations: Operations,
+    pub(crate) history: RwLock<History>,
+    /// However many people watch, the database is asked once.
+    latest: RwLock<Result<Arc<Status>>>,
+    metrics: Arc<Metrics>,
+}
+
+pub(crate) type Shared = State<Arc<Site>>;
+pub(crate) type Answer<T> = Result<T, Refusal>;
+pub(crate) struct Refusal(pub(crate) Error);
+
+impl Monitor {
+    /// Starts to listen. Any address but loopback needs a token.
+    pub async fn bind(address: SocketAddr, token: Option<&str>) -> Result<Self> {
+        let token = token.map(str::trim).filter(|token| !token.is_empty());
+        if token.is_none() && !address.ip().is_loopback() {
+            return Err(Error::new(Kind::Config, format!("a monitor on {address} needs a token"))
+                .with_remedy("Set `token` under [monitor], or ONECDC_MONITOR_TOKEN"));
+        }
+        let refused =
+            |cause| Error::new(Kind::Rejected, format!("cannot listen on {address}: {cause}"));
+        let listener = TcpListener::bind(address).await.map_err(refused)?;
+        let address = listener.local_addr().map_err(refused)?;
+        Ok(Self { listener, address, token: token.map(|token| Token::new(token.as_bytes())) })
+    }
+
+    /// Where it listens, with the port that the system chose if it was given 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Counts the runtime's work from now on, and serves until the future is dropped.
+    pub fn serve(self, operations: Operations) -> impl Future<Output = Infallible> {
+        let metrics = Arc::new(Metrics::new());
+        operations.runtime.report_to(metrics.clone());
+        let latest = RwLock::new(Err(Error::new(Kind::Unavailable, "the monitor is starting")));
+        let site = Arc::new(Site { operations, history: RwLock::default(), latest, metrics });
+        let routes = routes(self.token).with_state(site.clone());
+        async move {
+            let began = Instant::now();
+            // It retries after any error, and so never ends.
+            let serve = axum::serve(self.listener, routes).into_future();
+            tokio::join!(serve, site.keep_sampling(began)).1
+        }
+    }
+}
+
+fn routes(token: Option<Token>) -> Router<Arc<Site>> {
+    let asset =
+        |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
+    Router::new()
+        .route("/", get(pages::overview))
+        .route("/sources/{name}", get(pages::source))
+        .route("/jobs", get(pages::jobs))
+        .route("/runs", get(pages::runs))
+        .route("/runs/{id}", get(pages::run))
+        .route("/handlers", get(pages::handlers))
+        .route("/dead-letters", get(pages::letters))
+        .route("/dead-letters/{source}/{id}", get(pages::letter))
+        .route("/actions/run", post(actions::run))
+        .route("/actions/reload", post(actions::reload))
+        .route("/actions/rebuild", post(actions::rebuild))
+        .route("/actions/retry", post(actions::retry))
+        .route("/actions/cancel", post(actions::cancel))
+        .route("/metrics", get(render_metrics))
+        .route("/style.css", asset("text/css", include_str!("../assets/style.css")))
+        .route("/live.js", asset("text/javascript", include_str!("../assets/live.js")))
+        .route("/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
+        .layer(middleware::from_fn_with_state(Arc::new(token), guard::check))
+        // These tell nothing, and probes have no token.
+        .route("/health", get(async || "ok"))
+        .route("/ready", get(ready))
+}
+
+async fn render_metrics(State(site): Shared) -> impl IntoResponse {
+    ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], site.metrics.render(site.status().ok().as_deref()))
+}
+
+async fn ready(State(site): Shared) -> (StatusCode, &'static str) {
+    match site.status() {
+        Ok(_) => (StatusCode::OK, "ok"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database is out of reach"),
+    }
+}
+
+impl Site {
+    pub(crate) fn status(&self) -> Result<Arc<Status>> {
+        self.latest.read().clone()
+    }
+
+    async fn keep_sampling(&self, began: Instant) -> Infallible {
+        let pause = SHORTEST_PAUSE.max(PAUSE_PER_SOURCE * self.operations.sources.len() as u32);
+        loop {
+            let status =
+                timeout(SAMPLE_TIMEOUT, self.operations.status_after(began.elapsed())).await;
+            let silent = |_| Err(Error::new(Kind::Timeout, "the database does not answer"));
+            let status = status.unwrap_or_else(silent).map(Arc::new);
+            if let Ok(status) = &status {
+                self.history.write().add(Instant::now(), &status.sources);
+            }
+            *self.latest.write() = status;
+            sleep(pause).await;
+        }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl Refusal {
+    pub(crate) fn status(&self) -> StatusCode {
+        match self.0.kind() {
+            Kind::NotFound => StatusCode::NOT_FOUND,
+            Kind::Config => StatusCode::BAD_REQUEST,
+            _ => StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.status(), self.0.to_string()).into_response()
+    }
+}

@@ -1,0 +1,157 @@
+//! Tells a quiet source from a stuck one.
+
+use std::fmt;
+use std::time::Duration;
+
+use onecdc_core::NodeName;
+use onecdc_runtime::Settings;
+use onecdc_sink_postgres::{HandlerStatus, ListedJob, NodeStatus, ReplicaStatus};
+use serde::Serialize;
+
+/// A node is stalled after three polls and this long.
+const POLL_ALLOWANCE: Duration = Duration::from_secs(10);
+
+/// How everything stands.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Each source.
+    pub sources: Vec<SourceStatus>,
+    /// The jobs that wait or run.
+    pub jobs: Vec<ListedJob>,
+    /// Marts, outputs and other handlers.
+    pub handlers: Vec<HandlerStatus>,
+}
+
+/// How one source stands.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct SourceStatus {
+    /// Its name.
+    pub name: String,
+    /// That of its worst node, or worse for its own error or dead letters.
+    pub health: Health,
+    /// The first error of its nodes, or else its own, with the remedy.
+    pub error: Option<String>,
+    /// How many dead letters are open.
+    pub dead_letters: u64,
+    /// Rows that packets and loads have changed so far.
+    pub rows_changed: u64,
+    /// The nodes that its settings name.
+    pub nodes: Vec<WatchedNode>,
+}
+
+/// A node that the settings name.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct WatchedNode {
+    /// Its `Code` or `Ref_Key`, as the settings have it.
+    pub node: String,
+    /// How it is.
+    pub health: Health,
+    /// What the ledger knows of it.
+    #[serde(flatten)]
+    pub status: NodeStatus,
+}
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Health {
+    /// Polls succeed, whether or not they bring changes.
+    Healthy,
+    /// It has not been polled yet, and there has not been time to.
+    Starting,
+    /// It is healthy but for open dead letters.
+    DeadLetters,
+    /// A selection was lost, and the node is left alone for a while.
+    Settling,
+    /// No poll has succeeded for too long, and none has failed: 1C hangs, or no process runs.
+    Stalled,
+    /// The last poll failed.
+    Failing,
+}
+
+impl fmt::Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Healthy => "healthy",
+            Self::Starting => "starting",
+            Self::DeadLetters => "dead letters",
+            Self::Settling => "settling",
+            Self::Stalled => "stalled",
+            Self::Failing => "failing",
+        })
+    }
+}
+
+impl SourceStatus {
+    /// `watched_for` is how long a node that was never polled has had.
+    pub(crate) fn new(
+        name: &str,
+        settings: &Settings,
+        replica: &ReplicaStatus,
+        watched_for: Duration,
+    ) -> Self {
+        let watch = |name| WatchedNode::new(name, settings, replica, watched_for);
+        let nodes: Vec<_> = settings.nodes.iter().map(watch).collect();
+        let polls = nodes.iter().map(|node| node.status.last_poll_at);
+        let last_success = polls.chain([replica.metadata_at]).max().flatten();
+        let own =
+            replica.errors.iter().find(|e| e.node.is_empty() && Some(e.noted_at) > last_success);
+        let own = own.map(|noted| noted.error.clone());
+        let health = (nodes.iter().map(|node| node.health))
+            .chain(own.is_some().then_some(Health::Failing))
+            .chain((replica.dead_letters > 0).then_some(Health::DeadLetters));
+        Self {
+            name: name.to_owned(),
+            health: health.max().unwrap_or(Health::Healthy),
+            error: nodes.iter().find_map(|node| node.status.last_error.clone()).or(own),
+            dead_letters: replica.dead_letters,
+            rows_changed: replica.rows_changed,
+            nodes,
+        }
+    }
+
+    /// The lag of its slowest node, in seconds.
+    pub fn lag(&self) -> Option<f64> {
+        self.nodes.iter().filter_map(|node| node.status.lag_seconds).reduce(f64::max)
+    }
+}
+
+impl WatchedNode {
+    fn new(
+        name: &NodeName,
+        settings: &Settings,
+        replica: &ReplicaStatus,
+        watched_for: Duration,
+    ) -> Self {
+        let is_meant = |node: &&NodeStatus| {
+            let code = node.code.as_deref().unwrap_or_default();
+            node.plan.as_ref() == Some(&name.plan) && name.means(node.key.unwrap_or_default(), code)
+        };
+        // A node that was deleted and made again leaves its old row behind.
+        let stored = replica.nodes.iter().filter(is_meant).max_by_key(|node| node.last_poll_at);
+        let mut status = stored.cloned().unwrap_or_default();
+        status.plan = Some(name.plan.clone());
+        let noted = replica.errors.iter().find(|noted| noted.node == name.to_string());
+        if let Some(noted) = noted.filter(|noted| Some(noted.noted_at) > status.last_poll_at) {
+            status.last_error = Some(noted.error.clone());
+        }
+        let longest = (settings.poll * 3 + POLL_ALLOWANCE).as_secs_f64();
+        let health =
+            if status.settling_seconds.is_some_and(|age| age < settings.settle.as_secs_f64()) {
+                Health::Settling
+            } else if status.last_error.is_some() {
+                Health::Failing
+            } else if status.lag_seconds.unwrap_or(watched_for.as_secs_f64()) > longest {
+                Health::Stalled
+            } else if status.lag_seconds.is_none() {
+                Health::Starting
+            } else {
+                Health::Healthy
+            };
+        Self { node: name.node.clone(), health, status }
+    }
+}

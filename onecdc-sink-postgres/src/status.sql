@@ -1,0 +1,20 @@
+select jsonb_build_object(
+    'rows_changed', rows_changed,
+    'metadata_at', (select max(fetched_at) from @.onecdc_metadata),
+    'dead_letters', (select count(*) from @.onecdc_dead_letters where closed_at is null),
+    'errors', array(select to_jsonb(noted) from @.onecdc_errors as noted),
+    'nodes', array(
+        select to_jsonb(node) from (
+            select exchange_name as plan, queue_guid as key, code, last_error, last_packet_at,
+                case when lease_until > now() then reader_owner end as reader,
+                polled_at as last_poll_at,
+                extract(epoch from now() - polled_at) as lag_seconds,
+                case when last_packet_at is not null then committed_no end as last_packet_no,
+                greatest(committed_no - received_no, 0) as unacknowledged,
+                case when packet_since is null then extract(epoch from now() - selecting_since) end
+                    as settling_seconds
+            from @.onecdc_exchange_nodes where epoch > 0
+        ) as node
+    )
+)
+from @.onecdc_source

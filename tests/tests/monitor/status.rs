@@ -1,0 +1,42 @@
+//! `onecdc status`.
+
+use onecdc_sim::{Base, Fault, ITEMS, Record, Request, Times};
+use onecdc_tests::Stand;
+use serde_json::Value;
+
+#[tokio::test]
+async fn it_tells_a_quiet_node_from_a_failing_stalled_or_settling_one() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let node = async |code| {
+        let requests = stand.base.stats().log.len();
+        let status = stand.onecdc.run(&["status", "--json"]).await.expect_code(code).stdout;
+        assert_eq!(stand.base.stats().log.len(), requests, "it asks 1C nothing");
+        serde_json::from_str::<Value>(&status).unwrap()["sources"][0]["nodes"][0].take()
+    };
+    let sync = async |code| stand.onecdc.run(&["sync"]).await.expect_code(code);
+    assert_eq!(node(3).await["health"], "stalled");
+
+    stand.base.inject(Request::Nodes, Times::Once, Fault::html(401, "Unauthorized"));
+    sync(1).await;
+    assert_eq!(node(3).await["health"], "failing");
+    let told = stand.onecdc.run(&["status"]).await.stdout;
+    assert!(told.contains("Check the user and the password"), "{told}");
+
+    stand.base.put(ITEMS, Record::new());
+    sync(0).await;
+    sync(0).await;
+    let quiet = node(0).await;
+    assert_eq!((&quiet["health"], quiet["last_packet_no"].as_u64()), (&"healthy".into(), Some(1)));
+    assert!(quiet["last_poll_at"].as_str() > quiet["last_packet_at"].as_str());
+
+    stand
+        .db
+        .execute("update onecdc.onecdc_exchange_nodes set polled_at = now() - interval '1h'")
+        .await;
+    stand.db.execute("delete from onecdc.onecdc_errors").await;
+    assert_eq!(node(3).await["health"], "stalled");
+
+    stand.base.inject(Request::Select, Times::Once, Fault::DropAfter);
+    sync(1).await;
+    assert_eq!(node(3).await["health"], "settling");
+}
