@@ -15,6 +15,7 @@ use crate::config::{Config, File};
 use crate::exit::Exit;
 use crate::followers::Followers;
 use crate::imports::Imports;
+use crate::inboxes::Inboxes;
 
 const PRIVATE_FOLDER: &str = "onecdc-data";
 const RECONNECT: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(30));
@@ -25,6 +26,7 @@ pub(crate) struct App {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) sources: Vec<Wired>,
     pub(crate) followers: Followers,
+    pub(crate) inboxes: Inboxes,
     /// What it means for the exit status that some sources' schemas could not be opened.
     pub(crate) left_out: Exit,
 }
@@ -46,6 +48,7 @@ impl App {
         // Wrong settings are refused before anything is created.
         let clients = clients(config)?;
         Followers::check(config)?;
+        Inboxes::new(config, &clients)?;
         Imports::new(config)?;
         let work_at = async |url: &str| {
             let app = Self::open_with(patience, config, &clients, url).await?;
@@ -129,7 +132,8 @@ impl App {
             runtime.add_routine(each.name.get_ref(), each.schedule.clone(), each.routine.clone());
         }
         let followers = Followers::open(config, &database, url).await?;
-        Ok(Self { database, runtime: runtime.into(), sources, followers, left_out })
+        let inboxes = Inboxes::new(config, clients)?;
+        Ok(Self { database, runtime: runtime.into(), sources, followers, inboxes, left_out })
     }
 }
 

@@ -6,6 +6,7 @@ mod config;
 mod exit;
 mod followers;
 mod imports;
+mod inboxes;
 mod logging;
 mod output;
 mod signals;

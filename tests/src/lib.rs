@@ -16,7 +16,8 @@
 //! |---|---|
 //! | `ONECDC_TEST_DB_URL` | A PostgreSQL server on which tests may create databases |
 //! | `ONECDC_TEST_BIN` | The `onecdc` binary |
-//! | `ONECDC_TEST_REQUIRE=1` | Lacking either fails a test instead of skipping it |
+//! | `ONECDC_TEST_AMQP_URL`, `…_AMQPS_URL`, `…_AMQP_CA` | A RabbitMQ: see [`rabbitmq::Addresses`] |
+//! | `ONECDC_TEST_REQUIRE=1` | Lacking any of them fails a test instead of skipping it |
 //! | `ONECDC_TEST_REQUIRE_SHARED=1` | So does lacking the recordings |
 //!
 //! Helpers panic where a test would only unwrap.
@@ -28,6 +29,7 @@ mod database;
 mod names;
 mod needs;
 mod program;
+pub mod rabbitmq;
 mod stand;
 mod wait;
 

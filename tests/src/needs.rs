@@ -49,7 +49,7 @@ pub fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package is inside the workspace")
 }
 
-fn required_variable(name: &str) -> Option<String> {
+pub(crate) fn required_variable(name: &str) -> Option<String> {
     let value = env::var(name).ok().filter(|value| !value.is_empty());
     if value.is_none() {
         skip(&format!("{name} is not set; `cargo xtask test` sets it"), "ONECDC_TEST_REQUIRE");

@@ -53,6 +53,17 @@ pub(crate) fn postgres() -> Result<()> {
     Ok(())
 }
 
+#[cfg(unix)]
+pub(crate) fn rabbitmq() -> Result<()> {
+    if onecdc_tests::rabbitmq::server_program().is_none() {
+        system_package("RabbitMQ", |manager| match manager.program {
+            "brew" | "pacman" => "rabbitmq",
+            _ => "rabbitmq-server",
+        })?;
+    }
+    Ok(())
+}
+
 pub(crate) fn lint_tools() -> Result<()> {
     for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
         if !succeeds(cargo().args([subcommand, "--version"])) {

@@ -4,6 +4,7 @@ mod bench;
 mod fuzz;
 mod install;
 mod postgres;
+mod rabbitmq;
 mod shell;
 
 use std::path::PathBuf;
@@ -19,9 +20,9 @@ use crate::shell::{build_release, cargo, run};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Check formatting, lints and docs, and run every test against a throwaway PostgreSQL
+    /// Check formatting, lints and docs, and run every test against throwaway servers
     Test,
-    /// Start a throwaway PostgreSQL for `cargo test`, and wait for Ctrl-C
+    /// Start a throwaway PostgreSQL and RabbitMQ for `cargo test`, and wait for Ctrl-C
     Db,
     /// Replicate a simulated base into a private PostgreSQL
     Demo {
@@ -89,9 +90,11 @@ async fn test() -> Result<()> {
         "simulation",
     ]))?;
     with_server(async |url| {
+        let broker = rabbitmq::start().await?;
         run(cargo()
             .arg("test")
             .args(everything)
+            .envs(broker.variables())
             .env("ONECDC_TEST_DB_URL", url)
             .env("ONECDC_TEST_BIN", &binary)
             .env("ONECDC_TEST_REQUIRE", "1"))
@@ -101,9 +104,11 @@ async fn test() -> Result<()> {
 
 async fn db() -> Result<()> {
     with_server(async |url| {
+        let broker = rabbitmq::start().await?;
+        broker.variables().for_each(|(name, value)| println!("export {name}='{value}'"));
         println!("export ONECDC_TEST_DB_URL='{url}'");
         println!("export ONECDC_TEST_BIN='{}'", shell::release_binary("onecdc")?.display());
-        eprintln!("Build that binary with `cargo build --release`. Ctrl-C removes the server.");
+        eprintln!("Build that binary with `cargo build --release`. Ctrl-C removes the servers.");
         std::future::pending().await
     })
     .await

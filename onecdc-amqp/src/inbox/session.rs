@@ -21,6 +21,7 @@ use crate::broker::explain;
 use crate::link::Link;
 
 const RETRY: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(30));
+const LOCK_TRUSTED_FOR: Duration = Duration::from_millis(500);
 const MAX_BODY_BYTES: usize = 32 << 20;
 const CONSUMER_TAG: &str = "onecdc";
 
@@ -31,13 +32,14 @@ pub(super) struct Session<'a> {
     /// When whatever an earlier consumer asked of 1C has ended.
     settled_at: Instant,
     /// Requests and dead copies take turns on the channel, so that each gets its own answer.
-    turn: Mutex<()>,
+    /// It holds when the broker last agreed that the lock is ours.
+    turn: Mutex<Option<Instant>>,
 }
 
 impl<'a> Session<'a> {
     pub(super) fn new(inbox: &'a Inbox, link: &'a Link) -> Self {
         let settled_at = Instant::now() + inbox.settings.settle;
-        Self { inbox, link, settled_at, turn: Mutex::new(()) }
+        Self { inbox, link, settled_at, turn: Mutex::new(None) }
     }
 
     /// After `stop`, it takes no more messages, and ends when it has finished those that it holds.
@@ -152,9 +154,13 @@ impl<'a> Session<'a> {
 
     /// A process that was frozen or cut off must not write what its successor has overwritten.
     async fn check_lock(&self) -> Result<()> {
-        let _turn = self.turn.lock().await;
-        let lock = self.inbox.queues.lock(self.link.channel.clone());
-        self.link.promptly(async { lock.await.map(drop).map_err(explain) }).await
+        let mut checked_at = self.turn.lock().await;
+        if checked_at.is_none_or(|at| at.elapsed() > LOCK_TRUSTED_FOR) {
+            let (now, lock) = (Instant::now(), self.inbox.queues.lock(self.link.channel.clone()));
+            self.link.promptly(async { lock.await.map_err(explain) }).await?;
+            *checked_at = Some(now);
+        }
+        Ok(())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod dead_letters;
 mod demo;
+mod inboxes;
 mod jobs;
 mod load;
 mod marts;
@@ -51,6 +52,9 @@ pub(crate) enum Command {
     /// Look at, explain or rebuild marts
     #[command(subcommand)]
     Marts(marts::Command),
+    /// Look at the queues that feed 1C, and send their dead messages back
+    #[command(subcommand)]
+    Inboxes(inboxes::Command),
     /// Replicate a simulated base into a private PostgreSQL, and query it
     Demo(demo::Arguments),
 }
@@ -87,6 +91,7 @@ pub(crate) async fn perform(command: Option<Command>, context: &Context) -> Resu
         Command::DeadLetters(command) => dead_letters::perform(command, context).await,
         Command::Jobs(command) => jobs::perform(command, context).await,
         Command::Marts(command) => marts::perform(command, context).await,
+        Command::Inboxes(command) => inboxes::perform(command, context).await,
         Command::Demo(arguments) => demo::perform(arguments, context).await,
     }
 }

@@ -34,7 +34,7 @@ pub(super) async fn perform(context: &Context) -> Result<Exit> {
 /// Everything that is configured. The monitor answers for as long as a stop takes.
 pub(super) async fn work(app: &App, monitor: Option<Monitor>, stop: &CancellationToken) {
     let served = monitor.map(|monitor| tokio::spawn(monitor.serve(app.operations())));
-    tokio::join!(app.runtime.run(stop), app.followers.run(stop));
+    tokio::join!(app.runtime.run(stop), app.followers.run(stop), app.inboxes.run(stop));
     served.iter().for_each(JoinHandle::abort);
 }
 

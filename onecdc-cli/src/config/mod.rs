@@ -5,6 +5,7 @@ pub(crate) mod environment;
 mod extract;
 mod file;
 mod import;
+mod inbox;
 mod marts;
 mod monitor;
 mod outputs;
@@ -46,6 +47,7 @@ pub(crate) struct Config {
     pub(crate) imports: BTreeMap<Spanned<String>, import::ImportConfig>,
     pub(crate) marts: Option<Spanned<marts::MartsConfig>>,
     pub(crate) outputs: BTreeMap<Spanned<String>, outputs::OutputConfig>,
+    pub(crate) inboxes: BTreeMap<Spanned<String>, inbox::InboxConfig>,
     /// What the scheduled tables come to.
     #[serde(skip)]
     pub(crate) routines: Vec<routines::ScheduledRoutine>,
@@ -71,6 +73,7 @@ impl Config {
                  ONECDC_QUEUE_GUID. `onecdc demo` needs no settings",
             ));
         }
+        config.check_inboxes()?;
         config.routines = config.gather_routines()?;
         Ok(config)
     }

@@ -7,6 +7,8 @@ mod floor;
 mod load;
 mod marts;
 mod packets;
+#[cfg(unix)]
+mod publish;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -56,6 +58,9 @@ enum Scenario {
     Big,
     /// A full load of a register
     Load,
+    /// The RabbitMQ output beside a bare publisher
+    #[cfg(unix)]
+    Publish,
     /// 200 bases in one process, some of them hanging
     Chain,
     /// A grouped mart against REFRESH MATERIALIZED VIEW
@@ -100,6 +105,10 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         }
         if wants(Scenario::Marts) && !options.skip_ours {
             marts::compare(&bench, options.facts, options.group_rows.get()).await?;
+        }
+        #[cfg(unix)]
+        if wants(Scenario::Publish) {
+            publish::compare(&bench).await?;
         }
         Ok(())
     })

@@ -4,6 +4,7 @@
 
 mod clickhouse;
 mod command;
+mod rabbitmq;
 mod webhook;
 
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use super::File;
 use super::values::Interval;
 
 /// The keys that say where an output goes.
-const KINDS: &[&str] = &["clickhouse", "webhook", "command"];
+const KINDS: &[&str] = &["clickhouse", "rabbitmq", "webhook", "command"];
 /// The keys of [`OutputConfig`]. All others belong to the destination.
 const COMMON_KEYS: [&str; 3] = ["tables", "min_interval", "wake_on_loads"];
 
@@ -37,6 +38,7 @@ pub(crate) struct OutputConfig {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Destination {
     ClickHouse(clickhouse::ClickHouseConfig),
+    Rabbitmq(rabbitmq::RabbitmqConfig),
     Webhook(webhook::WebhookConfig),
     Command(command::CommandConfig),
 }
@@ -69,6 +71,7 @@ impl OutputConfig {
                 Err(Error::new(Kind::Config, "`tables` is missing or empty"))
             }
             Destination::ClickHouse(config) => config.handler(common),
+            Destination::Rabbitmq(config) => config.handler(common),
             Destination::Webhook(config) => config.handler(common),
             Destination::Command(config) => config.handler(common),
         };

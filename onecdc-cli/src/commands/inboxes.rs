@@ -1,0 +1,100 @@
+//! `onecdc inboxes`.
+
+use clap::Subcommand;
+use onecdc_amqp::{Backlog, DeadMessage, Queues};
+use onecdc_core::{Error, Kind, Result};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Context;
+use crate::config::Config;
+use crate::exit::Exit;
+use crate::output::or_dash;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Count the waiting and the dead messages of each inbox
+    List,
+    /// Show an inbox's dead messages and why they died; with --json, their bodies too
+    Dead {
+        /// The inbox
+        name: String,
+        /// Show at most this many, the oldest first
+        #[arg(long, default_value_t = 100)]
+        limit: u32,
+    },
+    /// Send dead messages back to the end of the inbox's queue
+    Retry {
+        /// The inbox
+        name: String,
+        /// Only the messages with this id; can be repeated [default: all]
+        #[arg(long = "id", value_name = "ID")]
+        ids: Vec<String>,
+    },
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    inbox: &'a str,
+    queue: &'a str,
+    #[serde(flatten)]
+    backlog: Backlog,
+}
+
+pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit> {
+    let config = context.config()?;
+    let work = async {
+        match command {
+            Command::List => Ok(list(&config, context).await),
+            Command::Dead { name, limit } => dead(&queues(&config, &name)?, limit, context).await,
+            Command::Retry { name, ids } => retry(&queues(&config, &name)?, &ids, context).await,
+        }
+    };
+    context.unless_stopped(work).await
+}
+
+async fn list(config: &Config, context: &Context) -> Exit {
+    let (mut exit, mut rows) = (Exit::Done, Vec::new());
+    for (name, inbox) in &config.inboxes {
+        if config.sources.contains_key(&inbox.source) {
+            let backlog = async { inbox.queues(&config.file)?.backlog().await }.await;
+            let backlog = exit.check(backlog.map_err(|error| error.within(name)));
+            let (inbox, queue) = (name.get_ref(), &inbox.queue);
+            rows.extend(backlog.map(|backlog| Row { inbox, queue, backlog }));
+        }
+    }
+    context.output.print_rows(&rows, ["inbox", "queue", "waiting", "dead", "consumers"], |row| {
+        let Backlog { waiting, dead, consumers, .. } = row.backlog;
+        let [waiting, dead, consumers] = [waiting, dead, consumers].map(|count| count.to_string());
+        [row.inbox.to_owned(), row.queue.to_owned(), waiting, dead, consumers]
+    });
+    exit
+}
+
+async fn dead(queues: &Queues, limit: u32, context: &Context) -> Result<Exit> {
+    let messages = queues.dead_messages(limit).await?;
+    context.output.print_rows(&messages, ["id", "died at", "reason"], |message| {
+        [&message.id, &message.died_at, &message.reason].map(|cell| or_dash(cell.as_ref()))
+    });
+    Ok(Exit::Done)
+}
+
+async fn retry(queues: &Queues, ids: &[String], context: &Context) -> Result<Exit> {
+    let is_named = |message: &DeadMessage| message.id.as_ref().is_some_and(|id| ids.contains(id));
+    let moved = queues.send_back(|message| ids.is_empty() || is_named(message)).await?;
+    if moved == 0 && !ids.is_empty() {
+        return Err(Error::new(Kind::NotFound, "no dead message has such an id"));
+    }
+    context
+        .output
+        .print(&json!({ "sent_back": moved }), |_| format!("Messages sent back: {moved}"));
+    Ok(Exit::Done)
+}
+
+fn queues(config: &Config, name: &str) -> Result<Queues> {
+    let inbox = config.inboxes.get(name).ok_or_else(|| {
+        Error::new(Kind::Config, format!("there is no inbox {name}"))
+            .with_remedy("`onecdc inboxes list` names them")
+    })?;
+    inbox.queues(&config.file).map_err(|error| error.within(name))
+}

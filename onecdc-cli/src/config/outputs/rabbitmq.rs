@@ -1,0 +1,33 @@
+//! An output with `rabbitmq`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use onecdc_amqp::Publisher;
+use onecdc_core::Result;
+use onecdc_core::handler::Handler;
+use serde::Deserialize;
+
+use super::Common;
+use crate::config::inbox::broker;
+use crate::config::values::Secret;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RabbitmqConfig {
+    rabbitmq: Secret,
+    exchange: Option<String>,
+    #[serde(default)]
+    history: bool,
+    ca_file: Option<PathBuf>,
+}
+
+impl RabbitmqConfig {
+    pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
+        let Common { name, tables, options, file, .. } = common;
+        let broker = broker(&self.rabbitmq, self.ca_file.as_deref(), file)?;
+        let exchange = self.exchange.as_deref().unwrap_or("onecdc");
+        let publisher = Publisher::new(name, broker, exchange, tables)?;
+        Ok(Arc::new(publisher.with_options(options).with_history(self.history)))
+    }
+}

@@ -1,0 +1,8 @@
+//! The `rabbitmq` output and inboxes, through the real binary and a real broker.
+#![cfg(unix)]
+
+mod bus;
+mod faults;
+mod inbox;
+mod output;
+mod service;

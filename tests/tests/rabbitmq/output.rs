@@ -1,0 +1,124 @@
+use lapin::types::{AMQPValue, FieldTable};
+use onecdc_sim::{ITEMS, Record};
+use serde_json::Value as Json;
+
+use crate::bus::{Bus, body, output};
+
+const REBUILD: &str = "update onecdc_handlers set full_rebuild_is_required = true";
+
+fn item(name: &str) -> Record {
+    Record::new().set("Description", name)
+}
+
+fn names(messages: &[Json]) -> Vec<&str> {
+    let mut names: Vec<_> =
+        messages.iter().flat_map(|m| m["row"]["Description"].as_str()).collect();
+    names.sort_unstable();
+    names
+}
+
+#[tokio::test]
+async fn each_version_is_one_exact_persistent_message_with_an_id_of_its_own() {
+    let Some(bus) = Bus::new().await else { return };
+    bus.client.bind(&bus.name, "onecdc.Catalog_Nomenklatura").await;
+    let (onecdc, base) = (bus.with_output(""), &bus.stand.base);
+    let price = "12345678901234567890123456789.123456789";
+    let chair = base.put(ITEMS, item("Стул \"Эко\"").set("Цена", price));
+    onecdc.run(&["sync"]).await.expect_code(0);
+    base.update(&chair, item("Стол"));
+    onecdc.run(&["sync"]).await.expect_code(0);
+    base.delete(&chair);
+    onecdc.run(&["sync"]).await.expect_code(0);
+    onecdc.run(&["sync"]).await.expect_code(0);
+    bus.stand.db.execute(REBUILD).await;
+    onecdc.run(&["sync"]).await.expect_code(0);
+
+    let messages = bus.client.drain(&bus.name).await;
+    let [put, changed, deleted, repeated] = &messages.iter().map(body).collect::<Vec<_>>()[..]
+    else {
+        panic!("{} messages came", messages.len());
+    };
+    assert_eq!((&put["schema"], &put["name_in_1c"]), (&"onecdc".into(), &ITEMS.into()));
+    assert_eq!(put["key"]["Ref_Key"], chair.guid());
+    assert_eq!(put["row"]["Description"], "Стул \"Эко\"");
+    assert_eq!(put["row"]["Tsena"].to_string(), price);
+    assert_eq!([put, changed, deleted].map(|m| m["is_deleted"] == true), [false, false, true]);
+    assert!([put, changed, deleted].is_sorted_by(|a, b| a["stamp"].as_str() < b["stamp"].as_str()));
+    assert!(put["id"] != changed["id"] && changed["id"] != deleted["id"]);
+    assert_eq!(deleted, repeated);
+    for message in &messages {
+        assert_eq!(*message.properties.delivery_mode(), Some(2));
+        assert_eq!(body(message)["id"], message.properties.message_id().clone().unwrap().as_str());
+    }
+}
+
+#[tokio::test]
+async fn history_is_sent_only_on_request_but_a_change_that_a_load_finds_always_is() {
+    let Some(bus) = Bus::new().await else { return };
+    bus.client.bind(&bus.name, "#").await;
+    let (onecdc, base) = (bus.with_output(""), &bus.stand.base);
+    let old = base.history(|base| ["a", "b"].map(|name| base.put(ITEMS, item(name))));
+    base.put(ITEMS, item("new"));
+    onecdc.run(&["sync"]).await.expect_code(0);
+    bus.stand.expect_objects_replicated(&[ITEMS]).await;
+    assert_eq!(names(&bus.received().await), ["new"]);
+
+    base.history(|base| base.update(&old[0], item("corrected")));
+    onecdc.run(&["load", ITEMS]).await.expect_code(0);
+    onecdc.run(&["sync"]).await.expect_code(0);
+    assert_eq!(names(&bus.received().await), ["corrected"]);
+
+    bus.stand.db.execute(REBUILD).await;
+    onecdc.run(&["sync"]).await.expect_code(0);
+    assert_eq!(names(&bus.received().await), ["b", "corrected", "new"]);
+
+    base.history(|base| base.put(ITEMS, item("loaded")));
+    onecdc.run(&["load", ITEMS]).await.expect_code(0);
+    bus.with_output("history = true").run(&["sync"]).await.expect_code(0);
+    assert_eq!(names(&bus.received().await), ["loaded"]);
+}
+
+#[tokio::test]
+async fn an_unroutable_or_refused_message_is_an_error_and_comes_again() {
+    let Some(bus) = Bus::new().await else { return };
+    let onecdc = bus.with_output("");
+    bus.stand.base.put(ITEMS, item("kept"));
+    let unroutable = "no queue takes the routing key onecdc.Catalog_Nomenklatura";
+    onecdc.run(&["sync"]).await.expect_code(1).expect_log(unroutable);
+
+    let mut full = FieldTable::default();
+    full.insert("x-max-length".into(), AMQPValue::LongInt(1));
+    full.insert("x-overflow".into(), AMQPValue::LongString("reject-publish".into()));
+    bus.client.channel.queue_delete(bus.name.as_str().into(), Default::default()).await.unwrap();
+    bus.client.declare(&bus.name, full).await;
+    bus.client.bind(&bus.name, "#").await;
+    bus.client.send(&bus.name, ["{}"]).await;
+    onecdc.run(&["sync"]).await.expect_code(1).expect_log("RabbitMQ refused a message");
+
+    assert_eq!(bus.received().await.len(), 1);
+    onecdc.run(&["sync"]).await.expect_code(0);
+    assert_eq!(names(&bus.received().await), ["kept"]);
+}
+
+#[tokio::test]
+async fn tls_needs_a_trusted_certificate_and_no_failure_shows_the_password() {
+    let Some(bus) = Bus::new().await else { return };
+    bus.client.bind(&bus.name, "#").await;
+    bus.stand.base.put(ITEMS, item("secure"));
+    let sync = async |url: &str, settings: &str| {
+        let onecdc = bus.stand.with_settings(&output(url, &bus.name, settings));
+        onecdc.run(&["sync", "--log-level", "debug"]).await
+    };
+    let (url, tls_url) = (&bus.addresses.url, &bus.addresses.tls_url);
+    let password = url::Url::parse(url).unwrap().password().unwrap().to_owned();
+    for (url, remedy) in [
+        (tls_url.clone(), "name its file in `ca_file`"),
+        (url.replace('@', "x@"), "Check the user and the password"),
+        (url.replace("%2f", "absent"), "Check the virtual host"),
+    ] {
+        let failed = sync(&url, "").await.expect_code(1).expect_log(remedy);
+        assert!(!failed.stderr.contains(&password), "{}", failed.stderr);
+    }
+    sync(tls_url, &format!("ca_file = '{}'", bus.addresses.ca_file)).await.expect_code(0);
+    assert_eq!(names(&bus.received().await), ["secure"]);
+}

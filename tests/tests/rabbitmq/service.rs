@@ -1,0 +1,33 @@
+use std::sync::{Arc, Mutex};
+
+use lapin::BasicProperties;
+use onecdc_sim::{Fault, Request, Times};
+use onecdc_tests::wait_until;
+
+use crate::bus::{Bus, dead_messages};
+
+#[tokio::test]
+async fn a_service_gets_each_body_in_order_with_the_same_key_on_a_repeat() {
+    let Some(bus) = Bus::new().await else { return };
+    let calls = Arc::new(Mutex::new(Vec::new()));
+    let seen = calls.clone();
+    bus.stand.base.serve("hs/orders", move |call| {
+        let body = String::from_utf8(call.body.to_vec()).unwrap();
+        let reply = if body == "0" { (422, "Нет такого склада") } else { (200, "") };
+        seen.lock().unwrap().push((call.idempotency_key.clone().unwrap(), body));
+        (reply.0, reply.1.to_owned())
+    });
+    bus.stand.base.inject(Request::Service, Times::Once, Fault::DropAfter);
+    let identified = |id: &str| BasicProperties::default().with_message_id(id.into());
+    let messages = [("1", identified("one")), ("0", identified("bad")), ("{}", Default::default())];
+    bus.client.publish("", &bus.name, messages).await;
+
+    let onecdc = bus.with_inbox("http_service = 'hs/orders'\nsettle = '1s'");
+    let _process = onecdc.spawn(&["run"]);
+    wait_until("four calls", async || calls.lock().unwrap().len() == 4).await;
+    let sha256 = "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a";
+    let expected = [("one", "1"), ("one", "1"), ("bad", "0"), (sha256, "{}")];
+    assert_eq!(*calls.lock().unwrap(), expected.map(|(key, body)| (key.into(), body.into())));
+    let dead = dead_messages(&onecdc).await;
+    assert!(dead.len() == 1 && dead[0]["reason"].to_string().contains("Нет такого склада"));
+}
