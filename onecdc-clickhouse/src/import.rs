@@ -174,7 +174,8 @@ impl Staged for Staging {
         let (table, staging) = (server.qualify(&slot.table), server.qualify(&name));
         let mut other_days: Vec<(String,)> = Vec::new();
         if slot.day.is_none() {
-            let sql = format!("SELECT DISTINCT {FILE_DATE} FROM {table} WHERE {FILE_DATE} > 0");
+            let is_a_day = format!("{FILE_DATE} > '1970-01-01'");
+            let sql = format!("SELECT DISTINCT {FILE_DATE} FROM {table} WHERE {is_a_day}");
             other_days = server.rows(&sql).await?;
         }
         let day = slot.day.unwrap_or_default();
