@@ -110,7 +110,7 @@ impl Followers {
     }
 }
 
-fn outputs(config: &Config, database_url: &str) -> Result<Vec<Arc<dyn Handler>>> {
+pub(crate) fn outputs(config: &Config, database_url: &str) -> Result<Vec<Arc<dyn Handler>>> {
     let takes_files = |name: &String| config.imports.values().any(|i| i.to.as_ref() == Some(name));
     let outputs = config.outputs.iter();
     let outputs = outputs.filter(|(name, o)| !o.tables.is_empty() || !takes_files(name.get_ref()));

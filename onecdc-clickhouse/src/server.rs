@@ -134,6 +134,17 @@ impl Server {
 
     /// Checks the cluster, and creates the database if there is none.
     pub(crate) async fn prepare(&self) -> Result<()> {
+        // `IF NOT EXISTS` alone would still demand the right to create databases.
+        if self.check().await? {
+            return Ok(());
+        }
+        let database = identifier(&self.0.database);
+        self.execute(&format!("CREATE DATABASE IF NOT EXISTS {database}{}", self.on_cluster()))
+            .await
+    }
+
+    /// Checks the cluster, and tells whether the database exists.
+    pub(crate) async fn check(&self) -> Result<bool> {
         if let Some(name) = &self.0.cluster {
             let sql = "SELECT toUInt32(uniqExact(shard_num)) FROM system.clusters WHERE cluster =";
             let found: Vec<(u32,)> = self.rows(&format!("{sql} {}", literal(name))).await?;
@@ -144,12 +155,9 @@ impl Server {
                     .with_remedy("Set `cluster` to a name in system.clusters that has one shard"));
             }
         }
-        // `IF NOT EXISTS` would still demand the right to create databases.
         let database = identifier(&self.0.database);
-        let create = format!("CREATE DATABASE IF NOT EXISTS {database}{}", self.on_cluster());
         match self.rows::<(u8,)>(&format!("EXISTS DATABASE {database}")).await?[..] {
-            [(1,)] => Ok(()),
-            [_] => self.execute(&create).await,
+            [(exists,)] => Ok(exists == 1),
             _ => Err(failure::foreign(200, &self.place())),
         }
     }

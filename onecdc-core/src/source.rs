@@ -66,6 +66,11 @@ pub trait Reply: Send + Sync {
     /// Waits until all of it has arrived, and gives its size in bytes.
     async fn size(&self) -> Result<u64>;
 
+    /// Exactly what the source sent, unless that may not be kept. Reading blocks while it arrives.
+    fn bytes(&self) -> Option<Box<dyn std::io::Read + Send>> {
+        None
+    }
+
     /// Whether decoding has left entries out on purpose. Such a packet is not empty.
     fn has_withheld_entries(&self) -> bool {
         false
@@ -186,6 +191,8 @@ pub struct Node {
     pub code: String,
     /// Its `Description`.
     pub description: String,
+    /// Whether 1C says that it stands for the base itself. Not every server tells.
+    pub is_own: bool,
     /// The number last selected.
     pub sent_no: MessageNo,
     /// The number last acknowledged.
@@ -197,7 +204,7 @@ impl Node {
     pub fn new(plan: &str, key: Uuid) -> Self {
         let (sent_no, received_no) = Default::default();
         let (code, description) = Default::default();
-        Self { plan: plan.to_owned(), key, code, description, sent_no, received_no }
+        Self { plan: plan.to_owned(), key, code, description, is_own: false, sent_no, received_no }
     }
 }
 

@@ -84,6 +84,14 @@ impl Handler for Command {
         self.options
     }
 
+    async fn check(&self) -> Result<()> {
+        let folder = self.folder.clone().unwrap_or(".".into());
+        which::which_in(&self.program, std::env::var_os("PATH"), folder).map(drop).map_err(|_| {
+            Error::new(Kind::Config, format!("there is no program {}", self.program.display()))
+                .with_remedy("Check `command` and `dir`")
+        })
+    }
+
     async fn handle(&self, window: &Window) -> Result<()> {
         let file = window_file(window).await.map_err(|error| {
             Error::new(Kind::Unavailable, format!("cannot write a temporary file: {error}"))

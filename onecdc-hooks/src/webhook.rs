@@ -124,6 +124,12 @@ impl Handler for Webhook {
         self.options
     }
 
+    /// Any status will do: only a POST would show more, and that is a delivery.
+    async fn check(&self) -> Result<()> {
+        let host = self.url.origin().ascii_serialization();
+        self.client.head(self.url.clone()).send().await.map(drop).map_err(|e| unreachable(&host, e))
+    }
+
     async fn handle(&self, window: &Window) -> Result<()> {
         for span in window.spans() {
             let mut batches = window.read(span, self.size);

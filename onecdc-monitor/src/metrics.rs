@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 
 use onecdc_core::queue::JobState;
 use onecdc_runtime::{Observation, Observer};
-use prometheus_client::encoding::text::{encode_eof, encode_registry};
+use prometheus_client::encoding::text::encode_registry;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -13,7 +13,13 @@ use prometheus_client::registry::Registry;
 
 use crate::{Health, Status};
 
-pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+const COUNTERS: [(&str, &str); 3] = [
+    ("packets", "Packets committed"),
+    ("rows", "Rows that packets and loads inserted, updated or flagged"),
+    ("errors", "Failed polls and jobs"),
+];
 
 type Labels = Vec<(&'static str, String)>;
 type Gauges = Family<Labels, Gauge<f64, AtomicU64>>;
@@ -29,14 +35,11 @@ pub(crate) struct Metrics {
 impl Metrics {
     pub(crate) fn new() -> Self {
         let mut registry = Registry::with_prefix("onecdc");
-        let mut counter = |name, help| {
+        let [packets, rows, errors] = COUNTERS.map(|(name, help)| {
             let family = Family::<Labels, Counter>::default();
             registry.register(name, help, family.clone());
             family
-        };
-        let packets = counter("packets", "Packets committed");
-        let rows = counter("rows", "Rows that packets and loads inserted, updated or flagged");
-        let errors = counter("errors", "Failed polls and jobs");
+        });
         // From 10 ms to 11 minutes.
         let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.01, 4.0, 9));
         let stages = Family::new_with_constructor(buckets);
@@ -49,8 +52,12 @@ impl Metrics {
         let mut text = String::new();
         // Writing to a string cannot fail.
         let _ = encode_registry(&mut text, &self.registry);
-        let _ = encode_registry(&mut text, &gauges(status)).and_then(|()| encode_eof(&mut text));
-        text
+        let _ = encode_registry(&mut text, &gauges(status));
+        // The library writes OpenMetrics. The classic format, which every scraper and promtool
+        // read, differs here only in naming a counter in full.
+        COUNTERS.iter().fold(text, |text, (name, _)| {
+            text.replace(&format!(" onecdc_{name} "), &format!(" onecdc_{name}_total "))
+        })
     }
 }
 

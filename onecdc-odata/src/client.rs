@@ -75,6 +75,16 @@ impl Client {
         self.parse_metadata(self.fetch_metadata().await?).await
     }
 
+    /// The address of its OData interface, with no credentials.
+    pub fn url(&self) -> &str {
+        self.0.http.root.as_str()
+    }
+
+    /// Where its replies are spooled.
+    pub fn spool_dir(&self) -> &std::path::Path {
+        &self.0.limits.spool_dir
+    }
+
     /// Whether anyone on the network path can read the password.
     pub fn sends_password_in_clear(&self) -> bool {
         self.0.http.credentials.is_some() && !self.0.http.root.is_encrypted()

@@ -131,6 +131,10 @@ impl Reply for AtomReply {
     async fn size(&self) -> Result<u64> {
         self.download.size.clone().await
     }
+
+    fn bytes(&self) -> Option<Box<dyn std::io::Read + Send>> {
+        Some(Box::new(self.download.spool.reader()))
+    }
 }
 
 async fn download(

@@ -59,6 +59,8 @@ pub(crate) struct Reader {
     node: Option<Node>,
     streak: Streak,
     report: NodeReport,
+    /// If set, the first reply is left here, and neither stored nor acknowledged.
+    peeked: Option<Option<Arc<dyn Reply>>>,
 }
 
 /// What one round has gathered.
@@ -66,6 +68,21 @@ pub(crate) struct Reader {
 struct InFlight {
     mark: Option<Mark>,
     reply: Option<(Arc<dyn Reply>, Instant)>,
+}
+
+impl Source {
+    /// Selects the node's next packet under its lease, and neither stores nor acknowledges it: it
+    /// comes again. The error says why there is none.
+    pub async fn peek(
+        self: &Arc<Self>,
+        node: &NodeName,
+        stop: &CancellationToken,
+    ) -> Result<Arc<dyn Reply>, Ending> {
+        let mut reader = Reader::new(self, node, stop);
+        (reader.sync, reader.peeked) = (Some(SyncOptions::default()), Some(None));
+        let ending = reader.try_to_hold().await;
+        reader.peeked.flatten().ok_or(ending)
+    }
 }
 
 impl Reader {
@@ -79,7 +96,7 @@ impl Reader {
             ending: Ending::Done,
         };
         let (source, stop, streak) = (source.clone(), stop.clone(), Streak::default());
-        Self { source, stop, sync: None, node: None, streak, report }
+        Self { source, stop, sync: None, node: None, streak, report, peeked: None }
     }
 
     /// Reads the node, or stands by for it, until stopped.
@@ -249,6 +266,10 @@ impl Reader {
         let (Some(mark), Some((reply, began))) = (flight.mark, flight.reply) else {
             unreachable!("the cycle looks and selects before it applies");
         };
+        if let Some(peeked) = &mut self.peeked {
+            *peeked = Some(reply);
+            return Err(Error::stopped());
+        }
         let source = &self.source;
         let _turn = match source.shared.arriving_packets.try_acquire() {
             Ok(turn) => Some(turn),

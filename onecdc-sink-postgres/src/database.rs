@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use crate::failure::Explain;
 use crate::handlers::Shared;
+use crate::inspector::Inspector;
 use crate::migrations::{self, HANDLERS, QUEUE};
 use crate::schema::Schema;
 use crate::sessions::Sessions;
@@ -118,20 +119,19 @@ impl DatabaseBuilder {
         self
     }
 
-    /// Connects, and creates or migrates the queue's tables.
-    pub async fn connect(self) -> Result<Database> {
-        if self.max_connections < FEWEST_CONNECTIONS {
-            return Err(Error::new(Kind::Config, "max_connections must be at least 6"));
-        }
-        let worker = worker_name();
-        let options = parse_url(&self.url)?.application_name(&worker).disable_statement_logging();
+    /// Connects only to look: nothing is created or migrated.
+    pub async fn inspect(&self) -> Result<Inspector> {
+        self.look(&parse_url(&self.url)?.disable_statement_logging()).await
+    }
+
+    async fn look(&self, options: &PgConnectOptions) -> Result<Inspector> {
         let place = format!("{}:{}", options.get_host(), options.get_port());
         // A pool would retry, and then report a timeout in place of the cause.
-        let mut first = connect(&options).await.map_err(|error| error.within(place))?;
+        let mut connection = connect(options).await.map_err(|error| error.within(place))?;
         let (default_schema, encoding): (String, String) = sqlx::query_as(
             "select coalesce(current_schema(), 'public')::text, getdatabaseencoding()::text",
         )
-        .fetch_one(&mut first)
+        .fetch_one(&mut connection)
         .await
         .explain()?;
         if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
@@ -139,6 +139,18 @@ impl DatabaseBuilder {
                 .with_remedy("1C's text needs a database created with ENCODING 'UTF8'"));
         }
         let queue_schema = Schema::new(self.queue_schema.as_ref().unwrap_or(&default_schema))?;
+        Ok(Inspector { connection, default_schema, queue_schema })
+    }
+
+    /// Connects, and creates or migrates the queue's tables.
+    pub async fn connect(self) -> Result<Database> {
+        if self.max_connections < FEWEST_CONNECTIONS {
+            return Err(Error::new(Kind::Config, "max_connections must be at least 6"));
+        }
+        let worker = worker_name();
+        let options = parse_url(&self.url)?.application_name(&worker).disable_statement_logging();
+        let Inspector { connection: mut first, default_schema, queue_schema } =
+            self.look(&options).await?;
         migrations::apply(&mut first, &queue_schema, &QUEUE).await?;
         migrations::apply(&mut first, &queue_schema, &HANDLERS).await?;
         first.close().await.explain()?;

@@ -72,6 +72,12 @@ pub struct Script {
 impl Database {
     /// The scripts that a run has run, in their order.
     pub async fn scripts(&self, run: RunId) -> Result<Vec<Script>> {
+        // The table appears with the first import.
+        let table = sqlx::query_scalar::<_, bool>("select to_regclass($1) is not null");
+        let table = table.bind(self.queue().qualify("onecdc_import_scripts"));
+        if !table.fetch_one(self.pool()).await.explain()? {
+            return Ok(Vec::new());
+        }
         let scripts = self.queue().rows(
             "select script, extract(epoch from duration)::float8, error from @.onecdc_import_scripts
              where job_id in (select id from @.onecdc_jobs where run_id = $1) order by id",

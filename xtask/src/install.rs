@@ -20,7 +20,7 @@ struct PackageManager {
 const PACKAGE_MANAGERS: [PackageManager; 5] = [
     PackageManager {
         program: "apt-get",
-        install: &["install", "--yes"],
+        install: &["install", "--yes", "--no-install-recommends"],
         postgres: "postgresql",
         python: "python3-venv",
     },
@@ -60,6 +60,23 @@ pub(crate) fn rabbitmq() -> Result<()> {
             "brew" | "pacman" => "rabbitmq",
             _ => "rabbitmq-server",
         })?;
+    }
+    Ok(())
+}
+
+/// What the monitor's tests need.
+pub(crate) fn browser_and_promtool() -> Result<()> {
+    let lacks = |program| !succeeds(Command::new(program).arg("--version"));
+    if lacks("chromedriver") {
+        system_package("Chromium and its driver", |manager| match manager.program {
+            "apt-get" => "chromium-driver",
+            "apk" => "chromium-chromedriver",
+            "pacman" => "chromium",
+            _ => "chromedriver",
+        })?;
+    }
+    if lacks("promtool") {
+        system_package("promtool", |_| "prometheus")?;
     }
     Ok(())
 }

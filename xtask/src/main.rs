@@ -75,25 +75,20 @@ async fn perform(task: Task) -> Result<()> {
 
 async fn test() -> Result<()> {
     install::lint_tools()?;
+    install::browser_and_promtool()?;
     let everything = ["--workspace", "--all-features"];
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(cargo().arg("clippy").args(everything).args(["--all-targets", "--", "-D", "warnings"]))?;
     run(cargo().args(["doc", "--no-deps"]).args(everything).env("RUSTDOCFLAGS", "-D warnings"))?;
-    let binary = build_release(&[])?;
-    // Only an optimised build runs all of its schedules.
-    run(cargo().args([
-        "test",
-        "--release",
-        "--package",
-        "onecdc-runtime",
-        "--test",
-        "simulation",
-    ]))?;
+    // One optimised build serves the binary and the tests, whose simulation needs the speed.
+    let optimised = ["--release", "--workspace"];
+    run(cargo().arg("build").args(optimised).args(["--bins", "--tests"]))?;
+    let binary = shell::release_binary("onecdc")?;
     with_server(async |url| {
         let broker = rabbitmq::start().await?;
         run(cargo()
-            .arg("test")
-            .args(everything)
+            .args(["test", "--no-fail-fast"])
+            .args(optimised)
             .envs(broker.variables())
             .env("ONECDC_TEST_DB_URL", url)
             .env("ONECDC_TEST_BIN", &binary)

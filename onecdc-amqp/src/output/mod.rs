@@ -166,6 +166,11 @@ impl Handler for Publisher {
         self.options
     }
 
+    async fn check(&self) -> Result<()> {
+        let connection = self.broker.connect(&self.name).await?;
+        connection.close(200, "checked".into()).await.map_err(explain)
+    }
+
     async fn handle(&self, window: &Window) -> Result<()> {
         let idle = self.idle_link.lock().await.take();
         let link = match idle.filter(Link::is_open) {

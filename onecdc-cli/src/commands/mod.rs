@@ -2,13 +2,16 @@
 
 mod dead_letters;
 mod demo;
+mod doctor;
 mod inboxes;
+mod init;
 mod jobs;
 mod load;
 mod marts;
 mod nodes;
 mod objects;
 mod progress;
+mod record;
 mod run;
 mod runs;
 mod selection;
@@ -41,7 +44,7 @@ pub(crate) enum Command {
     Status,
     /// List the objects that 1C publishes, and their tables
     Objects(objects::Arguments),
-    /// List the nodes of exchange plans
+    /// List the nodes of exchange plans, or make one
     Nodes(nodes::Arguments),
     /// Look at, retry or drop the entries that could not be stored
     #[command(subcommand)]
@@ -55,6 +58,12 @@ pub(crate) enum Command {
     /// Look at the queues that feed 1C, and send their dead messages back
     #[command(subcommand)]
     Inboxes(inboxes::Command),
+    /// Write a commented onecdc.toml for a base
+    Init(init::Arguments),
+    /// Check the whole path, and say how to fix what is wrong. It changes nothing
+    Doctor,
+    /// Save $metadata and a packet for a bug report, without acknowledging it
+    Record(record::Arguments),
     /// Replicate a simulated base into a private PostgreSQL, and query it
     Demo(demo::Arguments),
 }
@@ -92,6 +101,9 @@ pub(crate) async fn perform(command: Option<Command>, context: &Context) -> Resu
         Command::Jobs(command) => jobs::perform(command, context).await,
         Command::Marts(command) => marts::perform(command, context).await,
         Command::Inboxes(command) => inboxes::perform(command, context).await,
+        Command::Init(arguments) => init::perform(arguments, context).await,
+        Command::Doctor => doctor::perform(context).await,
+        Command::Record(arguments) => record::perform(arguments, context).await,
         Command::Demo(arguments) => demo::perform(arguments, context).await,
     }
 }

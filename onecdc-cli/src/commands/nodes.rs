@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use clap::Args;
-use onecdc_core::{Error, Kind, Node, Result};
+use clap::{Args, Subcommand};
+use onecdc_core::{Error, Kind, Node, NodeName, Result};
 use onecdc_odata::Client;
 use serde::Serialize;
 
@@ -14,8 +14,22 @@ use crate::exit::Exit;
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// The exchange plan [default: those in the settings, or else all that are published]
-    #[arg(long)]
+    #[arg(long, global = true)]
     plan: Option<String>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a node, unless one has this code. 1C registers changes for it from then on
+    Create {
+        /// Its code, such as CDC
+        code: String,
+        /// Its name in 1C's lists
+        #[arg(long, default_value = "onecdc")]
+        description: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -27,15 +41,25 @@ struct Listed<'a> {
 
 pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<Exit> {
     let config = context.config()?;
+    if arguments.command.is_some() && config.sources.len() > 1 && context.only_sources.is_none() {
+        return Err(Error::new(Kind::Config, "say in which bases with --source"));
+    }
     let (mut exit, mut listed) = (Exit::Done, Vec::new());
     for ((name, source), client) in config.sources.iter().zip(app::clients(&config)?) {
         let plans = match &arguments.plan {
             Some(plan) => [plan.clone()].into(),
             None => source.settings().nodes.into_iter().map(|node| node.plan).collect(),
         };
-        let nodes = context.unless_stopped(nodes_of(&client, plans)).await;
+        let nodes = match &arguments.command {
+            Some(Command::Create { code, description }) => {
+                create(&client, plans, code.trim(), description).await.map(|node| vec![node])
+            }
+            None => context.unless_stopped(nodes_of(&client, plans)).await,
+        };
         let nodes = exit.check(nodes.map_err(|error| error.within(name))).unwrap_or_default();
-        for wanted in source.settings().nodes.iter().filter(|wanted| !wanted.node.is_empty()) {
+        let is_checked =
+            |wanted: &&NodeName| !wanted.node.is_empty() && arguments.command.is_none();
+        for wanted in source.settings().nodes.iter().filter(is_checked) {
             let mut of_its_plan = nodes.iter().filter(|node| node.plan == wanted.plan).peekable();
             if of_its_plan.peek().is_some() && !of_its_plan.any(|n| wanted.means(n.key, &n.code)) {
                 tracing::warn!("{name}: the settings name the node {wanted}, which 1C lacks");
@@ -51,7 +75,7 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
             node.plan.clone(),
             node.code.clone(),
             node.key.to_string(),
-            node.description.clone(),
+            node.description.clone() + if node.is_own { " (the base's own)" } else { "" },
             node.sent_no.to_string(),
             node.received_no.to_string(),
         ]
@@ -59,7 +83,26 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
     Ok(exit)
 }
 
-async fn nodes_of(client: &Client, mut plans: BTreeSet<String>) -> Result<Vec<Node>> {
+async fn create(client: &Client, plans: BTreeSet<String>, code: &str, about: &str) -> Result<Node> {
+    let plans = Vec::from_iter(plans);
+    let ([plan], false) = (&plans[..], code.is_empty()) else {
+        return Err(Error::new(
+            Kind::Config,
+            "give the node a code, and name its plan with --plan",
+        ));
+    };
+    let name = NodeName::new(plan, code);
+    match client.nodes(plan).await?.into_iter().find(|node| name.means(node.key, &node.code)) {
+        Some(node) => {
+            tracing::warn!("{name} exists already. Make sure that nothing else reads it");
+            Ok(node)
+        }
+        None => client.create_node(plan, code, about).await,
+    }
+}
+
+/// Those of `plans` or, if there are none, of every published plan.
+pub(super) async fn nodes_of(client: &Client, mut plans: BTreeSet<String>) -> Result<Vec<Node>> {
     if plans.is_empty() {
         let metadata = client.metadata().await?;
         let published = metadata.objects().iter().filter(|object| object.class() == "ExchangePlan");

@@ -97,7 +97,7 @@ enum Flag {
 }
 
 /// An empty variable counts as unset.
-fn text(name: &str) -> Option<String> {
+pub(crate) fn text(name: &str) -> Option<String> {
     env::var(format!("{PREFIX}{name}")).ok().filter(|text| !text.trim().is_empty())
 }
 

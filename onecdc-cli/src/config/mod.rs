@@ -29,7 +29,7 @@ pub(crate) use database::DatabaseConfig;
 pub(crate) use file::File;
 pub(crate) use source::SourceConfig;
 
-const USUAL_FILE: &str = "onecdc.toml";
+pub(crate) const USUAL_FILE: &str = "onecdc.toml";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

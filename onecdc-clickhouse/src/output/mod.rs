@@ -128,6 +128,10 @@ impl Handler for Output {
         self.options
     }
 
+    async fn check(&self) -> Result<()> {
+        self.server.check().await.map(drop)
+    }
+
     async fn handle(&self, window: &Window) -> Result<()> {
         self.server.prepare().await?;
         let (mut done, mut refusal) = (Vec::new(), None);

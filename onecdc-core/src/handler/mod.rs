@@ -45,6 +45,11 @@ pub trait Handler: Send + Sync {
         Ok(None)
     }
 
+    /// Tries the way to its destination, and changes nothing there.
+    async fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Deals with the changes in `window`.
     ///
     /// `Ok` moves its cursors to the window's end. After `Err`, a crash or cancellation, the window

@@ -27,7 +27,7 @@ const TABS: [(&str, &str); 5] = [
     ("/", "Bases"),
     ("/jobs", "Queue"),
     ("/runs", "Runs"),
-    ("/handlers", "Marts and outputs"),
+    ("/handlers", "Marts"),
     ("/dead-letters", "Dead letters"),
 ];
 

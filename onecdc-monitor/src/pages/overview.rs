@@ -61,7 +61,7 @@ fn headlines(status: &Status, total: &Series) -> Markup {
             (figure("/", "worst lag", Tone::Quiet, lag.map_or("–".to_owned(), length)))
             (figure("/", "rows a minute", Tone::Quiet, count(total.recent_throughput() as u64)))
             (figure("/jobs", "jobs in the queue", Tone::Quiet, count(jobs.len() as u64)))
-            (figure("/handlers", "marts and outputs well", alarm(working < handlers.len(), Tone::Bad), format!("{working} of {}", handlers.len())))
+            (figure("/handlers", "marts and outputs", alarm(working < handlers.len(), Tone::Bad), format!("{working} of {}", handlers.len())))
             (figure("/dead-letters", "dead letters", alarm(letters > 0, Tone::Warning), count(letters)))
         }
     }

@@ -10,6 +10,7 @@ use sqlx::{Connection, PgConnection};
 use super::lock_schema;
 use crate::Replica;
 use crate::failure::Explain;
+use crate::schema::Schema;
 use crate::tables::claim_tables;
 
 pub(super) async fn read(replica: &Replica, address: &str) -> Result<Option<StoredMetadata>> {
@@ -70,13 +71,15 @@ fn check_owner(replica: &Replica, owner: &str, address: &str) -> Result<()> {
     if owner == address || replica.moved_from.as_deref() == Some(owner) {
         return Ok(());
     }
-    let schema = replica.schema();
-    let message =
-        format!("the schema {schema} holds the base at {owner}, not the one at {address}");
-    Err(Error::new(Kind::Config, message).with_remedy(format!(
+    Err(foreign_base(&replica.schema, owner))
+}
+
+pub(crate) fn foreign_base(schema: &Schema, owner: &str) -> Error {
+    let message = format!("the schema {} holds another base, the one at {owner}", schema.name());
+    Error::new(Kind::Config, message).with_remedy(format!(
         "Two bases would overwrite each other's rows, so give this one its own schema. If it is \
          the same base and has moved, set `moved_from` (or ONECDC_MOVED_FROM) to http://{owner}"
-    )))
+    ))
 }
 
 /// Names every table at once, so that who gets a contested name does not depend on which object

@@ -18,6 +18,7 @@ use onecdc_core::{
 };
 
 pub(crate) use entries::confirmed_since;
+pub(crate) use metadata::foreign_base;
 pub(crate) use nodes::advance as advance_node;
 pub(crate) use objects::ask_for_loads;
 pub(crate) use stamps::{SchemaLock, lock_schema, time_of};

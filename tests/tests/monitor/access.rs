@@ -18,13 +18,13 @@ async fn nothing_listens_unasked_and_a_public_address_needs_a_token() {
 #[tokio::test]
 async fn with_a_token_only_the_probes_are_open() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
-    let onecdc = stand.onecdc.with("ONECDC_MONITOR", "0").with("ONECDC_MONITOR_TOKEN", "ключ:1");
+    let onecdc = stand.onecdc.with("ONECDC_MONITOR", "0").with("ONECDC_MONITOR_TOKEN", "key:1");
     let site = Watched::start(&onecdc).await;
     for path in ["/", "/metrics", "/dead-letters"] {
         assert_eq!(site.code(site.get(path)).await, 401);
-        assert_eq!(site.code(site.get(path).bearer_auth("ключ")).await, 401);
-        assert_eq!(site.code(site.get(path).bearer_auth("ключ:1")).await, 200);
-        assert_eq!(site.code(site.get(path).basic_auth("anyone", Some("ключ:1"))).await, 200);
+        assert_eq!(site.code(site.get(path).bearer_auth("key")).await, 401);
+        assert_eq!(site.code(site.get(path).bearer_auth("key:1")).await, 200);
+        assert_eq!(site.code(site.get(path).basic_auth("anyone", Some("key:1"))).await, 200);
     }
     assert_eq!(site.code(site.post("cancel", "id=1")).await, 401);
     assert_eq!(site.code(site.get("/health")).await, 200);

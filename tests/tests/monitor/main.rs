@@ -1,8 +1,10 @@
-//! `onecdc status`, the monitor's page and its metrics.
+//! Setting up and watching: `doctor`, `init`, `record`, `status`, the monitor's page and its metrics.
 
 mod access;
 mod browser;
+mod doctor;
 mod metrics;
 mod page;
+mod setup;
 mod status;
 mod watched;

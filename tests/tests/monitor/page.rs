@@ -67,12 +67,10 @@ async fn an_operator_sees_a_base_stall_starts_a_job_and_retries_a_dead_letter() 
     browser.await_element("//span[. = '2 of 2 done']").await;
     look(&browser, "queue").await;
     browser.click("//a[@href = '/runs/1']").await;
-    browser
-        .await_element(&format!("//tr[td[contains(., 'load {ITEMS}')]]//span[. = 'done']"))
-        .await;
+    browser.await_element(&format!("//tr[td[contains(., '{ITEMS}')]]//span[. = 'done']")).await;
     look(&browser, "run").await;
 
-    browser.click("//nav/a[. = 'Marts and outputs']").await;
+    browser.click("//nav/a[. = 'Marts']").await;
     browser.await_element("//*[local-name() = 'text'][contains(., 'Catalog_Nomenklatura')]").await;
     assert_eq!(browser.evaluate("document.querySelectorAll('.graph path').length").await, 2);
     browser.click("//button[. = 'Rebuild']").await;

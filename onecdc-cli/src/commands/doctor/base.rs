@@ -1,0 +1,145 @@
+//! The way to one base, and the rights in it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+use futures::TryStreamExt;
+use onecdc_core::{ChangeSource, Error, Kind, Metadata, Object, Pattern, Result, Shape};
+use onecdc_odata::Client;
+
+use super::{Checks, Verdict, nodes};
+use crate::config::{Config, SourceConfig};
+
+const LEAST_SPOOL: ByteSize = ByteSize::gib(1);
+/// OData does not tell which objects a plan registers, so with no pattern some stand for all.
+const MOST_SAMPLED_OBJECTS: usize = 200;
+
+const PUBLISH_ODATA: &str = "Check the publication's name in `url`. Then, in the Designer run as \
+    administrator: Администрирование → Публикация на веб-сервере → Публиковать стандартный интерфейс OData";
+const CHECK_LOGIN: &str = "Check `user` and `password`. In the Designer: Администрирование → \
+    Пользователи; the user needs Аутентификация 1С:Предприятия";
+const GRANT_READING: &str = "In the Designer: Общие → Роли; give the user's role Чтение on the \
+    object, with no row-level limits";
+
+pub(super) async fn examine(
+    name: &str,
+    source: &SourceConfig,
+    client: &Client,
+    config: &Config,
+) -> Checks {
+    let mut checks = Checks::of(name);
+    if let Some(metadata) = reach(&mut checks, source, client).await {
+        nodes::examine(&mut checks, &source.settings().nodes, client, &metadata).await;
+        rights(&mut checks, &config.loaded_patterns(name), client, &metadata).await;
+    }
+    spool(&mut checks, client);
+    checks
+}
+
+/// The lines that add an object to the OData interface and keep the rest.
+pub(super) fn publishing_lines(object: &str) -> String {
+    format!(
+        "Run in 1C, on the server, as an administrator:\n\
+         Состав = ПолучитьСоставСтандартногоИнтерфейсаOData();\n\
+         Состав.Добавить(Метаданные.{object});\n\
+         УстановитьСоставСтандартногоИнтерфейсаOData(Состав);"
+    )
+}
+
+async fn reach(
+    checks: &mut Checks,
+    source: &SourceConfig,
+    client: &Client,
+) -> Option<Arc<Metadata>> {
+    let document = client.fetch_metadata().await.map_err(|error| match error.status() {
+        Some(401) => ("login", error.with_remedy(CHECK_LOGIN)),
+        Some(404) => ("publication", error.with_remedy(PUBLISH_ODATA)),
+        Some(_) => ("publication", error),
+        None => ("address", error),
+    });
+    let document =
+        document.map_err(|(check, e)| checks.add_problem(check, Verdict::Failed, &e)).ok()?;
+    checks.add("address", Ok(()), format!("{} answers and accepts the login", client.url()));
+    if client.sends_password_in_clear() {
+        let exposed = Error::new(Kind::Config, "the password travels unencrypted");
+        checks.add_problem("TLS", Verdict::Warning, &exposed.with_remedy("Publish over https://"));
+    }
+    // The rules for personal data are checked here too, and hide what they exclude.
+    let metadata = source.privacy.guard(Arc::new(client.clone())).parse_metadata(document).await;
+    let count = metadata.as_ref().map_or(0, |metadata| metadata.objects().len());
+    let metadata = metadata.and_then(|metadata| match count {
+        0 => Err(Error::new(Kind::NotFound, "OData is on, but no object is published")
+            .with_remedy(publishing_lines("Справочники.Номенклатура"))),
+        _ => Ok(metadata),
+    });
+    checks.add("publication", metadata, format!("{count} objects are published"))
+}
+
+async fn rights(checks: &mut Checks, patterns: &[Pattern], client: &Client, metadata: &Metadata) {
+    let (objects, mut wanted) = (metadata.objects(), BTreeSet::new());
+    for pattern in patterns {
+        let matched = Vec::from_iter(
+            (0..objects.len()).filter(|&at| pattern.matches_object(&objects[at].name)),
+        );
+        if matched.is_empty() {
+            let nearest =
+                metadata.find(&pattern.to_string()).err().filter(|_| pattern.is_literal());
+            let unknown =
+                Error::new(Kind::NotFound, format!("no published object matches {pattern}"))
+                    .with_remedy("`onecdc objects` lists those that are published");
+            checks.add_problem("objects", Verdict::Failed, &nearest.unwrap_or(unknown));
+        }
+        wanted.extend(matched);
+    }
+    let verdict = if patterns.is_empty() { Verdict::Warning } else { Verdict::Failed };
+    if patterns.is_empty() {
+        wanted.extend(0..objects.len().min(MOST_SAMPLED_OBJECTS));
+    }
+    let mut readable = 0;
+    for object in wanted.iter().map(|&at| &objects[at]) {
+        match read_one_row(client, metadata, object).await {
+            Ok(()) => readable += 1,
+            Err(error) if error.kind() == Kind::Denied => {
+                checks.add_problem("rights", verdict, &error.with_remedy(GRANT_READING));
+            }
+            // A base that has stopped answering would take as long again for each object.
+            Err(error) if matches!(error.kind(), Kind::Timeout | Kind::Unavailable) => {
+                return checks.add_problem("rights", Verdict::Failed, &error);
+            }
+            Err(error) => checks.add_problem("rights", verdict, &error),
+        }
+    }
+    if readable > 0 {
+        checks.add(
+            "rights",
+            Ok(()),
+            format!("{readable} of the {} objects tried can be read", wanted.len()),
+        );
+    }
+}
+
+/// A query of record sets would make 1C load them all, so their rows are asked for.
+async fn read_one_row(client: &Client, metadata: &Metadata, object: &Object) -> Result<()> {
+    let suffix = if object.shape == Shape::RecordSet { "_RecordType" } else { "" };
+    let query = client.query(metadata, &format!("{}{suffix}", object.name))?;
+    query.select([""; 0]).page_size(2).entries().try_next().await.map(drop)
+}
+
+fn spool(checks: &mut Checks, client: &Client) {
+    let folder = client.spool_dir();
+    let wrong = |problem: String| {
+        Error::new(Kind::Config, problem).within(folder.display()).with_remedy(
+            "Name in `spool_dir` a folder that onecdc can write to, with room for the largest packet",
+        )
+    };
+    match tempfile::tempfile_in(folder).and_then(|_| fs4::available_space(folder)).map(ByteSize) {
+        Ok(free) if free < LEAST_SPOOL => {
+            checks.add_problem("spool", Verdict::Warning, &wrong(format!("only {free} is free")));
+        }
+        Ok(free) => {
+            _ = checks.add("spool", Ok(()), format!("{} has {free} free", folder.display()))
+        }
+        Err(error) => checks.add_problem("spool", Verdict::Failed, &wrong(error.to_string())),
+    }
+}

@@ -1,0 +1,137 @@
+//! `onecdc doctor`. It changes nothing, in 1C or in the database, and never selects changes.
+
+mod base;
+mod nodes;
+
+use futures::{StreamExt, stream};
+use onecdc_core::{ChangeSource, Error, Result};
+use onecdc_odata::Client;
+use onecdc_sink_postgres::server_programs;
+use serde::Serialize;
+
+use super::Context;
+use crate::config::Config;
+use crate::exit::Exit;
+use crate::output::plain;
+use crate::{app, followers};
+
+const SOURCES_AT_ONCE: usize = 16;
+
+#[derive(Serialize)]
+struct Check {
+    subject: String,
+    check: &'static str,
+    verdict: Verdict,
+    detail: String,
+    fix: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Ok,
+    Warning,
+    Failed,
+}
+
+/// The checks of one source, output or database.
+struct Checks {
+    subject: String,
+    made: Vec<Check>,
+}
+
+pub(super) async fn perform(context: &Context) -> Result<Exit> {
+    let config = context.config()?;
+    let clients = app::clients(&config)?;
+    let examine = async {
+        let sources = config.sources.iter().zip(&clients);
+        let sources = sources
+            .map(|((name, source), client)| base::examine(name.get_ref(), source, client, &config));
+        let mut all: Vec<_> = stream::iter(sources).buffered(SOURCES_AT_ONCE).collect().await;
+        all.push(database(&config, &clients).await);
+        for output in followers::outputs(&config, "")? {
+            let mut checks = Checks::of(output.name());
+            checks.add("output", output.check().await, "it can be reached");
+            all.push(checks);
+        }
+        Ok(Vec::from_iter(all.into_iter().flat_map(|checks| checks.made)))
+    };
+    let checks = context.unless_stopped(examine).await?;
+    context.output.print(&checks, |checks| describe(checks));
+    Ok(if checks.iter().any(|check| check.verdict == Verdict::Failed) {
+        Exit::Failed
+    } else {
+        Exit::Done
+    })
+}
+
+async fn database(config: &Config, clients: &[Client]) -> Checks {
+    let mut checks = Checks::of("database");
+    let Some(url) = &config.database.url else {
+        checks.add("server", server_programs(), "a private PostgreSQL can be started");
+        return checks;
+    };
+    let inspector = config.database.builder(url.expose()).inspect().await;
+    let Some(mut inspector) = checks.add("connection", inspector, "it takes connections") else {
+        return checks;
+    };
+    checks.add("rights", inspector.check_queue().await, "it can stage rows and keep the job queue");
+    for ((name, source), client) in config.sources.iter().zip(clients) {
+        let addresses = [Some(client.address()), source.former_address().unwrap_or_default()];
+        let addresses = Vec::from_iter(addresses.into_iter().flatten());
+        let replica = inspector.check_replica(source.schema.as_deref(), &addresses).await;
+        checks.add(
+            "schema",
+            replica.map_err(|e| e.within(name)),
+            format!("{name} can write its own"),
+        );
+    }
+    checks
+}
+
+impl Checks {
+    fn of(subject: &str) -> Self {
+        Self { subject: subject.to_owned(), made: Vec::new() }
+    }
+
+    /// Notes how a check went, and passes its value on to those that depend on it.
+    fn add<T>(
+        &mut self,
+        check: &'static str,
+        outcome: Result<T>,
+        if_ok: impl Into<String>,
+    ) -> Option<T> {
+        match &outcome {
+            Ok(_) => self.push(check, Verdict::Ok, if_ok.into(), None),
+            Err(error) => self.add_problem(check, Verdict::Failed, error),
+        }
+        outcome.ok()
+    }
+
+    fn add_problem(&mut self, check: &'static str, verdict: Verdict, error: &Error) {
+        self.push(check, verdict, error.message().to_owned(), error.remedy().map(str::to_owned));
+    }
+
+    fn push(&mut self, check: &'static str, verdict: Verdict, detail: String, fix: Option<String>) {
+        self.made.push(Check { subject: self.subject.clone(), check, verdict, detail, fix });
+    }
+}
+
+fn describe(checks: &[Check]) -> String {
+    let mut text = String::new();
+    for checks in checks.chunk_by(|one, other| one.subject == other.subject) {
+        text += &format!("{}\n", checks[0].subject);
+        for Check { check, verdict, detail, fix, .. } in checks {
+            let verdict = match verdict {
+                Verdict::Ok => "ok",
+                Verdict::Warning => "WARNING",
+                Verdict::Failed => "FAILED",
+            };
+            text += &format!("  {verdict:<8} {check:<11} {detail}\n");
+            if let Some(fix) = fix {
+                text += &format!("{:>22} {}\n", "Fix:", fix.replace('\n', &format!("\n{:23}", "")));
+            }
+        }
+    }
+    plain(&text)
+}

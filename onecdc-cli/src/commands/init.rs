@@ -1,0 +1,106 @@
+//! `onecdc init`.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use clap::Args;
+use onecdc_core::{Error, Kind, Node, Result};
+use onecdc_odata::Client;
+use serde_json::json;
+
+use super::{Context, nodes};
+use crate::config::{USUAL_FILE, environment};
+use crate::exit::Exit;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The base's address, such as https://1c/trade
+    url: String,
+    /// The user of 1C [default: ONECDC_ODATA_USER]. The password is read from ONECDC_ODATA_PASSWORD
+    #[arg(long)]
+    user: Option<String>,
+    /// The name of the source, and of its schema
+    #[arg(long, default_value = "trade")]
+    name: String,
+}
+
+pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<Exit> {
+    let user = arguments.user.or(environment::text("ODATA_USER"));
+    let mut builder = Client::builder(&arguments.url);
+    if let Some(user) = &user {
+        builder =
+            builder.credentials(user, &environment::text("ODATA_PASSWORD").unwrap_or_default());
+    }
+    let client = builder.build()?;
+    let path = context.config_file.as_deref().unwrap_or(Path::new(USUAL_FILE));
+    let unwritable = |error: std::io::Error| match error.kind() {
+        ErrorKind::AlreadyExists => Error::new(Kind::Config, format!("{} exists", path.display()))
+            .with_remedy("Name another file with --config"),
+        _ => Error::new(Kind::Failed, error.to_string()).within(path.display()),
+    };
+    let found = match context.unless_stopped(nodes::nodes_of(&client, [].into())).await {
+        Err(error) if error.kind() == Kind::Stopped => return Err(error),
+        found => found.inspect_err(|error| tracing::warn!("{error}")).ok(),
+    };
+    let text =
+        settings(&arguments.name, &client, user.as_deref(), found.as_deref().unwrap_or_default());
+    File::create_new(path)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .map_err(unwritable)?;
+    let next = "Choose a node in it, then run `onecdc doctor`";
+    context
+        .output
+        .print(&json!({ "file": path }), |_| format!("Wrote {}. {next}.", path.display()));
+    Ok(if found.is_some() { Exit::Done } else { Exit::NeedsPerson })
+}
+
+/// No node is chosen: reading one that another system uses would take that system's changes.
+fn settings(name: &str, client: &Client, user: Option<&str>, nodes: &[Node]) -> String {
+    let is_bare = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let (name, url) = (if is_bare { name.to_owned() } else { quoted(name) }, quoted(client.url()));
+    let off = if user.is_some() { "" } else { "# " };
+    let user = quoted(user.unwrap_or("odata"));
+    let choice = |node: &Node| {
+        let [plan, code, about] =
+            [&node.plan, &node.code, &node.description].map(|text| quoted(text));
+        format!("# nodes = [{{ plan = {plan}, node = {code} }}]  # {about}\n")
+    };
+    let choices = nodes.iter().filter(|node| !node.is_own && !node.code.is_empty());
+    let mut choices: String = choices.map(choice).collect();
+    if choices.is_empty() {
+        choices += "# nodes = [{ plan = \"ДляODATA\", node = \"CDC\" }]\n";
+    }
+    format!(
+        r#"# The settings of onecdc. ${{NAME}} reads a variable, and ${{file:PATH}} a file.
+
+[database]
+# With no URL, onecdc starts a private PostgreSQL in onecdc-data, beside this file.
+# url = "postgres://etl:${{PGPASSWORD}}@dwh/dwh"
+
+# The source's name is also that of its schema.
+[sources.{name}]
+url = {url}
+{off}user = {user}
+{off}password = "${{ONECDC_ODATA_PASSWORD}}"
+
+# Choose a node that nothing else reads, and that is not the base's own.
+# `onecdc nodes create CDC --plan NAME` makes one. With none, the source only has loads.
+{choices}
+# The pause after an empty packet.
+# poll = "60s"
+# Objects to load at once. Others are loaded when they first change.
+# load = ["Catalog_*"]
+
+# The monitor's page and metrics.
+# [monitor]
+# listen = "127.0.0.1:8642"
+"#
+    )
+}
+
+/// TOML text on one line, in which nothing is a reference.
+fn quoted(text: &str) -> String {
+    let text = text.replace(char::is_control, " ").replace("${", "$${");
+    toml::Value::from(text).to_string()
+}
