@@ -231,6 +231,7 @@ fn unreachable(host: &str, error: reqwest::Error) -> Error {
     let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
     let cause = cause.map_or_else(|| error.to_string(), ToString::to_string);
     Error::new(Kind::Unavailable, format!("cannot reach {host}: {cause}"))
+        .with_remedy("Check the URL, and that its server is running")
 }
 
 /// The reply's body is left out: error pages quote the URL.

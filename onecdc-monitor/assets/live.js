@@ -6,6 +6,13 @@ const said = document.getElementById("said");
 let saidTimer;
 let isPressing = false;
 
+// On a phone a table has no head, and each cell shows its own title.
+function titleCells(main) {
+  for (const cell of main.querySelectorAll("tr:not(.cause) > td")) {
+    cell.dataset.title = cell.closest("table").rows[0].cells[cell.cellIndex].textContent;
+  }
+}
+
 async function refresh() {
   const reply = await fetch(location.origin + location.pathname, { signal: AbortSignal.timeout(15000) });
   const fresh = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("main");
@@ -18,6 +25,7 @@ async function refresh() {
   const scrolled = places(old).map((each) => each.scrollLeft);
   const focused = focusable(old).indexOf(document.activeElement);
   const focusedOn = document.activeElement.closest("form, a")?.outerHTML;
+  titleCells(fresh);
   old.replaceWith(fresh);
   places(fresh).forEach((each, at) => (each.scrollLeft = scrolled[at] ?? 0));
   const twin = focusable(fresh)[focused];
@@ -53,4 +61,5 @@ addEventListener("submit", async (event) => {
   }
 });
 
+titleCells(document);
 setTimeout(keepRefreshing, PAUSE_MS);

@@ -57,7 +57,7 @@ async fn mistakes_in_1c() {
     expect(&stand.with_settings("load = [\"Document_*\"]"), ORDERS, "Общие → Роли").await;
     base.alter(ORDERS, |orders| orders.readable(true));
     base.inject(Request::Nodes, Times::Once, Fault::xml_error(401, 20, "Нет прав"));
-    expect(&stand.onecdc, "Нет прав", "Чтение и Изменение").await;
+    expect(&stand.onecdc, "Нет прав", "Чтение and Изменение").await;
 
     base.alter(PLAN_OBJECT, |plan| plan.attribute("ThisNode", Type::Boolean));
     let own = base.history(|base| base.put(PLAN_OBJECT, Record::new().set("ThisNode", true)));
@@ -78,9 +78,9 @@ async fn mistakes_on_our_side() {
     let nobody = closed_port();
     for (destination, cause, fix) in [
         ("command = [\"no-such-program\"]".to_owned(), "no program", "`command`"),
-        (format!("webhook = \"http://{nobody}/\""), "cannot reach", ""),
-        (format!("clickhouse = \"http://{nobody}/bi\""), "ClickHouse", ""),
-        (format!("rabbitmq = \"amqp://{nobody}/%2f\""), "RabbitMQ", ""),
+        (format!("webhook = \"http://{nobody}/\""), "cannot reach", "Check the URL"),
+        (format!("clickhouse = \"http://{nobody}/bi\""), "ClickHouse", "Check the"),
+        (format!("rabbitmq = \"amqp://{nobody}/%2f\""), "cannot connect", "RabbitMQ is running"),
     ] {
         let output = format!("[outputs.out]\ntables = [\"onecdc.*\"]\n{destination}");
         expect(&stand.with_settings(&output), cause, fix).await;
