@@ -147,6 +147,15 @@ async fn a_filter_takes_dates_relative_to_the_run_and_fields_choose_the_columns(
 }
 
 #[tokio::test]
+async fn the_example_in_the_manual_runs() {
+    let Some(shops) = Shops::new(2, Base::every_class).await else { return };
+    let page = include_str!("../../../docs/extracts.md");
+    let example = page.split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
+    shops.with(example).run(&["jobs", "run", "stock"]).await.expect_code(0);
+    assert_eq!(shops.rows("select \"VNalichiiBalance\" from reports.stock").await, ["8.5"; 2]);
+}
+
+#[tokio::test]
 async fn somebody_elses_table_is_left_alone() {
     let Some(shops) = Shops::new(1, Base::trading).await else { return };
     shops.rows("create table public.mine as select 'shop_0' as source").await;

@@ -4,6 +4,7 @@
 mod crashes;
 mod extracts;
 mod isolation;
+mod manual;
 mod privacy;
 mod reloads;
 mod schedules;

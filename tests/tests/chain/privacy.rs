@@ -120,3 +120,27 @@ async fn a_rule_that_takes_a_key_or_matches_nothing_stops_the_source_with_its_li
     }
     assert_eq!(stand.base.node(NODE).sent_no, 0);
 }
+
+#[tokio::test]
+async fn rules_can_be_added_to_a_replica_that_exists() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    stand.base.alter(CUSTOMERS, |them| them.attribute("Паспорт", Type::Int64));
+    stand.base.put(CUSTOMERS, customer().set("Паспорт", MARK).set("Code", MARK));
+    stand.with_settings("").run(&["sync"]).await.expect_code(0);
+
+    let onecdc = stand.with_settings(&format!(
+        "exclude = ['*.КонтактнаяИнформация', '{CUSTOMERS}.Code']\nhash = ['*.ИНН', '*.Паспорт']\n{KEY}"
+    ));
+    onecdc.run(&["load", CUSTOMERS]).await.expect_code(0);
+    let set_aside = "select attname from pg_attribute where attname like 'Pasport_Old_%'";
+    let clean_up = format!(
+        r#"drop table onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya";
+           alter table onecdc."Catalog_Kontragenty" drop "Code", drop "{}""#,
+        stand.db.text(set_aside).await
+    );
+    stand.db.execute(&clean_up).await;
+    stand.base.put(CUSTOMERS, customer().set("Паспорт", MARK));
+    expect_no_leak(&stand, &onecdc, &["sync"], 0).await;
+    let hashed = r#"onecdc."Catalog_Kontragenty" where length("INN" || "Pasport") = 128"#;
+    assert_eq!(stand.db.count(hashed).await, 2);
+}
