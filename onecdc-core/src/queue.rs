@@ -26,6 +26,11 @@ pub trait Queue: Send + Sync {
     /// Requeues the jobs of dead workers, then takes the most urgent job that `claim` allows.
     async fn claim(&self, claim: &Claim) -> Result<Option<Job>>;
 
+    /// Likewise, for up to `most` jobs, most urgent first. Fewer do not mean that none is left.
+    async fn claim_many(&self, claim: &Claim, _most: usize) -> Result<Vec<Job>> {
+        Ok(self.claim(claim).await?.into_iter().collect())
+    }
+
     /// Extends a lease.
     async fn renew(&self, lease: JobLease, term: Duration) -> Result<()>;
 

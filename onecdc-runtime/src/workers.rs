@@ -87,8 +87,10 @@ impl Workers {
                 if open.is_empty() && self.running.is_empty() {
                     break;
                 }
-                if let Some((job, Outcome::Retry(..))) = self.wait().await {
-                    open.remove(&job);
+                for (job, outcome) in self.wait().await {
+                    if let Outcome::Retry(..) = outcome {
+                        open.remove(&job);
+                    }
                 }
             }
             Result::Ok(())
@@ -124,44 +126,55 @@ impl Workers {
     async fn fill(&mut self, only: Option<Vec<JobId>>) -> Result<Vec<JobId>> {
         self.claim.only = only;
         let mut claimed = Vec::new();
-        while self.has_room() && !self.stop.is_cancelled() {
-            let Some(job) = self.shared.queue.claim(&self.claim).await? else { break };
-            let Some(runner) = self.runners.get(&job.work.kind).cloned() else { break };
-            claimed.push(job.lease.id);
-            // A job that fails at once must not be claimed again before its failure is seen.
-            self.claim.only.iter_mut().for_each(|only| only.retain(|id| *id != job.lease.id));
-            let span = tracing::error_span!("job", source = job.work.source, job = job.work.name);
-            let (shared, term, stop) = (self.shared.clone(), self.claim.term, self.stop.clone());
-            let source = self.sources.iter().find(|source| source.name == job.work.source).cloned();
-            let is_last = job.failures + 1 >= self.max_failures;
-            let attempt = async move {
-                (job.lease.id, attempt(&shared, &*runner, &job, term, is_last, &stop).await)
-            };
-            let task = self.running.spawn(attempt.instrument(span)).id();
-            self.sources_at_work.extend(source.map(|source| (task, source)));
+        while self.room() > 0 && !self.stop.is_cancelled() {
+            let jobs = self.shared.queue.claim_many(&self.claim, self.room()).await?;
+            if jobs.is_empty() {
+                break;
+            }
+            claimed.extend(jobs.iter().map(|job| job.lease.id));
+            jobs.into_iter().for_each(|job| self.start(job));
         }
         Ok(claimed)
     }
 
-    /// If stalled jobs counted, a few hanging bases would take every place.
-    fn has_room(&self) -> bool {
-        let stalled = self.sources_at_work.values().filter(|s| s.base.waiting_for() >= STALL);
-        self.running.len() - stalled.count() < self.limit
+    fn start(&mut self, job: Job) {
+        let Some(runner) = self.runners.get(&job.work.kind).cloned() else { return };
+        // A job that fails at once must not be claimed again before its failure is seen.
+        self.claim.only.iter_mut().for_each(|only| only.retain(|id| *id != job.lease.id));
+        let span = tracing::error_span!("job", source = job.work.source, job = job.work.name);
+        let (shared, term, stop) = (self.shared.clone(), self.claim.term, self.stop.clone());
+        let source = self.sources.iter().find(|source| source.name == job.work.source).cloned();
+        let is_last = job.failures + 1 >= self.max_failures;
+        let attempt = async move {
+            (job.lease.id, attempt(&shared, &*runner, &job, term, is_last, &stop).await)
+        };
+        let task = self.running.spawn(attempt.instrument(span)).id();
+        self.sources_at_work.extend(source.map(|source| (task, source)));
     }
 
-    /// Waits until there may be something to claim. Gives the attempt that ended, if one did.
-    async fn wait(&mut self) -> Option<(JobId, Outcome)> {
-        tokio::select! {
+    /// If stalled jobs counted, a few hanging bases would take every place.
+    fn room(&self) -> usize {
+        let stalled = self.sources_at_work.values().filter(|s| s.base.waiting_for() >= STALL);
+        self.limit.saturating_sub(self.running.len() - stalled.count())
+    }
+
+    /// Waits until there may be something to claim. Gives the attempts that have ended.
+    async fn wait(&mut self) -> Vec<(JobId, Outcome)> {
+        let mut next = tokio::select! {
             biased;
-            Some(ended) = self.running.join_next_with_id() => {
-                let task = ended.as_ref().map_or_else(task::JoinError::id, |(task, _)| *task);
-                self.sources_at_work.remove(&task);
-                ended.ok().map(|(_, attempt)| attempt)
-            }
+            Some(ended) = self.running.join_next_with_id() => Some(ended),
             () = self.stop.cancelled() => None,
             () = self.shared.job_queued.notified() => None,
             () = sleep(QUEUE_POLL) => None,
+        };
+        let mut attempts = Vec::new();
+        while let Some(ended) = next {
+            let task = ended.as_ref().map_or_else(task::JoinError::id, |(task, _)| *task);
+            self.sources_at_work.remove(&task);
+            attempts.extend(ended.ok().map(|(_, attempt)| attempt));
+            next = self.running.try_join_next_with_id();
         }
+        attempts
     }
 
     async fn wind_down(&mut self) {

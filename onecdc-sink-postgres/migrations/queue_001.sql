@@ -92,39 +92,42 @@ select run.*, totals.* from @.onecdc_runs as run, lateral (
 
 -- Claims take turns, so that two cannot both take a source's last free place. In a function the
 -- turn ends inside the server, where a frozen client cannot prolong it.
-create function @.onecdc_claim_job(
-    claimant text, term interval, sources text[], limits integer[], kinds text[], chosen bigint[]
-) returns setof @.onecdc_jobs language sql volatile as $function$
-    select pg_advisory_xact_lock(hashtext('onecdc claim'));
-    with open_sources as (
-        select wanted.source
-        from unnest(sources, limits) as wanted (source, places)
-        where places > (
-            select count(*) from @.onecdc_jobs as job
-            where job.state = 'running' and job.source = wanted.source
+create function @.onecdc_claim_jobs(
+    claimant text, term interval, sources text[], limits integer[], kinds text[], chosen bigint[],
+    most integer
+) returns setof @.onecdc_jobs language plpgsql volatile as $function$
+begin
+    perform pg_advisory_xact_lock(hashtext('onecdc claim'));
+    for claim in 1..most loop
+        return query with full_sources as (
+            select source from @.onecdc_jobs where state = 'running' group by source
+            having count(*) >= limits[array_position(sources, source)]
+        ), claimed as (
+            update @.onecdc_jobs
+            set state = 'running', attempts = attempts + 1, worker = claimant,
+                lease_until = clock_timestamp() + term
+            where id = (
+                select id from @.onecdc_jobs as job
+                where state = 'waiting' and kind = any (kinds)
+                    and limits[array_position(sources, source)] > 0
+                    and source not in (table full_sources)
+                    and coalesce(id = any (chosen), due_at <= clock_timestamp())
+                    -- On each source, the runs of one routine take turns.
+                    and not exists (
+                        select from @.onecdc_jobs as other
+                        where other.routine = job.routine and other.source = job.source
+                            and other.finished_at is null and other.run_id <> job.run_id
+                            and (other.run_id < job.run_id or other.state = 'running')
+                    )
+                order by priority, id limit 1 for update skip locked
+            )
+            returning *
+        ), recorded as (
+            insert into @.onecdc_job_attempts (job_id, attempt, worker)
+            select id, attempts, worker from claimed
         )
-    ), claimed as (
-        update @.onecdc_jobs
-        set state = 'running', attempts = attempts + 1, worker = claimant,
-            lease_until = clock_timestamp() + term
-        where id = (
-            select id from @.onecdc_jobs as job
-            where state = 'waiting' and kind = any (kinds)
-                and source in (select source from open_sources)
-                and coalesce(id = any (chosen), due_at <= clock_timestamp())
-                -- On each source, the runs of one routine take turns.
-                and not exists (
-                    select from @.onecdc_jobs as other
-                    where other.routine = job.routine and other.source = job.source
-                        and other.finished_at is null and other.run_id <> job.run_id
-                        and (other.run_id < job.run_id or other.state = 'running')
-                )
-            order by priority, id limit 1 for update skip locked
-        )
-        returning *
-    ), recorded as (
-        insert into @.onecdc_job_attempts (job_id, attempt, worker)
-        select id, attempts, worker from claimed
-    )
-    select * from claimed;
+        select * from claimed;
+        exit when not found;
+    end loop;
+end
 $function$;

@@ -20,6 +20,9 @@ use crate::Database;
 use crate::failure::Explain;
 use crate::schema::Schema;
 
+/// Other processes wait while one claims.
+const MOST_CLAIMED: usize = 32;
+
 /// A job as operators see it.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -154,12 +157,17 @@ impl Queue for Database {
     }
 
     async fn claim(&self, claim: &Claim) -> Result<Option<Job>> {
+        Ok(self.claim_many(claim, 1).await?.pop())
+    }
+
+    /// In one statement, since on a busy process each waits its turn for a connection.
+    async fn claim_many(&self, claim: &Claim, most: usize) -> Result<Vec<Job>> {
         self.requeue_abandoned().await.explain()?;
         let (sources, limits): (Vec<_>, Vec<_>) =
             claim.sources.iter().map(|(source, limit)| (source, *limit as i32)).unzip();
         let only = claim.only.as_ref().map(|ids| ids.iter().map(|id| id.0).collect::<Vec<_>>());
         let take = self.queue().query(
-            "select * from @.onecdc_claim_job($1, make_interval(secs => $2), $3, $4, $5, $6)",
+            "select * from @.onecdc_claim_jobs($1, make_interval(secs => $2), $3, $4, $5, $6, $7)",
         );
         let take = take.bind(&self.0.worker).bind(claim.term.as_secs_f64());
         let job = |row: PgRow| {
@@ -172,7 +180,7 @@ impl Queue for Database {
             })
         };
         let take = take.bind(sources).bind(limits).bind(&claim.kinds).bind(only);
-        take.try_map(job).fetch_optional(self.pool()).await.explain()
+        take.bind(most.min(MOST_CLAIMED) as i32).try_map(job).fetch_all(self.pool()).await.explain()
     }
 
     async fn renew(&self, lease: JobLease, term: Duration) -> Result<()> {

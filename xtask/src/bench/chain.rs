@@ -37,12 +37,12 @@ pub(super) async fn compare(database_server: &str, binary: &Path) -> Result<()> 
     let stand = Stand::on(database_server, binary, Base::empty()).await?;
     let metadata = padded_metadata()?;
     let megabytes = metadata.len() as f64 / 1e6;
-    println!("{BASES} bases with {megabytes:.1} MB of $metadata each, polled every 2 s");
+    println!("{BASES} bases with {megabytes:.1} MB of $metadata each, polled every 5 s");
     let mut settings = format!(
         "[database]\nurl = '${{DATABASE_URL}}'\n\
-         [defaults]\npoll = '2s'\nnodes = [{{ plan = '{PLAN}', node = '{NODE}' }}]\n\
-         [extracts.items]\nsources = '*'\nquery = '{ITEMS}'\nevery = '15s'\n\
-         [extracts.sales]\nsources = '*'\nquery = '{SALES}/Turnovers()'\nevery = '15s'\n"
+         [defaults]\npoll = '5s'\nnodes = [{{ plan = '{PLAN}', node = '{NODE}' }}]\n\
+         [extracts.items]\nsources = '*'\nquery = '{ITEMS}'\nevery = '20s'\n\
+         [extracts.sales]\nsources = '*'\nquery = '{SALES}/Turnovers()'\nevery = '20s'\n"
     );
     let mut bases = Vec::new();
     for shop in 0..BASES {
@@ -59,6 +59,9 @@ pub(super) async fn compare(database_server: &str, binary: &Path) -> Result<()> 
 
     let process = onecdc.spawn(&["run"]);
     println!("  first start: every base read after {:.1?}", chain.drain(0).await);
+    let is_idle =
+        async || chain.stand.db.count("onecdc.onecdc_jobs where finished_at is null").await == 0;
+    wait_within(PATIENCE, "the first loads and extracts", is_idle).await;
     let calm = chain.measure("none hanging").await?;
     let gate = Gate::new();
     for base in &chain.bases[..HANGING] {
