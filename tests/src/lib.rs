@@ -17,6 +17,7 @@
 //! | `ONECDC_TEST_DB_URL` | A PostgreSQL server on which tests may create databases |
 //! | `ONECDC_TEST_BIN` | The `onecdc` binary |
 //! | `ONECDC_TEST_AMQP_URL`, `…_AMQPS_URL`, `…_AMQP_CA` | A RabbitMQ: see [`rabbitmq::Addresses`] |
+//! | `ONECDC_TEST_PYTHON` | An interpreter that has `tests/servers/requirements.txt` |
 //! | `ONECDC_TEST_REQUIRE=1` | Lacking any of them fails a test instead of skipping it |
 //! | `ONECDC_TEST_REQUIRE_SHARED=1` | So does lacking the recordings |
 //!
@@ -30,6 +31,7 @@ mod names;
 mod needs;
 mod program;
 pub mod rabbitmq;
+mod servers;
 mod stand;
 mod wait;
 
@@ -42,5 +44,6 @@ pub use needs::{
 #[cfg(unix)]
 pub use program::Signal;
 pub use program::{Output, Process, Program};
+pub use servers::{ClickHouse, Ftp};
 pub use stand::{SCHEMA, Stand};
 pub use wait::{wait_until, wait_within};

@@ -93,15 +93,25 @@ pub(crate) fn lint_tools() -> Result<()> {
 
 /// Returns the interpreter of an environment that holds the Python `onecdc`.
 pub(crate) fn python_product() -> Result<PathBuf> {
-    let folder = target_folder()?.join("bench").join("python");
+    python_environment("bench/python", "import onecdc, psycopg2", &PYTHON_PRODUCT)
+}
+
+/// Returns the interpreter of an environment that runs and checks `tests/servers`.
+pub(crate) fn test_servers() -> Result<PathBuf> {
+    let packages = Vec::from_iter(include_str!("../../tests/servers/requirements.txt").lines());
+    python_environment("servers", "import chdb, mypy, OpenSSL, pyftpdlib, ruff", &packages)
+}
+
+fn python_environment(name: &str, proof: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = target_folder()?.join(name);
     let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
-    if !succeeds(Command::new(&python).args(["-c", "import onecdc, psycopg2"])) {
+    if !succeeds(Command::new(&python).args(["-c", proof])) {
         if !succeeds(Command::new("python3").args(["-c", "import ensurepip"])) {
             system_package("Python", |manager| manager.python)?;
         }
-        eprintln!("Installing the Python onecdc into {}", folder.display());
+        eprintln!("Installing {} into {}", packages.join(" "), folder.display());
         run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-        run(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(PYTHON_PRODUCT))?;
+        run(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(packages))?;
     }
     Ok(python)
 }

@@ -80,6 +80,12 @@ async fn test() -> Result<()> {
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(cargo().arg("clippy").args(everything).args(["--all-targets", "--", "-D", "warnings"]))?;
     run(cargo().args(["doc", "--no-deps"]).args(everything).env("RUSTDOCFLAGS", "-D warnings"))?;
+    let python = install::test_servers()?;
+    for check in ["ruff check --no-cache", "ruff format --check --no-cache", "mypy ."] {
+        let mut command = std::process::Command::new(&python);
+        command.current_dir(onecdc_tests::workspace_root().join("tests/servers"));
+        run(command.arg("-m").args(check.split(' ')))?;
+    }
     // One optimised build serves the binary and the tests, whose simulation needs the speed.
     let optimised = ["--release", "--workspace"];
     run(cargo().arg("build").args(optimised).args(["--bins", "--tests"]))?;
@@ -92,6 +98,7 @@ async fn test() -> Result<()> {
             .envs(broker.variables())
             .env("ONECDC_TEST_DB_URL", url)
             .env("ONECDC_TEST_BIN", &binary)
+            .env("ONECDC_TEST_PYTHON", &python)
             .env("ONECDC_TEST_REQUIRE", "1"))
     })
     .await
@@ -103,6 +110,7 @@ async fn db() -> Result<()> {
         broker.variables().for_each(|(name, value)| println!("export {name}='{value}'"));
         println!("export ONECDC_TEST_DB_URL='{url}'");
         println!("export ONECDC_TEST_BIN='{}'", shell::release_binary("onecdc")?.display());
+        println!("export ONECDC_TEST_PYTHON='{}'", install::test_servers()?.display());
         eprintln!("Build that binary with `cargo build --release`. Ctrl-C removes the servers.");
         std::future::pending().await
     })

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use onecdc_sim::Base;
-use onecdc_tests::{Database, SCHEMA, Stand};
+use onecdc_tests::{Database, Program, SCHEMA, Stand};
 
 /// The Python product loads only through its library.
 const PYTHON_LOAD: &str = "\
@@ -29,6 +29,21 @@ pub(super) struct Cost {
 }
 
 impl Cost {
+    /// That of a whole process.
+    pub(super) async fn of(program: &Program, arguments: &[&str]) -> Result<Self> {
+        let start = Instant::now();
+        let mut process = program.spawn(arguments);
+        let mut peak = None;
+        while process.is_running() {
+            peak = process.peak_memory().or(peak);
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        let time = start.elapsed();
+        let output = process.wait().await;
+        ensure!(output.code == Some(0), "{arguments:?} failed:\n{}", output.stderr);
+        Ok(Self { time, memory: peak.map(|bytes| bytes as f64 / 1e6) })
+    }
+
     /// The median time, and the most memory.
     pub(super) fn typical(costs: impl IntoIterator<Item = Self>) -> Option<Self> {
         let mut costs: Vec<_> = costs.into_iter().collect();
@@ -91,17 +106,7 @@ impl Contender {
         // Nobody pays for flushing what the run before wrote.
         stand.db.execute("checkpoint").await;
         stand.base.reset_stats();
-        let start = Instant::now();
-        let mut process = stand.onecdc.spawn(arguments);
-        let mut peak = None;
-        while process.is_running() {
-            peak = process.peak_memory().or(peak);
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-        let time = start.elapsed();
-        let output = process.wait().await;
-        ensure!(output.code == Some(0), "{} failed:\n{}", self.name(), output.stderr);
-        Ok(Cost { time, memory: peak.map(|bytes| bytes as f64 / 1e6) })
+        Cost::of(&stand.onecdc, arguments).await.map_err(|error| error.context(self.name()))
     }
 }
 

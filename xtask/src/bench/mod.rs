@@ -1,6 +1,7 @@
 //! onecdc, the Python product and the floor, side by side on one default PostgreSQL.
 
 mod chain;
+mod clickhouse;
 mod contender;
 mod feed;
 mod floor;
@@ -45,6 +46,9 @@ pub(crate) struct Options {
     /// The fact rows in each of that mart's groups
     #[arg(long, default_value = "25")]
     group_rows: std::num::NonZeroUsize,
+    /// The rows that `clickhouse` catches up with; `imports` loads ten times as many
+    #[arg(long, default_value_t = 1_000_000)]
+    copied_rows: usize,
     /// Measure this binary, and build nothing
     #[arg(long)]
     binary: Option<PathBuf>,
@@ -65,6 +69,10 @@ enum Scenario {
     Chain,
     /// A grouped mart against REFRESH MATERIALIZED VIEW
     Marts,
+    /// A new ClickHouse output beside COPY piped into ClickHouse
+    Clickhouse,
+    /// A year of daily archives beside ClickHouse reading the files itself
+    Imports,
 }
 
 struct Bench {
@@ -109,6 +117,13 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         #[cfg(unix)]
         if wants(Scenario::Publish) {
             publish::compare(&bench).await?;
+        }
+        let (binary, rows) = (&binary.canonicalize()?, options.copied_rows);
+        if wants(Scenario::Clickhouse) && !options.skip_ours {
+            clickhouse::catch_up::compare(&bench, binary, &install::test_servers()?, rows).await?;
+        }
+        if wants(Scenario::Imports) && !options.skip_ours {
+            clickhouse::year::compare(&bench, binary, &install::test_servers()?, rows * 10).await?;
         }
         Ok(())
     })
