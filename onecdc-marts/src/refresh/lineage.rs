@@ -30,7 +30,8 @@ impl Lineage<'_> {
 
     pub(super) async fn create(&self, session: &mut Session) -> Result<()> {
         let name = self.name;
-        let mut sql = format!("create table {name} as {};", self.select("true"));
+        // A key's rows then share a page or two. Fetching them is most of a refresh.
+        let mut sql = format!("create table {name} as {} order by 1;", self.select("true"));
         for place in 0..self.shape.tables.len() {
             // Narrower than a register's key, and as selective.
             sql += &format!("create index on {name} ({});", hash(&self.identity(place)));
