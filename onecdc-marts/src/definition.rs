@@ -48,6 +48,12 @@ impl Definition {
             file.read_setting(comment)?;
         }
         let code: Vec<_> = tokens.into_iter().filter(|token| !token.is_comment()).collect();
+        // It comes with text pasted from a page, and PostgreSQL takes it for a letter.
+        if let Some(word) =
+            code.iter().find(|t| t.class == Class::Word && t.text.contains('\u{a0}'))
+        {
+            return Err(file.error(word.start, "here is a no-break space: type an ordinary one"));
+        }
         let query = file.only_query(&code)?;
         if file.key.names.is_empty() {
             return Err(file.error(query[0].start, "the mart has no key").with_remedy(
@@ -179,6 +185,7 @@ mod tests {
             ("-- key: a\n-- min_interval: soon\nselect 1", "line 2: expected a time"),
             ("-- key: a\nselect 1;\nselect 2", "line 3: a mart is one SELECT"),
             ("-- key: a\ncreate view v as select 1", "line 2: a mart is one SELECT"),
+            ("-- key:\u{a0}a\nselect\u{a0}1", "line 2: here is a no-break space"),
             ("-- key: a\nselect 1,\n'2", "line 3: this quote is never closed"),
         ] {
             let error = parse(text).unwrap_err().to_string();

@@ -86,7 +86,10 @@ impl Marts {
             return Err(Error::new(Kind::Config, problem).with_remedy(remedy));
         }
         match refresh::remove(&self.home, name).await.map_err(|error| error.within(&table))? {
-            true => Ok(()),
+            true => {
+                tracing::info!("{table} dropped");
+                Ok(())
+            }
             false => Err(Error::new(Kind::Config, format!("there is no mart {table}"))),
         }
     }

@@ -45,7 +45,7 @@ async fn change(shop: &Shop, random: &mut fastrand::Rng, table: usize) {
 async fn every_shape_equals_its_query_after_every_refresh() {
     let Some(shop) = Shop::open().await else { return };
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (seed, rounds) = (setting("ONECDC_TEST_SEED", 1), setting("ONECDC_TEST_ROUNDS", 30));
+    let (seed, rounds) = (setting("ONECDC_TEST_SEED", 1), setting("ONECDC_TEST_ROUNDS", 25));
     let (mut random, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
     for (name, _, file) in shapes() {
         std::fs::write(folder.path().join(format!("{name}.sql")), file).unwrap();

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use onecdc_core::ColumnType::{Int32, Number, Text};
 use onecdc_runtime::{CancellationToken, Follower};
+use onecdc_sim::{Base, ITEMS, Record};
 use onecdc_sink_postgres::Database;
-use onecdc_tests::wait_until;
+use onecdc_tests::{Stand, wait_until};
 
-use super::{Site, TOTALS, items, sales};
+use super::{Site, TOTALS, items, sales, write_mart};
 use crate::probe::{PACKET, Probe, register};
 
 #[tokio::test]
@@ -142,6 +143,28 @@ async fn a_table_without_stamps_is_noticed_through_a_view() {
     site.await_rows("goals", &["desk|7"]).await;
     db.execute("update plan set goal = 8; select pg_stat_force_next_flush()").await;
     site.await_rows("goals", &["desk|8"]).await;
+}
+
+#[tokio::test]
+async fn a_mart_follows_the_runs_of_an_extract() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let onecdc = stand.with_settings(
+        "[marts]\n[extracts.items]\nsources = ['*']\nquery = 'Catalog_Номенклатура'\n\
+         table = 'reports.items'\nmode = 'replace'",
+    );
+    write_mart(
+        &onecdc,
+        "counts",
+        "-- key: source\nselect source, count(*) from reports.items group by 1",
+    );
+    let _process = onecdc.spawn(&["run"]);
+    for count in 1..=2 {
+        stand.base.put(ITEMS, Record::new());
+        onecdc.run(&["jobs", "run", "items"]).await.expect_code(0);
+        let shown = format!("select from marts.counts where count = {count}");
+        let is_shown = async || stand.db.try_rows(&shown).await.is_ok_and(|rows| rows.len() == 1);
+        wait_until("the mart", is_shown).await;
+    }
 }
 
 #[tokio::test]
