@@ -47,6 +47,12 @@ groups:
         annotations:
           summary: "Jobs of {{ $labels.source }} keep failing."
 
+      - alert: OnecdcRunFailed
+        expr: max by (routine) (onecdc_last_run_failed_items) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "The last run of {{ $labels.routine }} has failed items."
+
       - alert: OnecdcHandlerBehind
         expr: max by (handler) (onecdc_handler_lag_seconds) > 900 or max by (handler) (onecdc_handler_failing) > 0
         for: 10m

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use onecdc_core::{Backoff, ChangeSource, Error, Kind, Result};
-use onecdc_monitor::Operations;
+use onecdc_core::{Backoff, ChangeSource, Error, Kind, NodeName, Result};
 pub(crate) use onecdc_monitor::Wired;
+use onecdc_monitor::{Operations, SourceStatus, Tallies};
 use onecdc_odata::Client;
 use onecdc_runtime::{CancellationToken, Runtime};
 use onecdc_sink_postgres::{Database, PrivateServer, Replica};
@@ -27,6 +27,8 @@ pub(crate) struct App {
     pub(crate) sources: Vec<Wired>,
     pub(crate) followers: Followers,
     pub(crate) inboxes: Inboxes,
+    tallies: Tallies,
+    unopened: Vec<SourceStatus>,
     /// What it means for the exit status that some sources' schemas could not be opened.
     pub(crate) left_out: Exit,
 }
@@ -65,6 +67,9 @@ impl App {
 
     pub(crate) fn operations(&self) -> Operations {
         Operations::new(self.database.clone(), self.runtime.clone(), self.sources.clone())
+            .with_tallies(self.tallies.clone())
+            .with_left_out(self.unopened.clone())
+            .with_handlers(self.followers.names())
     }
 
     /// The open dead letters of all sources, to tell afterwards whether a command has added any.
@@ -105,7 +110,7 @@ impl App {
             runtime.set_workers(workers.get());
         }
         runtime.store_extracts_in(Arc::new(database.clone()));
-        let (mut sources, mut left_out) = (Vec::new(), Exit::Done);
+        let (mut sources, mut unopened, mut left_out) = (Vec::new(), Vec::new(), Exit::Done);
         for ((name, settings), client) in config.sources.iter().zip(clients) {
             let schema = settings.schema.as_deref().unwrap_or(database.default_schema());
             let open = async {
@@ -115,6 +120,11 @@ impl App {
             let mut replica = match open.await.map_err(|error| error.within(name)) {
                 Err(error) if !error.is_passing() && config.sources.len() > 1 => {
                     left_out.add(Exit::report(&error));
+                    unopened.push(SourceStatus::left_out(
+                        name.get_ref(),
+                        &settings.settings(),
+                        &error,
+                    ));
                     continue;
                 }
                 opened => opened?,
@@ -131,9 +141,20 @@ impl App {
         for each in &config.routines {
             runtime.add_routine(each.name.get_ref(), each.schedule.clone(), each.routine.clone());
         }
-        let followers = Followers::open(config, &database, url).await?;
+        let mut tallies = Tallies::default();
+        let followers = Followers::open(config, &database, url, &mut tallies).await?;
         let inboxes = Inboxes::new(config, clients)?;
-        Ok(Self { database, runtime: runtime.into(), sources, followers, inboxes, left_out })
+        inboxes.count_in(&mut tallies);
+        Ok(Self {
+            database,
+            runtime: runtime.into(),
+            sources,
+            followers,
+            inboxes,
+            tallies,
+            unopened,
+            left_out,
+        })
     }
 }
 
@@ -162,12 +183,18 @@ pub(crate) fn clients(config: &Config) -> Result<Vec<Client>> {
         let blame = |error: Error| config.file.blame(name.span(), error.within(name));
         let client = client.map_err(blame)?;
         for node in source.settings().nodes {
-            if let Some(other) =
-                readers.insert((client.address(), node.to_string().to_lowercase()), name)
-            {
-                let error = Error::new(Kind::Config, format!("{other} reads the node {node} too"));
-                return Err(blame(error.with_remedy("Each would miss what the other took")));
+            let rivals: &mut Vec<_> =
+                readers.entry((client.address(), node.plan.clone())).or_default();
+            let rival =
+                rivals.iter().find(|(other, known)| *other != name && may_be_one(known, &node));
+            if let Some((other, _)) = rival {
+                let error =
+                    Error::new(Kind::Config, format!("{other} may read the node {node} too"));
+                return Err(blame(error.with_remedy(
+                    "Each would miss what the other took. Name two different nodes, both by code",
+                )));
             }
+            rivals.push((name, node));
         }
         if client.sends_password_in_clear() {
             exposed.push(name.get_ref().as_str());
@@ -181,4 +208,10 @@ pub(crate) fn clients(config: &Config) -> Result<Vec<Client>> {
         );
     }
     Ok(clients)
+}
+
+/// Only 1C could tell whether a code and a key are one node.
+fn may_be_one(one: &NodeName, other: &NodeName) -> bool {
+    one.key().is_some() != other.key().is_some()
+        || one.means(other.key().unwrap_or_default(), &other.node)
 }

@@ -7,6 +7,7 @@ use futures::future::join_all;
 use onecdc_core::Result;
 use onecdc_core::handler::Handler;
 use onecdc_marts::{Mart, Marts};
+use onecdc_monitor::Tallies;
 use onecdc_runtime::{CancellationToken, CaughtUp, Follower};
 use onecdc_sink_postgres::Database;
 use tokio::task::JoinSet;
@@ -30,15 +31,27 @@ impl Followers {
             let checked = marts.get_ref().builder(&config.file).check();
             checked.map_err(|error| config.file.blame(marts.span(), error))?;
         }
-        outputs(config, "").map(drop)
+        outputs(config, "", &mut Tallies::default()).map(drop)
     }
 
-    pub(crate) async fn open(config: &Config, database: &Database, url: &str) -> Result<Self> {
+    pub(crate) async fn open(
+        config: &Config,
+        database: &Database,
+        url: &str,
+        tallies: &mut Tallies,
+    ) -> Result<Self> {
         let marts = match &config.marts {
             Some(marts) => Some(marts.get_ref().builder(&config.file).open(database).await?),
             None => None,
         };
-        Ok(Self { database: database.clone(), marts, outputs: outputs(config, url)? })
+        Ok(Self { database: database.clone(), marts, outputs: outputs(config, url, tallies)? })
+    }
+
+    /// The names of the handlers that the settings have now.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let marts = self.marts.iter().flat_map(|marts| marts.scan().unwrap_or_default());
+        let marts = marts.map(|mart| mart.name().to_owned());
+        marts.chain(self.outputs.iter().map(|output| output.name().to_owned())).collect()
     }
 
     pub(crate) async fn close(&self) {
@@ -110,11 +123,17 @@ impl Followers {
     }
 }
 
-pub(crate) fn outputs(config: &Config, database_url: &str) -> Result<Vec<Arc<dyn Handler>>> {
+pub(crate) fn outputs(
+    config: &Config,
+    database_url: &str,
+    tallies: &mut Tallies,
+) -> Result<Vec<Arc<dyn Handler>>> {
     let takes_files = |name: &String| config.imports.values().any(|i| i.to.as_ref() == Some(name));
     let outputs = config.outputs.iter();
     let outputs = outputs.filter(|(name, o)| !o.tables.is_empty() || !takes_files(name.get_ref()));
-    outputs.map(|(name, output)| output.handler(name, &config.file, database_url)).collect()
+    outputs
+        .map(|(name, output)| output.handler(name, &config.file, database_url, tallies))
+        .collect()
 }
 
 async fn catch_up(follower: Follower, stop: &CancellationToken) -> Exit {

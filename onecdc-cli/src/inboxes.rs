@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use onecdc_amqp::Inbox;
+use onecdc_amqp::{Inbox, InboxCounts};
 use onecdc_core::Result;
+use onecdc_monitor::{Tallies, Tally};
 use onecdc_odata::Client;
 use onecdc_runtime::CancellationToken;
 use tokio::task::JoinSet;
@@ -27,6 +28,21 @@ impl Inboxes {
             }
         }
         Ok(Self(inboxes))
+    }
+
+    pub(crate) fn count_in(&self, tallies: &mut Tallies) {
+        for (name, inbox) in &self.0 {
+            let mut add = |tally, pick: fn(InboxCounts) -> u64| {
+                let inbox = inbox.clone();
+                tallies.add(tally, name, move || pick(inbox.counts()));
+            };
+            let counter = |name, help| Tally::counter(name, "inbox", help);
+            add(counter("inbox_applied", "Messages that 1C took"), |all| all.applied);
+            add(counter("inbox_retried", "Deliveries to be tried again"), |all| all.retried);
+            add(counter("inbox_dead_lettered", "Messages given up on"), |all| all.dead_lettered);
+            let in_hand = Tally::gauge("inbox_unacknowledged", "inbox", "Messages in hand");
+            add(in_hand, |all| all.unacknowledged);
+        }
     }
 
     /// Consumes until `stop`.

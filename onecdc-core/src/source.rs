@@ -166,9 +166,14 @@ impl NodeName {
         Self { plan: plan.to_owned(), node: node.trim().to_owned() }
     }
 
+    /// The node's `Ref_Key`, if it is named by that.
+    pub fn key(&self) -> Option<Uuid> {
+        Uuid::try_parse(self.node.trim_start_matches("guid").trim_matches('\'')).ok()
+    }
+
     /// Whether it names the node of its plan that has this `Ref_Key` and `Code`.
     pub fn means(&self, key: Uuid, code: &str) -> bool {
-        Uuid::try_parse(self.node.trim_start_matches("guid").trim_matches('\'')) == Ok(key)
+        self.key() == Some(key)
             || (!code.is_empty() && code.to_lowercase() == self.node.to_lowercase())
     }
 }

@@ -142,21 +142,35 @@ fn members<R: Read + Seek>(
         entries.push((written, path, index, fingerprint(entry.crc32(), entry.size())));
     }
     entries.sort();
-    let (mut slots, mut wrong) = (BTreeMap::new(), Vec::new());
+    let (mut slots, mut wrong) = (BTreeMap::<_, Vec<Member>>::new(), Vec::new());
     for (_, path, index, fingerprint) in entries {
         match identify(path.rsplit('/').next().unwrap_or(&path), pattern) {
             Ok(None) => {}
             Ok(Some((format, slot))) => {
                 let key = (slot.day, fold(&slot.table));
                 let member = Member { path: Some(path.clone()), slot, fingerprint, format, index };
-                if let Some(Member { path: Some(older), .. }) = slots.insert(key, member) {
-                    tracing::warn!("{older} is left out: {path} replaces the same rows");
-                }
+                slots.entry(key).or_default().push(member);
             }
             Err(error) => wrong.push(Err(error.within(path))),
         }
     }
-    Ok(slots.into_values().map(Ok).chain(wrong).collect())
+    Ok(slots.into_values().filter_map(newest).chain(wrong).collect())
+}
+
+/// Of members for one slot, oldest first. In different folders they may be parts, not versions.
+fn newest(mut rivals: Vec<Member>) -> Option<Result<Member>> {
+    let newest = rivals.pop()?;
+    let path = newest.path.as_deref().unwrap_or_default();
+    for rival in rivals.iter().filter(|rival| rival.fingerprint != newest.fingerprint) {
+        let other = rival.path.as_deref().unwrap_or_default();
+        if other.rsplit_once('/').map(|split| split.0) != path.rsplit_once('/').map(|split| split.0)
+        {
+            let error = bad_file(format!("{other} and {path} would replace each other's rows"));
+            return Some(Err(error.with_remedy("Join them, or give them different names")));
+        }
+        tracing::warn!("{other} is left out: {path} replaces the same rows");
+    }
+    Some(Ok(newest))
 }
 
 fn open_archive<R: Read + Seek>(file: R, max_unpacked: u64) -> Result<ZipArchive<R>> {

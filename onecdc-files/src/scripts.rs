@@ -18,7 +18,8 @@ pub(crate) async fn run_due(
         let start = Instant::now();
         let outcome = match tokio::fs::read_to_string(folder.join(name)).await {
             Ok(sql) => target.run_script(sql.trim_start_matches('\u{feff}')).await,
-            Err(error) => Err(Error::new(Kind::Rejected, format!("cannot read it: {error}"))),
+            Err(error) => Err(Error::new(Kind::Rejected, format!("cannot read it: {error}"))
+                .with_remedy("A script must be readable, and saved as UTF-8")),
         };
         let error = outcome.as_ref().err().map(Error::to_string);
         journal.record_script(name, start.elapsed(), error.as_deref()).await?;

@@ -12,7 +12,7 @@ use crate::tokens::{Class, Phrase, Token, tokenize};
 const MAX_BYTES: u64 = 1 << 20;
 const LONGEST_INTERVAL: Duration = Duration::from_hours(366 * 24);
 /// PostgreSQL reads the clock when it parses one of these as a date.
-const CLOCK_LITERALS: [&str; 4] = ["'now'", "'today'", "'yesterday'", "'tomorrow'"];
+const CLOCK_WORDS: [&str; 4] = ["now", "today", "yesterday", "tomorrow"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Definition {
@@ -60,7 +60,11 @@ impl Definition {
                 "Above the query, name the columns that tell its rows apart: `-- key: month, item`",
             ));
         }
-        let is_clock = |token: &Token| CLOCK_LITERALS.contains(&&*token.text.to_ascii_lowercase());
+        let is_clock = |token: &Token| {
+            let mut words = token.text.split(|letter: char| !letter.is_alphabetic());
+            token.class == Class::Text
+                && words.any(|word| CLOCK_WORDS.contains(&&*word.to_lowercase()))
+        };
         file.has_clock_literal = query.iter().any(is_clock);
         file.qualified_names = Phrase::new(text, query).qualified_names().collect();
         file.sql.truncate(query.last().map_or(0, |last| last.start + last.text.len()));

@@ -11,7 +11,9 @@ mod operations;
 mod pages;
 mod server;
 mod status;
+mod tallies;
 
 pub use operations::{ListedRoutine, Operations, Wired};
 pub use server::Monitor;
 pub use status::{Health, SourceStatus, Status, WatchedNode};
+pub use tallies::{Tallies, Tally};

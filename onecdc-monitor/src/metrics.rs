@@ -11,15 +11,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::{Health, Status};
+use crate::{Health, Status, Tallies};
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
-
-const COUNTERS: [(&str, &str); 3] = [
-    ("packets", "Packets committed"),
-    ("rows", "Rows that packets and loads inserted, updated or flagged"),
-    ("errors", "Failed polls and jobs"),
-];
 
 type Labels = Vec<(&'static str, String)>;
 type Gauges = Family<Labels, Gauge<f64, AtomicU64>>;
@@ -33,13 +27,17 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(tallies: Tallies) -> Self {
         let mut registry = Registry::with_prefix("onecdc");
-        let [packets, rows, errors] = COUNTERS.map(|(name, help)| {
+        registry.register_collector(Box::new(tallies));
+        let mut counter = |name, help| {
             let family = Family::<Labels, Counter>::default();
             registry.register(name, help, family.clone());
             family
-        });
+        };
+        let packets = counter("packets", "Packets committed");
+        let rows = counter("rows", "Rows that packets and loads inserted, updated or flagged");
+        let errors = counter("errors", "Failed polls and jobs");
         // From 10 ms to 11 minutes.
         let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.01, 4.0, 9));
         let stages = Family::new_with_constructor(buckets);
@@ -55,8 +53,10 @@ impl Metrics {
         let _ = encode_registry(&mut text, &gauges(status));
         // The library writes OpenMetrics. The classic format, which every scraper and promtool
         // read, differs here only in naming a counter in full.
-        COUNTERS.iter().fold(text, |text, (name, _)| {
-            text.replace(&format!(" onecdc_{name} "), &format!(" onecdc_{name}_total "))
+        let counters =
+            text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" counter"));
+        counters.fold(text.clone(), |text, name| {
+            text.replace(&format!(" {name} "), &format!(" {name}_total "))
         })
     }
 }
@@ -109,7 +109,12 @@ fn gauges(status: Option<&Status>) -> Registry {
     for source in &status.sources {
         letters.get_or_create(&labels([("source", &source.name)])).set(source.dead_letters as f64);
         for node in &source.nodes {
-            let labels = labels([("source", &source.name), ("node", &node.node)]);
+            // Two plans may each have a node of one code, and neither must hide the other.
+            let name = match source.nodes.iter().filter(|other| other.node == node.node).count() {
+                1 => node.node.clone(),
+                _ => format!("{}/{}", node.status.plan.as_deref().unwrap_or_default(), node.node),
+            };
+            let labels = labels([("source", &source.name), ("node", &name)]);
             let at = node.status.last_poll_at.map_or(0, |at| at.timestamp_millis());
             polled.get_or_create(&labels).set(at as f64 / 1000.0);
             unacknowledged.get_or_create(&labels).set(node.status.unacknowledged as f64);
@@ -121,6 +126,11 @@ fn gauges(status: Option<&Status>) -> Registry {
         let is_retried = job.state == JobState::Waiting && job.error.is_some();
         let state = if is_retried { "retrying".to_owned() } else { word(job.state) };
         jobs.get_or_create(&labels([("source", &job.source), ("state", &state)])).inc();
+    }
+    let failed = gauge("last_run_failed_items", "Items that failed in a routine's last run");
+    for routine in &status.routines {
+        let items = routine.last_run.as_ref().map_or(0, |run| run.failed);
+        failed.get_or_create(&labels([("routine", &routine.name)])).set(items as f64);
     }
     let lag = gauge("handler_lag_seconds", "For how long a handler has had work to do");
     let failing = gauge("handler_failing", "1 if the last run of a handler failed");

@@ -9,10 +9,10 @@ use onecdc_core::queue::JobId;
 use onecdc_core::runs::{RoutineState, Runs};
 use onecdc_core::{Error, Kind, Result};
 use onecdc_runtime::{Load, Runtime, Source};
-use onecdc_sink_postgres::{Database, ListedRun, Replica, StoredLetter};
+use onecdc_sink_postgres::{Database, HandlerStatus, ListedRun, Replica, StoredLetter};
 use serde::Serialize;
 
-use crate::{SourceStatus, Status};
+use crate::{SourceStatus, Status, Tallies};
 
 /// Feeds need the other connections.
 const STATUS_QUERIES_AT_ONCE: usize = 2;
@@ -23,6 +23,9 @@ pub struct Operations {
     pub(crate) database: Database,
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) sources: Vec<Wired>,
+    pub(crate) tallies: Tallies,
+    left_out: Vec<SourceStatus>,
+    handlers: Vec<String>,
 }
 
 /// One source and its replica.
@@ -51,7 +54,26 @@ pub struct ListedRoutine {
 impl Operations {
     /// `sources` are those of `runtime`, whose queue is `database`.
     pub fn new(database: Database, runtime: Arc<Runtime>, sources: Vec<Wired>) -> Self {
-        Self { database, runtime, sources }
+        let (tallies, left_out, handlers) = Default::default();
+        Self { database, runtime, sources, tallies, left_out, handlers }
+    }
+
+    /// Shows these sources too, which the runtime lacks.
+    #[must_use]
+    pub fn with_left_out(self, left_out: Vec<SourceStatus>) -> Self {
+        Self { left_out, ..self }
+    }
+
+    /// Shows these handlers even while no process runs them. Any other such has been removed.
+    #[must_use]
+    pub fn with_handlers(self, handlers: Vec<String>) -> Self {
+        Self { handlers, ..self }
+    }
+
+    /// Adds these to the metrics.
+    #[must_use]
+    pub fn with_tallies(self, tallies: Tallies) -> Self {
+        Self { tallies, ..self }
     }
 
     /// How everything stands, whichever processes do the work. It asks 1C nothing.
@@ -70,8 +92,17 @@ impl Operations {
             ))
         };
         let sources = stream::iter(self.sources.clone()).map(read).buffered(STATUS_QUERIES_AT_ONCE);
-        let (sources, jobs) = (sources.try_collect().await?, self.database.jobs(0).await?);
-        Ok(Status { sources, jobs, handlers: self.database.handlers().await? })
+        let mut sources: Vec<_> = sources.try_collect().await?;
+        sources.extend(self.left_out.iter().cloned());
+        let (jobs, routines) = (self.database.jobs(0).await?, self.routines().await?);
+        Ok(Status { sources, jobs, routines, handlers: self.handlers().await? })
+    }
+
+    pub(crate) async fn handlers(&self) -> Result<Vec<HandlerStatus>> {
+        let mut handlers = self.database.handlers().await?;
+        handlers
+            .retain(|handler| handler.worker.is_some() || self.handlers.contains(&handler.name));
+        Ok(handlers)
     }
 
     /// The routines, with their next firings and last runs.

@@ -67,7 +67,7 @@ impl Monitor {
 
     /// Counts the runtime's work from now on, and serves until the future is dropped.
     pub fn serve(self, operations: Operations) -> impl Future<Output = Infallible> {
-        let metrics = Arc::new(Metrics::new());
+        let metrics = Arc::new(Metrics::new(operations.tallies.clone()));
         operations.runtime.report_to(metrics.clone());
         let latest = RwLock::new(Err(Error::new(Kind::Unavailable, "the monitor is starting")));
         let site = Arc::new(Site { operations, history: RwLock::default(), latest, metrics });

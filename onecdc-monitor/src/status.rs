@@ -3,10 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
-use onecdc_core::NodeName;
+use onecdc_core::{Error, NodeName};
 use onecdc_runtime::Settings;
 use onecdc_sink_postgres::{HandlerStatus, ListedJob, NodeStatus, ReplicaStatus};
 use serde::Serialize;
+
+use crate::ListedRoutine;
 
 /// A node is stalled after three polls and this long.
 const POLL_ALLOWANCE: Duration = Duration::from_secs(10);
@@ -19,6 +21,8 @@ pub struct Status {
     pub sources: Vec<SourceStatus>,
     /// The jobs that wait or run.
     pub jobs: Vec<ListedJob>,
+    /// Reloads, extracts and imports.
+    pub routines: Vec<ListedRoutine>,
     /// Marts, outputs and other handlers.
     pub handlers: Vec<HandlerStatus>,
 }
@@ -112,6 +116,12 @@ impl SourceStatus {
             rows_changed: replica.rows_changed,
             nodes,
         }
+    }
+
+    /// A source that this process has left out, because its replica could not be opened.
+    pub fn left_out(name: &str, settings: &Settings, error: &Error) -> Self {
+        let unread = Self::new(name, settings, &ReplicaStatus::default(), Duration::MAX);
+        Self { health: Health::Failing, error: Some(error.to_string()), ..unread }
     }
 
     /// The lag of its slowest node, in seconds.

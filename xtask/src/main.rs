@@ -95,6 +95,8 @@ async fn test() -> Result<()> {
         run(cargo()
             .args(["test", "--no-fail-fast"])
             .args(optimised)
+            // Most tests wait on other processes.
+            .env("RUST_TEST_THREADS", "4")
             .envs(broker.variables())
             .env("ONECDC_TEST_DB_URL", url)
             .env("ONECDC_TEST_BIN", &binary)

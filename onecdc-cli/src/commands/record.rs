@@ -53,7 +53,9 @@ pub(super) async fn perform(Arguments { dir }: Arguments, context: &Context) -> 
         }
         context.output.print(&files, |files| {
             let names: String = files.iter().map(|file| format!("{}\n", file.display())).collect();
-            names + "A packet holds the base's real data: look through it before you share it."
+            let caution =
+                "A packet holds the base's real data: look through it before you share it.";
+            names + if files.len() > 1 { caution } else { "" }
         });
         Ok(exit)
     };

@@ -18,7 +18,7 @@ pub(super) async fn perform(context: &Context) -> Result<Exit> {
         }
         context.output.print(&status, describe);
         let is_well = status.sources.iter().all(|source| source.health == Health::Healthy)
-            && errors(&status).next().is_none();
+            && errors(&status).is_empty();
         Ok(if is_well { Exit::Done } else { Exit::NeedsPerson })
     };
     context.with_app(show).await
@@ -39,7 +39,7 @@ fn describe(status: &Status) -> String {
         });
         parts.push(table(["handler", "lag", "last run", "worker"], rows));
     }
-    parts.extend(errors(status).map(|(place, error)| plain(&format!("{place}: {error}"))));
+    parts.extend(errors(status));
     parts.join("\n\n")
 }
 
@@ -67,12 +67,27 @@ fn node_rows(source: &SourceStatus) -> Vec<[String; 7]> {
     rows.collect()
 }
 
-/// Each with the source or handler that it belongs to.
-fn errors(status: &Status) -> impl Iterator<Item = (&String, &String)> {
-    let sources = status.sources.iter().map(|source| (&source.name, &source.error));
-    let jobs = status.jobs.iter().map(|job| (&job.status.source, &job.status.error));
-    let handlers = status.handlers.iter().map(|handler| (&handler.name, &handler.last_error));
-    sources.chain(jobs).chain(handlers).filter_map(|(place, error)| Some((place, error.as_ref()?)))
+/// Each with what it belongs to.
+fn errors(status: &Status) -> Vec<String> {
+    let mut errors = Vec::new();
+    let mut note = |place: &str, error: &Option<String>| {
+        errors.extend(error.as_ref().map(|error| plain(&format!("{place}: {error}"))));
+    };
+    for source in &status.sources {
+        for node in &source.nodes {
+            note(&format!("{}, {}", source.name, node.node), &node.status.last_error);
+        }
+        if source.nodes.iter().all(|node| node.status.last_error.is_none()) {
+            note(&source.name, &source.error);
+        }
+    }
+    status.jobs.iter().for_each(|job| note(&job.status.source, &job.status.error));
+    for run in status.routines.iter().filter_map(|routine| routine.last_run.as_ref()) {
+        let failure = format!("{} items failed. See `onecdc jobs show {}`", run.failed, run.id);
+        note(&run.routine, &(run.failed > 0).then_some(failure));
+    }
+    status.handlers.iter().for_each(|handler| note(&handler.name, &handler.last_error));
+    errors
 }
 
 fn ago(moment: Option<DateTime<Utc>>) -> String {

@@ -62,7 +62,7 @@ impl File {
         };
         let mut root = DeTable::parse(&self.text).map_err(explain)?;
         root.get_mut().iter_mut().try_for_each(|(_, value)| self.expand(value))?;
-        share_defaults(root.get_mut());
+        share_defaults(root.get_mut(), self)?;
         outputs::sort_keys(root.get_mut(), self)?;
         T::deserialize(Deserializer::from(root)).map_err(explain)
     }
@@ -111,10 +111,14 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
     }
 }
 
-fn share_defaults(root: &mut DeTable) {
-    let defaults = root.get("defaults").and_then(|value| value.get_ref().as_table()).cloned();
+/// A default that applied to nothing could be a rule for personal data, so none may go unused.
+fn share_defaults(root: &mut DeTable, file: &File) -> Result<()> {
+    let Some((name, defaults)) = root.get_key_value("defaults") else { return Ok(()) };
+    let (span, defaults) = (name.span(), defaults.get_ref().as_table().cloned());
     let sources = root.get_mut("sources").map(Spanned::get_mut);
-    let (Some(defaults), Some(DeValue::Table(sources))) = (defaults, sources) else { return };
+    let (Some(defaults), Some(DeValue::Table(sources))) = (defaults, sources) else {
+        return Err(file.error(span, "[defaults] applies only to this file's [sources.NAME]"));
+    };
     for (_, source) in sources.iter_mut() {
         if let DeValue::Table(source) = source.get_mut() {
             for (key, value) in &defaults {
@@ -124,10 +128,14 @@ fn share_defaults(root: &mut DeTable) {
                     (Some(DeValue::Array(own)), DeValue::Array(shared)) if adds_up => {
                         shared.iter().for_each(|rule| own.push(rule.clone()));
                     }
+                    (Some(DeValue::Array(_)), _) if adds_up => {
+                        return Err(file.error(value.span(), "expected a list"));
+                    }
                     (Some(_), _) => {}
                     (None, _) => _ = source.insert(key.clone(), value.clone()),
                 }
             }
         }
     }
+    Ok(())
 }

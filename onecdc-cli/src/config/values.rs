@@ -67,13 +67,14 @@ impl FromStr for Interval {
     fn from_str(text: &str) -> Result<Self, String> {
         let length = match text.trim().parse() {
             Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-            // Lower case, or `15M` would be fifteen months.
+            // It could be minutes or months.
+            Err(_) if text.trim().ends_with('M') => None,
             Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
         };
         let length = length.filter(|length| !length.is_zero() && *length <= LONGEST);
-        length
-            .map(Self)
-            .ok_or(format!("{text:?} is not a length of time above zero, like \"90s\" or \"15m\""))
+        length.map(Self).ok_or(format!(
+            "{text:?} is not a length of time above zero, like \"90s\", \"15m\", \"2h\" or \"30d\""
+        ))
     }
 }
 

@@ -164,7 +164,16 @@ impl Server {
         size: u64,
         copy: File,
     ) -> Result<bool> {
-        let mut stream = self.step(ftp.retr_as_stream(name)).await?;
+        let open = async {
+            match ftp.retr_as_stream(name).await {
+                // The file is busy: its uploader still has it.
+                Err(FtpError::UnexpectedResponse(reply)) if reply.body.starts_with(b"450") => {
+                    Ok(None)
+                }
+                outcome => outcome.map(Some),
+            }
+        };
+        let Some(mut stream) = self.step(open).await? else { return Ok(false) };
         let (mut copy, mut buffer) = (tokio::fs::File::from_std(copy), vec![0; 1 << 18]);
         let mut left = size;
         loop {

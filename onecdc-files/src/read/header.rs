@@ -39,6 +39,11 @@ impl<'a> Table<'a> {
         let names = header.cells.iter().map(tidy).enumerate();
         let columns: Vec<_> = names.filter(|(_, name)| !name.is_empty()).collect();
         let at_header = |cause| Err(bad_file(format!("line {}: {cause}", header.line)));
+        let is_guessed = dialect.separator.is_none() && rows.separator() == Some(b',');
+        if is_guessed && may_be_one_column(&ahead, position, dialect) {
+            let cause = format!("line {} may be a header, or text with a comma", header.line);
+            return Err(bad_file(cause).with_remedy("Set `separator` or `header_line`"));
+        }
         if columns.len() > MAX_COLUMNS {
             return at_header(format!("the header has more than {MAX_COLUMNS} columns"));
         }
@@ -61,15 +66,23 @@ impl<'a> Table<'a> {
             return Ok(false);
         }
         if is_total(row) {
-            let mut following = Row::default();
-            if !self.next_filled(&mut following)? {
-                tracing::debug!(line = row.line, "left out the total");
-                return Ok(false);
-            }
-            self.ahead.push_front(following);
+            return self.skip_signatures(row.line).map(|()| false);
         }
         self.check_shape(row).map_err(|error| error.within(format_args!("line {}", row.line)))?;
         Ok(true)
+    }
+
+    /// Only remarks of one cell may follow a total. Loading it among rows would double the sums.
+    fn skip_signatures(&mut self, total_line: u64) -> Result<()> {
+        let mut row = Row::default();
+        while self.next_filled(&mut row)? {
+            if row.filled().count() > 1 || self.columns.len() == 1 {
+                return Err(bad_file(format!("line {total_line} is a total, but rows follow it"))
+                    .with_remedy("Save the table without subtotals"));
+            }
+        }
+        tracing::debug!(line = total_line, "left out the total");
+        Ok(())
     }
 
     fn next_filled(&mut self, row: &mut Row) -> Result<bool> {
@@ -125,6 +138,11 @@ pub(super) fn position(sample: &[Row], dialect: &Dialect) -> Option<usize> {
         let is_set_apart =
             next.is_some_and(|next| next.line > row.line + 1 && is_above_names(next));
         let is_remark = row.filled().any(is_label) || values(row) > 0 || is_set_apart;
+        // `Склад:;Основной` is as wide as a table of two columns.
+        let labels = Vec::from_iter(row.filled().map(|cell| cell.ends_with(':')));
+        if labels == [true, false] && next.is_some_and(is_above_names) {
+            return true;
+        }
         filled < widest && (filled * 2 <= widest || (filled == 2 && is_remark))
     };
     let position = (0..sample.len()).find(|position| !is_caption(*position))?;
@@ -134,6 +152,16 @@ pub(super) fn position(sample: &[Row], dialect: &Dialect) -> Option<usize> {
         is_year || matches!(classify(cell, dialect), Spelling::Text)
     };
     sample[position].filled().all(is_name).then_some(position)
+}
+
+/// Where the separator is `;`, commas are not quoted, and one column shows no separator at all.
+fn may_be_one_column(sample: &[Row], header: usize, dialect: &Dialect) -> bool {
+    let (above, below) = (&sample[..header], &sample[header + 1..]);
+    let has_value =
+        |row: &Row| row.filled().any(|cell| !matches!(classify(cell, dialect), Spelling::Text));
+    above.last().is_some_and(|caption| caption.line + 1 == sample[header].line)
+        && above.iter().all(|row| row.cells.len() == 1)
+        && !below.iter().any(has_value)
 }
 
 fn next_filled(rows: &mut dyn Rows, row: &mut Row) -> Result<bool> {
@@ -148,5 +176,8 @@ fn next_filled(rows: &mut dyn Rows, row: &mut Row) -> Result<bool> {
 fn is_total(row: &Row) -> bool {
     let word = row.filled().next().unwrap_or("").trim_end_matches(':');
     let lower = || word.chars().flat_map(char::to_lowercase);
+    // Total is also a brand, whose row has more words in it.
+    let has_words = || row.filled().skip(1).any(|cell| cell.contains(char::is_alphabetic));
     TOTALS.iter().any(|total| total.len() == word.len() && lower().eq(total.chars()))
+        && !(word.is_ascii() && has_words())
 }

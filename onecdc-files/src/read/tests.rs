@@ -124,6 +124,7 @@ fn however_a_table_is_saved_it_reads_the_same() {
         format!("Продажи, опт;;;;\r\nПериод:;31.12.2024;;;\r\n;;;;\r\n{russian}"),
         format!("Отчёт о продажах\n\n{CLEAN}"),
         format!("{russian}Итого;;1 234,25;1 203;\r\n"),
+        format!("{russian}Итого:;;1 234,25;;\r\nОтветственный: Иванов;;;;\r\n"),
     ] {
         assert_eq!(load(&Dialect::default(), &[file.as_bytes()]), TABLE, "{file:?}");
     }
@@ -171,6 +172,17 @@ fn what_can_be_read_two_ways_needs_a_setting() {
 }
 
 #[test]
+fn a_last_row_of_the_brand_total_is_no_total() {
+    check(Dialect::default(), &["Марка;Товар;Штук\nShell;Helix;1\nTotal;Quartz;2\n"], "Quartz");
+}
+
+#[test]
+fn a_label_above_two_columns_is_no_header() {
+    let read = |file: &str| load(&Dialect::default(), &[file.as_bytes()]);
+    assert_eq!(read("Склад:;Основной\nТовар;Штук\nЧай;1\n"), read("Товар;Штук\nЧай;1\n"));
+}
+
+#[test]
 fn a_broken_file_says_where() {
     for (file, expected) in [
         ("", "it is empty"),
@@ -179,6 +191,8 @@ fn a_broken_file_says_where() {
         ("a;b;c\n1;2;3\n4;5", "line 3: the row has 2 cells and the header 3"),
         ("a;b\n1;2\n1;2;3\n", "line 3: column 3 has a value but no name"),
         ("a;b\n1;\"2\n3;4\n", "line 2: a quote is never closed"),
+        ("Товар\nСтул\nСтол, дуб\n", "line 3 may be a header, or text with a comma"),
+        ("a;b\nx;1\nИтого;1\ny;2\n", "line 3 is a total, but rows follow it"),
         ("a;file_date\n1;2\n", "file_date is reserved"),
     ] {
         check(Dialect::default(), &[file], expected);

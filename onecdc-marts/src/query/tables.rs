@@ -80,6 +80,10 @@ impl<'a> Chain<'a> {
         if !table.is_empty() {
             return Err("its NOT EXISTS reads more than one table".into());
         }
+        // Every matching pair would be lineage: for "no later row exists", half of all pairs.
+        if inequalities(condition).any(|inequality| self.tables_in(inequality) > 1) {
+            return Err("its NOT EXISTS compares two tables by an inequality".into());
+        }
         self.link(Join::Anti, format!("on ({})", condition.text()), self.columns_in(condition));
         Ok(())
     }
@@ -91,6 +95,10 @@ impl<'a> Chain<'a> {
             self.tables[place].source.columns.contains(&column).then_some((place, column))
         };
         phrase.qualified_names().filter_map(column).collect()
+    }
+
+    fn tables_in(&self, phrase: Phrase) -> usize {
+        BTreeSet::from_iter(self.columns_in(phrase).into_iter().map(|(place, _)| place)).len()
     }
 
     fn cross_join(&mut self, rest: &mut Phrase) -> Result<(), Reason> {
@@ -177,4 +185,25 @@ impl Table {
 pub(super) fn is_name(token: &Token) -> bool {
     let is_keyword = token.text.starts_with(|c: char| c.is_ascii_uppercase());
     token.class == Class::QuotedName || (token.class == Class::Word && !is_keyword)
+}
+
+/// The comparisons with `<` or `>` in them. PostgreSQL prints each in brackets of its own.
+fn inequalities(condition: Phrase<'_>) -> impl Iterator<Item = Phrase<'_>> {
+    let (mut open, mut found) = (vec![(0, false)], Vec::new());
+    for (at, token) in condition.tokens.iter().enumerate() {
+        match token.text {
+            "(" => open.push((at, false)),
+            ")" => found.extend(open.pop().filter(|group| group.1).map(|(start, _)| start..at)),
+            text if text.starts_with(['<', '>']) => {
+                open.last_mut().into_iter().for_each(|g| g.1 = true)
+            }
+            _ => {}
+        }
+    }
+    found.extend(open.pop().filter(|group| group.1).map(|_| 0..condition.tokens.len()));
+    found.into_iter().map(move |range| {
+        let mut inequality = condition;
+        inequality.tokens = &condition.tokens[range];
+        inequality
+    })
 }

@@ -28,6 +28,9 @@ pub(super) async fn show(
     let body = format!("view {view} as select {columns} from {rows} where not onecdc_is_deleted");
     let Some(old) = old else { return session.run(format!("create {body}")).await };
 
+    // This locks its table too. Waiting for that later would keep readers from the view meanwhile.
+    // If the view is gone, there is nothing to lock.
+    patiently(session, format!("lock table {view}")).await?.ok();
     match patiently(session, format!("create or replace {body}")).await? {
         Err(error) if code(&error) == OTHER_COLUMNS => {
             let grants = grants(session, view, &names).await?;

@@ -44,7 +44,7 @@ fn render(status: &Status, history: &History) -> Markup {
 }
 
 fn headlines(status: &Status, total: &Series) -> Markup {
-    let Status { sources, jobs, handlers } = status;
+    let Status { sources, jobs, handlers, .. } = status;
     let reading = sources.iter().filter(|source| source.health < Health::Settling).count();
     let worst =
         sources.iter().map(|source| source.health).max().filter(|worst| *worst >= Health::Settling);

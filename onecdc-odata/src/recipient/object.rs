@@ -16,6 +16,9 @@ use crate::Client;
 use crate::failure::NO_SUCH_ENTRY;
 use crate::write::{Write, entry, read_entry};
 
+/// Writing and posting are two requests, so the document can be ahead of its movements.
+const UNPOSTED: &str = "written, but not posted";
+
 /// 1C ignores a field that it no longer has, so an old definition would let values vanish.
 const DEFINITION_LIFE: Duration = Duration::from_secs(60 * 60);
 /// A stream of bad messages may keep 1C busy with `$metadata` for one part in this many.
@@ -152,7 +155,11 @@ impl Recipient for ObjectRecipient {
             self.create(name, &draft).await?;
         }
         if self.posts && draft.is_in_force {
-            self.send(Write::post(name, key)).await?;
+            self.send(Write::post(name, key)).await.map_err(|undelivered| match undelivered {
+                Undelivered::Lasting(error) => Undelivered::Lasting(error.within(UNPOSTED)),
+                Undelivered::Doubtful(error) => Undelivered::Doubtful(error.within(UNPOSTED)),
+                other => other,
+            })?;
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::judge;
 use crate::Client;
+use crate::address::Resource;
 use crate::failure::Failure;
 use crate::write::attach;
 
@@ -31,6 +32,14 @@ impl ServiceRecipient {
                 .with_remedy("Write it like hs/orders")
         })?;
         Ok(Self { client: client.clone(), url })
+    }
+
+    async fn answers_queries(&self) -> bool {
+        let http = &self.client.0.http;
+        let reply = http.send(Method::GET, &Resource::new(""), http.timeout).await;
+        reply
+            .err()
+            .is_none_or(|Failure { error, .. }| error.code().is_some() && !error.is_passing())
     }
 
     async fn send(&self, message: Message<'_>, media_type: HeaderValue) -> Result<(), Failure> {
@@ -56,6 +65,12 @@ impl Recipient for ServiceRecipient {
             .map_err(|_| bad("the message's content_type is not a media type".to_owned()))?;
         match self.send(message, media_type).await {
             Ok(()) => Ok(()),
+            // While the base answers, these are the service's own word on this one message.
+            Err(Failure { error, .. })
+                if matches!(error.status(), Some(403 | 404)) && self.answers_queries().await =>
+            {
+                Err(Undelivered::Doubtful(error))
+            }
             Err(failure) => Err(judge(&self.client, failure).await),
         }
     }

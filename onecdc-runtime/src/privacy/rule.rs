@@ -65,9 +65,10 @@ impl Rule {
             return Vec::new();
         };
         let is_meant = |name: &str| {
-            let mut attributes = PARTS.iter().filter_map(|part| name.strip_suffix(part));
-            matches(member, name)
-                || attributes.any(|attribute| matches(member, attribute))
+            let attributes = PARTS.iter().filter_map(|part| name.strip_suffix(part)).chain([name]);
+            // An accounting register splits a field into the two sides of its postings.
+            let sides = |attribute| ["", "Dr", "Cr"].map(|side| str::strip_suffix(attribute, side));
+            attributes.flat_map(sides).flatten().any(|attribute| matches(member, attribute))
                 || (are_totals && resources(name).any(|resource| matches(member, &resource)))
         };
         (0..table.columns.len()).filter(|&at| is_meant(&table.columns[at].name)).collect()

@@ -23,7 +23,7 @@ pub(crate) struct NewClaims {
 }
 
 impl NewClaims {
-    fn claim<'a>(&mut self, scope: &str, claims: &mut Claims, names: Vec<&'a str>) -> Vec<String> {
+    fn claim(&mut self, scope: &str, claims: &mut Claims, names: Vec<&str>) -> Vec<String> {
         for (name, identifier) in claims.claim(names.iter().copied()) {
             self.scopes.push(scope.to_owned());
             self.names.push(name);

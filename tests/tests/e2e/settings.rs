@@ -24,11 +24,12 @@ async fn a_wrong_setting_is_refused_with_its_line_and_no_secret() {
         ("password = \"${hunter2\"", "line 7: `${` must begin"),
         ("poll = \"soon\"", "line 7: \"soon\" is not a length of time"),
         ("poll = 0", "line 7"),
+        ("poll = \"1M\"", "line 7: \"1M\" is not"),
         ("[sources]\nother = \"http://etl:hunter2@1c/base\"", "line 8: expected a table"),
         ("ca_file = \"C:\\Users\\ca.pem\"", "line 7: too few unicode value digits"),
         (
             "[sources.twin]\nurl = \"${BASE_URL}/\"\nnodes = [{ plan = \"ДляODATA\", node = \"cdc\" }]",
-            "line 7: twin: onecdc reads the node ДляODATA/cdc too",
+            "line 7: twin: onecdc may read the node ДляODATA/cdc too",
         ),
         ("[sources.twin]\nschema = \"onecdc\"", "line 7: the sources onecdc and twin share"),
         ("[sources.other]\nuser = \"odata\"", "line 7: other: it has no `url`"),
@@ -148,6 +149,9 @@ async fn two_deployments_cannot_give_one_name_to_two_schemas() {
 async fn settings_with_nothing_to_do_are_refused() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     stand.onecdc.configured("").run(&["sync"]).await.expect_code(2).expect_log("no source");
+    let unused = stand.onecdc.configured("[defaults]\nexclude = [\"*.ИНН\"]");
+    let unused = unused.with("ONECDC_ODATA_URL", &stand.server.url("onecdc"));
+    unused.run(&["sync"]).await.expect_code(2).expect_log("line 1: [defaults] applies only");
     let misnamed = stand.with_nodes(&["nope"], "");
     misnamed.run(&["nodes"]).await.expect_code(3).expect_log("which 1C lacks");
 }

@@ -24,7 +24,8 @@ async fn metrics_count_the_work_and_promtool_accepts_them_and_the_alerts() {
     stand.base.put(ITEMS, Record::new().set("Цена", "x"));
     stand.base.inject(Request::Acknowledge, Times::Always, Fault::html(503, "Обновление"));
     stand.base.inject(Request::Query, Times::Always, Fault::HoldBefore(onecdc_sim::Gate::new()));
-    let hook = "[outputs.hook]\ncommand = [\"no-such-program\"]\ntables = [\"onecdc.*\"]";
+    let hook = "[outputs.hook]\ncommand = [\"no-such-program\"]\ntables = [\"onecdc.*\"]\n\
+        [reloads.all]\nsource = \"onecdc\"\nobjects = [\"*\"]";
     let onecdc = stand.with_nodes(&["CDC", r#"a\"b\\c"#], &format!("{MONITOR}{hook}"));
     let site = Watched::start(&onecdc).await;
     site.await_text("/metrics", "onecdc_jobs{").await;

@@ -40,3 +40,21 @@ async fn it_tells_a_quiet_node_from_a_failing_stalled_or_settling_one() {
     sync(1).await;
     assert_eq!(node(3).await["health"], "settling");
 }
+
+#[tokio::test]
+async fn a_failed_run_shows_and_a_removed_output_does_not() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    stand.base.put(ITEMS, Record::new());
+    let broken = stand.with_settings(
+        "[outputs.hook]\ncommand = ['no-such-program']\ntables = ['onecdc.*']\n\
+         [reloads.typo]\nsource = 'onecdc'\nobjects = ['Catalog_Нет']",
+    );
+    broken.run(&["sync"]).await;
+    broken.run(&["jobs", "run", "typo"]).await.expect_code(1);
+    let told = broken.run(&["status"]).await.expect_code(3).stdout;
+    assert!(
+        told.contains("outputs.hook: no-such") && told.contains("typo: 1 items failed"),
+        "{told}"
+    );
+    stand.with_settings("").run(&["status"]).await.expect_code(0);
+}

@@ -4,5 +4,6 @@
 mod bus;
 mod faults;
 mod inbox;
+mod metrics;
 mod output;
 mod service;

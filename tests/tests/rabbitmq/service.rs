@@ -31,3 +31,22 @@ async fn a_service_gets_each_body_in_order_with_the_same_key_on_a_repeat() {
     let dead = dead_messages(&onecdc).await;
     assert!(dead.len() == 1 && dead[0]["reason"].to_string().contains("Нет такого склада"));
 }
+
+#[tokio::test]
+async fn a_404_for_one_message_does_not_stop_the_rest_for_ever() {
+    let Some(bus) = Bus::new().await else { return };
+    let taken = Arc::new(Mutex::new(0));
+    let count = taken.clone();
+    bus.stand.base.serve("hs/orders", move |call| match &call.body[..] {
+        b"0" => (404, "Нет такого клиента".to_owned()),
+        _ => {
+            *count.lock().unwrap() += 1;
+            (200, String::new())
+        }
+    });
+    bus.client.publish("", &bus.name, ["0", "1"].map(|body| (body, Default::default()))).await;
+    let onecdc = bus.with_inbox("http_service = 'hs/orders'\nattempts = 2");
+    let _process = onecdc.spawn(&["run"]);
+    wait_until("the second message", async || *taken.lock().unwrap() == 1).await;
+    assert_eq!(dead_messages(&onecdc).await.len(), 1);
+}

@@ -30,6 +30,11 @@ pub(super) async fn examine(
 ) -> Checks {
     let mut checks = Checks::of(name);
     if let Some(metadata) = reach(&mut checks, source, client).await {
+        if source.settings().nodes.is_empty() {
+            let idle = Error::new(Kind::Config, "no node is named, so no change is followed");
+            let idle = idle.with_remedy("Unless loads are all that you want, set `nodes`");
+            checks.add_problem("node", Verdict::Warning, &idle);
+        }
         nodes::examine(&mut checks, &source.settings().nodes, client, &metadata).await;
         rights(&mut checks, &config.loaded_patterns(name), client, &metadata).await;
     }

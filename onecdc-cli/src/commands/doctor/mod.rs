@@ -49,7 +49,7 @@ pub(super) async fn perform(context: &Context) -> Result<Exit> {
             .map(|((name, source), client)| base::examine(name.get_ref(), source, client, &config));
         let mut all: Vec<_> = stream::iter(sources).buffered(SOURCES_AT_ONCE).collect().await;
         all.push(database(&config, &clients).await);
-        for output in followers::outputs(&config, "")? {
+        for output in followers::outputs(&config, "", &mut Default::default())? {
             let mut checks = Checks::of(output.name());
             checks.add("output", output.check().await, "it can be reached");
             all.push(checks);

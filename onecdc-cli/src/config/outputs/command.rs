@@ -35,7 +35,7 @@ enum Words {
 
 impl CommandConfig {
     pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
-        let Common { name, tables, options, file, database_url } = common;
+        let Common { name, tables, options, file, database_url, .. } = common;
         let words = self.command.split()?;
         let (program, arguments) =
             words.split_first().ok_or_else(|| wrong("`command` is empty"))?;

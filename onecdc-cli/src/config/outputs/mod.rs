@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use onecdc_core::handler::{Handler, Options, TablePattern};
 use onecdc_core::{Error, Kind, Result};
+use onecdc_monitor::Tallies;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -51,6 +52,7 @@ struct Common<'a> {
     options: Options,
     file: &'a File,
     database_url: &'a str,
+    tallies: &'a mut Tallies,
 }
 
 impl OutputConfig {
@@ -60,12 +62,14 @@ impl OutputConfig {
         name: &Spanned<String>,
         file: &File,
         database_url: &str,
+        tallies: &mut Tallies,
     ) -> Result<Arc<dyn Handler>> {
         let (span, name) = (name.span(), &format!("outputs.{name}"));
         let options = Options::default()
             .with_min_interval(self.min_interval.map(|given| given.0).unwrap_or_default())
             .waking_on_loads(self.wake_on_loads.unwrap_or(true));
-        let common = Common { name, tables: self.tables.clone(), options, file, database_url };
+        let common =
+            Common { name, tables: self.tables.clone(), options, file, database_url, tallies };
         let handler = match &self.destination {
             _ if self.tables.is_empty() => {
                 Err(Error::new(Kind::Config, "`tables` is missing or empty"))

@@ -76,6 +76,11 @@ async fn explain_says_why_a_mart_is_recomputed_whole() {
         ("select c0, now() from shop.items", "now()"),
         ("select c0, current_date from shop.items", "current_date"),
         ("select c0, 'today'::date from shop.items", "'today'"),
+        ("select c0, timestamp 'Today 10:00' as at from shop.items", "'today'"),
+        (
+            "select c0 from shop.sales s where not exists (select from shop.sales t where t.c1 = s.c1 and t.c3 > s.c3)",
+            "by an inequality",
+        ),
         ("select c0, rate() from shop.items", "rate()"),
         ("select c0 from shop.items where xmin::text > ''", "incremental form is refused"),
     ];

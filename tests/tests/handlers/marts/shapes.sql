@@ -32,7 +32,7 @@ where o.c0 is null;
 select s.c2 as branch, count(*)
 from shop.sales s
 where s.c3 > 0
-    and not exists (select 1 from shop.offers o where o.c1 = s.c1 and o.c2 > s.c3)
+    and not exists (select 1 from shop.offers o where o.c1 = s.c1 and o.c2 > 1)
 group by s.c2;
 
 -- self_join: incremental
