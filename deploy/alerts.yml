@@ -19,7 +19,7 @@ groups:
 
       # Longer than `settle`, so that one lost selection wakes nobody.
       - alert: OnecdcNodeStalled
-        expr: time() - max by (source, node) (onecdc_last_successful_poll_timestamp_seconds) > 1800
+        expr: time() - max by (source, plan, node) (onecdc_last_successful_poll_timestamp_seconds) > 1800
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -27,7 +27,7 @@ groups:
           description: "`onecdc status` gives the last error and its remedy."
 
       - alert: OnecdcUnacknowledged
-        expr: min by (source, node) (onecdc_unacknowledged_messages) > 0
+        expr: min by (source, plan, node) (onecdc_unacknowledged_packets) > 0
         for: 30m
         labels: { severity: warning }
         annotations:

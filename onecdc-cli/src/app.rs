@@ -135,7 +135,7 @@ impl App {
             let (base, ledger) = (Arc::new(client.clone()), Arc::new(replica.clone()));
             let base = settings.privacy.guard(base);
             let source = runtime.add_source(name.get_ref(), base, ledger, settings.settings());
-            sources.push(Wired { source, replica });
+            sources.push(Wired::new(source, replica));
         }
         Imports::new(config)?.add_to(&mut runtime, &database);
         for each in &config.routines {

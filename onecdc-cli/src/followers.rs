@@ -138,9 +138,9 @@ pub(crate) fn outputs(
 
 async fn catch_up(follower: Follower, stop: &CancellationToken) -> Exit {
     match follower.catch_up(stop).await {
-        Ok(CaughtUp::Done) => {}
         Ok(CaughtUp::Disabled) => tracing::info!("{} is switched off", follower.name()),
         Ok(CaughtUp::HeldBy(holder)) => tracing::info!("{} is run by {holder}", follower.name()),
+        Ok(_) => {}
         Err(error) => return Exit::report(&error),
     }
     Exit::Done

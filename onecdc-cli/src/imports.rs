@@ -31,8 +31,7 @@ struct Importer {
 
 /// The one item of an import's run.
 pub(crate) fn job(name: &str, priority: i32) -> NewJob {
-    let (source, arguments) = (source(name), name.into());
-    NewJob { source, kind: KIND.to_owned(), name: format!("import {name}"), arguments, priority }
+    NewJob::new(&source(name), KIND, &format!("import {name}"), name.into(), priority)
 }
 
 /// Each import counts against a limit of its own, so its runs never overlap.

@@ -37,6 +37,7 @@ pub struct QueryResult {
 /// What becomes of a source's earlier rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Mode {
     /// They stay.
     Append,
@@ -48,6 +49,7 @@ pub enum Mode {
 
 /// Where the rows of an extract go.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Target {
     /// The table's schema.
     pub schema: String,
@@ -58,6 +60,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// The table `schema.table`.
+    pub fn new(schema: String, table: String, mode: Mode) -> Self {
+        Self { schema, table, mode }
+    }
+
     /// The name of the table that [`Mode::Archive`] moves rows to.
     pub fn history(&self) -> String {
         format!("{}_history", self.table)

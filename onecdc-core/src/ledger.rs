@@ -2,11 +2,13 @@
 
 use std::any::Any;
 use std::collections::HashSet;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -96,6 +98,26 @@ pub trait Ledger: Send + Sync {
 /// The `merged_on` of one commit, in microseconds since 1970. Stamps rise in commit order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Stamp(pub i64);
+
+impl Stamp {
+    /// As `merged_on` shows it.
+    pub fn time(self) -> DateTime<Utc> {
+        DateTime::from_timestamp_micros(self.0).unwrap_or_default()
+    }
+}
+
+impl From<DateTime<Utc>> for Stamp {
+    fn from(time: DateTime<Utc>) -> Self {
+        Self(time.timestamp_micros())
+    }
+}
+
+/// RFC 3339, in UTC and of one length, so that stamps sort as text too.
+impl fmt::Display for Stamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.time().to_rfc3339_opts(SecondsFormat::Micros, true))
+    }
+}
 
 /// The last stamp that was committed before a request to 1C.
 #[derive(Debug, Clone)]
@@ -236,6 +258,7 @@ pub struct StoredMetadata {
 
 /// What the ledger knows of one object.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ObjectState {
     /// Its name in 1C.
     pub name: String,

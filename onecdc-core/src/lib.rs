@@ -2,7 +2,7 @@
 //!
 //! A [`ChangeSource`] yields [`Change`]s to the [`Object`]s that its [`Metadata`] describes. A
 //! [`Sink`] stores them. A [`ledger::Ledger`] keeps the books that let several processes share the
-//! work, and the [`cycle::Cycle`] decides when a packet is selected and when it is acknowledged.
+//! work. A [`handler::Handler`] follows what has been stored.
 
 mod backoff;
 mod change;
@@ -16,11 +16,9 @@ mod sink;
 mod source;
 mod value;
 
-pub mod cycle;
 pub mod delivery;
 pub mod extract;
 pub mod handler;
-pub mod import;
 pub mod ledger;
 pub mod local;
 pub mod names;
@@ -29,12 +27,18 @@ pub mod runs;
 #[cfg(feature = "testing")]
 pub mod testing;
 
-pub use backoff::Backoff;
+// Only the crates of onecdc meet through these, and they may change in any release.
+#[doc(hidden)]
+pub mod cycle;
+#[doc(hidden)]
+pub mod import;
+#[doc(hidden)]
+pub use {backoff::Backoff, pager::Pager, pager::Turn};
+
 pub use change::{Change, DeadLetter, Entry, EntryId, Key, Row};
 pub use error::{Error, Kind, Refusal, Result};
 pub use metadata::{Column, Metadata, Object, Shape, Table, Version};
 pub use number::Number;
-pub use pager::{Pager, Turn};
 pub use pattern::Pattern;
 pub use period::Period;
 pub use sink::{Inventory, Sink, Summary, TableSummary, Transaction};

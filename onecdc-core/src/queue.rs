@@ -64,6 +64,7 @@ impl fmt::Display for JobId {
 
 /// Work to be done.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct NewJob {
     /// The source whose limit it counts against.
     pub source: String,
@@ -77,8 +78,16 @@ pub struct NewJob {
     pub priority: i32,
 }
 
+impl NewJob {
+    /// Work with these fields.
+    pub fn new(source: &str, kind: &str, name: &str, arguments: Json, priority: i32) -> Self {
+        Self { source: source.into(), kind: kind.into(), name: name.into(), arguments, priority }
+    }
+}
+
 /// Which jobs a worker can take.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Claim {
     /// Its sources, each with how many jobs may run on it at once over all processes.
     pub sources: Vec<(String, u32)>,
@@ -88,6 +97,13 @@ pub struct Claim {
     pub only: Option<Vec<JobId>>,
     /// The length of the lease.
     pub term: Duration,
+}
+
+impl Claim {
+    /// A claim to any job of these sources and kinds that is due.
+    pub fn new(sources: Vec<(String, u32)>, kinds: Vec<String>, term: Duration) -> Self {
+        Self { sources, kinds, only: None, term }
+    }
 }
 
 /// The right to work on one job.
@@ -101,6 +117,7 @@ pub struct JobLease {
 
 /// A claimed job.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Job {
     /// The right to work on it.
     pub lease: JobLease,
@@ -114,8 +131,16 @@ pub struct Job {
     pub failures: u32,
 }
 
+impl Job {
+    /// A job of no run, with no past.
+    pub fn new(lease: JobLease, work: NewJob) -> Self {
+        Self { lease, work, run: None, progress: BTreeMap::new(), failures: 0 }
+    }
+}
+
 /// A change to a job's progress. Its parts are named, so that parallel writers do not collide.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Checkpoint {
     /// The job.
     pub lease: JobLease,
@@ -167,6 +192,7 @@ pub enum JobState {
 
 /// How a job stands.
 #[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct JobStatus {
     /// The job.
     pub id: JobId,
@@ -182,4 +208,11 @@ pub struct JobStatus {
     pub expected_rows: Option<u64>,
     /// Why its last attempt failed.
     pub error: Option<String>,
+}
+
+impl JobStatus {
+    /// That of a job with no rows and no error.
+    pub fn new(id: JobId, source: String, name: String, state: JobState) -> Self {
+        Self { id, source, name, state, rows: 0, expected_rows: None, error: None }
+    }
 }

@@ -75,7 +75,8 @@ pub struct Summary {
 }
 
 /// What a commit did to one table.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct TableSummary {
     /// The table's name in 1C.
     pub table: String,
@@ -85,6 +86,13 @@ pub struct TableSummary {
     pub updated: u64,
     /// Rows that left their entry, or whose entry is gone.
     pub flagged: u64,
+}
+
+impl TableSummary {
+    /// That of a commit that has changed no row of this table.
+    pub fn new(table: &str) -> Self {
+        Self { table: table.to_owned(), inserted: 0, updated: 0, flagged: 0 }
+    }
 }
 
 impl Summary {

@@ -120,6 +120,7 @@ pub enum Count {
 
 /// Which entries to read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Page {
     /// Only entries with a row in this period.
     pub period: Period,
@@ -127,6 +128,13 @@ pub struct Page {
     pub skip: u64,
     /// How many to read at most.
     pub top: u64,
+}
+
+impl Page {
+    /// `top` entries of a period, after `skip`.
+    pub fn new(period: Period, skip: u64, top: u64) -> Self {
+        Self { period, skip, top }
+    }
 }
 
 /// What 1C says of one key.

@@ -7,7 +7,8 @@ use uuid::Uuid;
 
 use crate::Number;
 
-/// The type of a column, as `$metadata` declares it.
+/// The type of a column, as `$metadata` declares it. The set is closed, so that a sink can match it
+/// in full: any other type of 1C's is text or JSON.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ColumnType {

@@ -12,15 +12,15 @@ use crate::arrivals::Arrivals;
 use crate::load::{self, Reader};
 use crate::package::is_wanted;
 use crate::tables::Tables;
-use crate::{Dialect, Location, Pattern, bad_file, scripts};
+use crate::{Dialect, FilePattern, Location, bad_file, scripts};
 
 /// Where files come from, how they are read, and what follows a load.
 #[must_use]
 pub struct Import {
     location: Location,
-    pub(crate) pattern: Pattern,
+    pub(crate) pattern: FilePattern,
     pub(crate) dialect: Dialect,
-    pub(crate) max_unpacked: u64,
+    pub(crate) max_unpacked_size: u64,
     quiet: Duration,
     max_wait: Duration,
     after: Option<PathBuf>,
@@ -43,9 +43,9 @@ impl Import {
     pub fn new(location: Location) -> Self {
         Self {
             location,
-            pattern: Pattern::default(),
+            pattern: FilePattern::default(),
             dialect: Dialect::default(),
-            max_unpacked: 20 << 30,
+            max_unpacked_size: 20 << 30,
             quiet: Duration::from_secs(30),
             max_wait: Duration::from_secs(3600),
             after: None,
@@ -53,7 +53,7 @@ impl Import {
     }
 
     /// How files are named.
-    pub fn pattern(self, pattern: Pattern) -> Self {
+    pub fn pattern(self, pattern: FilePattern) -> Self {
         Self { pattern, ..self }
     }
 
@@ -63,8 +63,8 @@ impl Import {
     }
 
     /// The most bytes that a file may have, or an archive unpack to. 20 GiB by default.
-    pub fn max_unpacked(self, max_unpacked: u64) -> Self {
-        Self { max_unpacked, ..self }
+    pub fn max_unpacked_size(self, max_unpacked_size: u64) -> Self {
+        Self { max_unpacked_size, ..self }
     }
 
     /// How long a file must stay unchanged to count as uploaded. 30 seconds by default.

@@ -1,7 +1,7 @@
 //! Imports of CSV, XLSX and ZIP files for onecdc, from FTP or a folder.
 //!
 //! An [`Import`] looks into a [`Location`], reads each new or changed file by its [`Dialect`], and
-//! replaces the day or the table that its [`Pattern`] finds in the file's name. The rows go to a
+//! replaces the day or the table that its [`FilePattern`] finds in the file's name. The rows go to a
 //! [`Target`](onecdc_core::import::Target), and a [`Journal`](onecdc_core::import::Journal) keeps
 //! what was done.
 
@@ -20,7 +20,7 @@ mod tables;
 pub use dialect::Dialect;
 pub use import::{Import, Report};
 pub use location::Location;
-pub use pattern::Pattern;
+pub use pattern::FilePattern;
 
 use onecdc_core::{Error, Kind};
 

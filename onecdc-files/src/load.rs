@@ -59,13 +59,13 @@ impl Reader<'_> {
         name: &str,
         version: FileVersion,
     ) -> Result<bool> {
-        let (pattern, limit) = (self.import.pattern.clone(), self.import.max_unpacked);
+        let (pattern, limit) = (self.import.pattern.clone(), self.import.max_unpacked_size);
         if version.size > limit {
             return Err(bad_file(format!(
                 "it has {} bytes, and the limit is {limit}",
                 version.size
             ))
-            .with_remedy("If it is genuine, raise `max_unpacked`"));
+            .with_remedy("If it is genuine, raise `max_unpacked_size`"));
         }
         let Some(copy) = visit.fetch(name, version).await? else { return Ok(false) };
         let file = name.to_owned();

@@ -10,7 +10,7 @@ use onecdc_core::{Error, Result};
 use zip::ZipArchive;
 
 use crate::read::{Delimited, Rows, fold, read_workbook};
-use crate::{Dialect, Pattern, bad_file, no_room};
+use crate::{Dialect, FilePattern, bad_file, no_room};
 
 const MAX_MEMBERS: usize = 100_000;
 /// A workbook's shared strings, unlike its sheets, are held in memory.
@@ -36,7 +36,7 @@ pub(crate) struct Member {
 
 pub(crate) struct Package {
     contents: Contents,
-    max_unpacked: u64,
+    max_unpacked_size: u64,
 }
 
 enum Contents {
@@ -45,7 +45,7 @@ enum Contents {
 }
 
 /// Whether a file of this name has anything for the import, or is worth a complaint.
-pub(crate) fn is_wanted(name: &str, pattern: &Pattern) -> bool {
+pub(crate) fn is_wanted(name: &str, pattern: &FilePattern) -> bool {
     is_archive(name) || !matches!(identify(name, pattern), Ok(None))
 }
 
@@ -54,20 +54,20 @@ impl Package {
     pub(crate) fn open(
         name: &str,
         mut file: File,
-        pattern: &Pattern,
-        max_unpacked: u64,
+        pattern: &FilePattern,
+        max_unpacked_size: u64,
     ) -> Result<(Self, Vec<Result<Member>>)> {
         file.rewind().map_err(no_room)?;
         if is_archive(name) {
-            let archive = open_archive(BufReader::new(file), max_unpacked)?;
+            let archive = open_archive(BufReader::new(file), max_unpacked_size)?;
             let members = members(&archive, pattern)?;
-            return Ok((Self { contents: Contents::Archive(archive), max_unpacked }, members));
+            return Ok((Self { contents: Contents::Archive(archive), max_unpacked_size }, members));
         }
         let fingerprint = checksum(&file).map_err(no_room)?;
         let member =
             |(format, slot)| Ok(Member { path: None, slot, fingerprint, format, index: 0 });
         let members = identify(name, pattern)?.map(member).into_iter().collect();
-        Ok((Self { contents: Contents::Plain(file), max_unpacked }, members))
+        Ok((Self { contents: Contents::Plain(file), max_unpacked_size }, members))
     }
 
     /// Gives a member's rows to `read`.
@@ -86,7 +86,7 @@ impl Package {
         }
         let mut book = tempfile::tempfile().map_err(no_room)?;
         io::copy(&mut bytes, &mut book).map_err(damaged)?;
-        check_workbook(&book, self.max_unpacked)?;
+        check_workbook(&book, self.max_unpacked_size)?;
         read_workbook(BufReader::new(book), dialect, read)
     }
 }
@@ -101,7 +101,7 @@ fn split(name: &str) -> Option<(&str, String)> {
     Some((stem, extension.to_lowercase()))
 }
 
-fn identify(name: &str, pattern: &Pattern) -> Result<Option<(Format, Slot)>> {
+fn identify(name: &str, pattern: &FilePattern) -> Result<Option<(Format, Slot)>> {
     let Some((stem, extension)) = split(name) else { return Ok(None) };
     let format = match extension.as_str() {
         "csv" | "tsv" | "txt" => Some(Format::Delimited),
@@ -124,7 +124,7 @@ fn identify(name: &str, pattern: &Pattern) -> Result<Option<(Format, Slot)>> {
 /// Whole tables come before their days. Of two members for one slot, only the later comes.
 fn members<R: Read + Seek>(
     archive: &ZipArchive<R>,
-    pattern: &Pattern,
+    pattern: &FilePattern,
 ) -> Result<Vec<Result<Member>>> {
     let mut entries = Vec::new();
     for index in 0..archive.len() {
@@ -173,18 +173,18 @@ fn newest(mut rivals: Vec<Member>) -> Option<Result<Member>> {
     Some(Ok(newest))
 }
 
-fn open_archive<R: Read + Seek>(file: R, max_unpacked: u64) -> Result<ZipArchive<R>> {
+fn open_archive<R: Read + Seek>(file: R, max_unpacked_size: u64) -> Result<ZipArchive<R>> {
     let archive = ZipArchive::new(file).map_err(damaged)?;
     if archive.len() > MAX_MEMBERS {
         return Err(bad_file(format!("it holds more than {MAX_MEMBERS} files")));
     }
     let sizes = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
     let size = sizes.fold(0u64, |sum, entry| sum.saturating_add(entry.size()));
-    if size > max_unpacked {
+    if size > max_unpacked_size {
         return Err(bad_file(format!(
-            "it unpacks to {size} bytes, and the limit is {max_unpacked}"
+            "it unpacks to {size} bytes, and the limit is {max_unpacked_size}"
         ))
-        .with_remedy("If it is genuine, raise `max_unpacked`"));
+        .with_remedy("If it is genuine, raise `max_unpacked_size`"));
     }
     Ok(archive)
 }
@@ -208,8 +208,8 @@ fn unpack<R: Read + Seek>(archive: &mut ZipArchive<R>, index: usize) -> Result<i
 }
 
 /// A workbook is an archive too, and its reader has no limits of its own.
-fn check_workbook(book: &File, max_unpacked: u64) -> Result<()> {
-    let mut archive = open_archive(BufReader::new(book), max_unpacked)?;
+fn check_workbook(book: &File, max_unpacked_size: u64) -> Result<()> {
+    let mut archive = open_archive(BufReader::new(book), max_unpacked_size)?;
     for index in 0..archive.len() {
         let entry = archive.by_index_data(index).map_err(damaged)?;
         let is_sheet = entry.name_raw().starts_with(b"xl/worksheets/");

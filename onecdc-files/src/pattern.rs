@@ -19,15 +19,15 @@ static STRAY_DATE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Finds the table and the day in a file's name. By default, as in `20241110_Продажи.csv`.
 #[derive(Debug, Clone)]
-pub struct Pattern(Regex);
+pub struct FilePattern(Regex);
 
-impl Default for Pattern {
+impl Default for FilePattern {
     fn default() -> Self {
         Self::new(DEFAULT).expect("a valid pattern")
     }
 }
 
-impl Pattern {
+impl FilePattern {
     /// A regular expression for the whole name less its extension, with a group named `table` and
     /// perhaps one named `date`.
     pub fn new(expression: &str) -> Result<Self> {
@@ -75,7 +75,7 @@ fn day(text: &str) -> Result<NaiveDate> {
 mod tests {
     use super::*;
 
-    fn check(pattern: &Pattern, stem: &str, expected: &str) {
+    fn check(pattern: &FilePattern, stem: &str, expected: &str) {
         let found = match pattern.slot(stem) {
             Ok(Some(slot)) => format!("{} {:?}", slot.table, slot.day),
             Ok(None) => "ignored".to_owned(),
@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_name_gives_a_table_and_perhaps_a_day() {
-        let default = Pattern::default();
+        let default = FilePattern::default();
         for day in ["20241110", "2024-11-10", "10.11.2024", "10112024"] {
             check(&default, &format!("{day}_Продажи_опт"), "Продажи_опт Some(2024-11-10)");
         }
@@ -98,9 +98,9 @@ mod tests {
 
     #[test]
     fn a_pattern_of_ones_own_also_chooses_files() {
-        let own = Pattern::new(r"pos-(?<table>.+)_(?<date>\d{8})").unwrap();
+        let own = FilePattern::new(r"pos-(?<table>.+)_(?<date>\d{8})").unwrap();
         check(&own, "POS-Чеки_20241110", "Чеки Some(2024-11-10)");
         check(&own, "20241110_Чеки", "ignored");
-        assert!(Pattern::new(".+").unwrap_err().message().contains("no group named `table`"));
+        assert!(FilePattern::new(".+").unwrap_err().message().contains("no group named `table`"));
     }
 }

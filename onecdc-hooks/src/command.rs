@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 use tempfile::TempPath;
 
-use crate::{program, stamp_text};
+use crate::program;
 
 /// Runs a program, with no shell, whenever its tables have changed. Exit status 0 moves the
 /// cursors; after any other the window comes again.
@@ -103,8 +103,8 @@ impl Handler for Command {
             .args(&self.arguments)
             .envs(self.variables.iter().map(|(name, value)| (name, value.expose_secret())))
             .env("ONECDC_OUTPUT", &self.name)
-            .env("ONECDC_WINDOW_AFTER", stamp_text(after))
-            .env("ONECDC_WINDOW_UNTIL", stamp_text(until))
+            .env("ONECDC_WINDOW_AFTER", after.to_string())
+            .env("ONECDC_WINDOW_UNTIL", until.to_string())
             .env("ONECDC_WINDOW_IS_REBUILD", window.is_rebuild().to_string())
             .env("ONECDC_WINDOW_FILE", &file);
         if let Some(folder) = &self.folder {
@@ -121,7 +121,7 @@ async fn window_file(window: &Window) -> io::Result<TempPath> {
         let table = &span.table;
         json!({
             "schema": table.name.schema, "table": table.name.table, "name_in_1c": table.name_in_1c,
-            "after": stamp_text(span.seen()), "until": stamp_text(span.until),
+            "after": span.seen().to_string(), "until": span.until.to_string(),
         })
     };
     let tables: serde_json::Value = window.spans().iter().map(describe).collect();

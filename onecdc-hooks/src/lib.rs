@@ -7,14 +7,5 @@ mod command;
 mod program;
 mod webhook;
 
-use chrono::{DateTime, SecondsFormat};
-use onecdc_core::ledger::Stamp;
-
 pub use command::Command;
 pub use webhook::{Webhook, WebhookBuilder};
-
-/// In UTC and of one length, so that stamps sort as text too.
-fn stamp_text(stamp: Stamp) -> String {
-    let time = DateTime::from_timestamp_micros(stamp.0).unwrap_or_default();
-    time.to_rfc3339_opts(SecondsFormat::Micros, true)
-}

@@ -15,8 +15,6 @@ use reqwest::{Certificate, Client, StatusCode, Url};
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::stamp_text;
-
 /// Posts each batch of changed rows as JSON, in order and at least once.
 ///
 /// The `Idempotency-Key` header is a digest of the body, so a repeated batch has the same one.
@@ -71,7 +69,7 @@ impl Webhook {
             url: url.to_owned(),
             tables,
             options: Options::default(),
-            size: BatchSize { rows: 1000, bytes: 256 << 10 },
+            size: BatchSize::new(1000, 256 << 10),
             timeout: Duration::from_secs(30),
             headers: Vec::new(),
             ca_pem: None,
@@ -81,7 +79,7 @@ impl Webhook {
     fn body(&self, table: &FollowedTable, rows: &[ChangedRow], window: &Window) -> Result<Vec<u8>> {
         let change = |row| Change {
             id: table.version_id(row),
-            stamp: stamp_text(row.stamp),
+            stamp: row.stamp.to_string(),
             is_deleted: row.is_deleted,
             is_from_load: row.is_from_load,
             key: table.key_json(row),

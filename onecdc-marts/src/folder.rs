@@ -108,7 +108,7 @@ impl MartsBuilder {
     }
 
     /// How many marts may refresh at once, each on a connection of its own: 4 by default.
-    pub fn connections(self, connections: NonZeroU32) -> Self {
+    pub fn max_connections(self, connections: NonZeroU32) -> Self {
         Self { connections: connections.get(), ..self }
     }
 

@@ -16,7 +16,7 @@ use crate::rows::from_row;
 #[non_exhaustive]
 pub struct Explanation {
     /// Its schema and name.
-    pub mart: String,
+    pub name: String,
     /// Its file.
     pub file: PathBuf,
     /// How it is kept.
@@ -67,9 +67,9 @@ from_row!(Status { name, refreshed_at, refresh_seconds, bytes, lineage_bytes });
 impl Explanation {
     pub(crate) fn new(mart: &str, file: &Definition, prospect: &Prospect) -> Self {
         let (key, reads, advice) = Default::default();
-        let (mart, file, strategy) = (mart.to_owned(), file.path.clone(), Strategy::Waiting);
+        let (name, file, strategy) = (mart.to_owned(), file.path.clone(), Strategy::Waiting);
         let bare =
-            |reason| Self { mart, file, strategy, reason, key, reads, is_hourly: false, advice };
+            |reason| Self { name, file, strategy, reason, key, reads, is_hourly: false, advice };
         match prospect {
             Prospect::Waiting(missing) => bare(format!("the table {missing} does not exist yet")),
             Prospect::Ready(plan) => bare(String::new()).of(plan),

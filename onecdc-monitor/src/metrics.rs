@@ -56,7 +56,9 @@ impl Metrics {
         let counters =
             text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" counter"));
         counters.fold(text.clone(), |text, name| {
-            text.replace(&format!(" {name} "), &format!(" {name}_total "))
+            ["# HELP", "# TYPE"].into_iter().fold(text, |text, line| {
+                text.replace(&format!("{line} {name} "), &format!("{line} {name}_total "))
+            })
         })
     }
 }
@@ -66,7 +68,9 @@ impl Observer for Metrics {
         let with = |name, value: &str| labels([("source", source), (name, value)]);
         match observation {
             Observation::Packet(node) => {
-                _ = self.packets.get_or_create(&with("node", &node.node)).inc()
+                let labels =
+                    labels([("source", source), ("plan", &node.plan), ("node", &node.node)]);
+                self.packets.get_or_create(&labels).inc();
             }
             Observation::Commit(summary) => {
                 for table in &summary.tables {
@@ -103,18 +107,14 @@ fn gauges(status: Option<&Status>) -> Registry {
         "last_successful_poll_timestamp_seconds",
         "When the last successful poll of a node began, or 0",
     );
-    let unacknowledged = gauge("unacknowledged_messages", "Packets committed and not acknowledged");
+    let unacknowledged = gauge("unacknowledged_packets", "Packets committed and not acknowledged");
     let healthy = gauge("node_healthy", "0 while a node is failing, stalled or settling");
     let letters = gauge("dead_letters", "Open dead letters");
     for source in &status.sources {
         letters.get_or_create(&labels([("source", &source.name)])).set(source.dead_letters as f64);
         for node in &source.nodes {
-            // Two plans may each have a node of one code, and neither must hide the other.
-            let name = match source.nodes.iter().filter(|other| other.node == node.node).count() {
-                1 => node.node.clone(),
-                _ => format!("{}/{}", node.status.plan.as_deref().unwrap_or_default(), node.node),
-            };
-            let labels = labels([("source", &source.name), ("node", &name)]);
+            let plan = node.status.plan.as_deref().unwrap_or_default();
+            let labels = labels([("source", &source.name), ("plan", plan), ("node", &node.node)]);
             let at = node.status.last_poll_at.map_or(0, |at| at.timestamp_millis());
             polled.get_or_create(&labels).set(at as f64 / 1000.0);
             unacknowledged.get_or_create(&labels).set(node.status.unacknowledged as f64);

@@ -30,11 +30,19 @@ pub struct Operations {
 
 /// One source and its replica.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Wired {
     /// The source.
     pub source: Arc<Source>,
     /// Its replica.
     pub replica: Replica,
+}
+
+impl Wired {
+    /// `replica` must be the ledger of `source`.
+    pub fn new(source: Arc<Source>, replica: Replica) -> Self {
+        Self { source, replica }
+    }
 }
 
 /// A reload, an extract or an import.
@@ -46,7 +54,7 @@ pub struct ListedRoutine {
     /// Its schedule, in words.
     pub schedule: String,
     /// When it fires next, in its own zone.
-    pub next_firing: Option<DateTime<FixedOffset>>,
+    pub next_firing_at: Option<DateTime<FixedOffset>>,
     /// Its last run.
     pub last_run: Option<ListedRun>,
 }
@@ -116,7 +124,8 @@ impl Operations {
             ListedRoutine {
                 name: name.to_owned(),
                 schedule: schedule.to_string(),
-                next_firing: next.map(|next| next.with_timezone(&schedule.zone()).fixed_offset()),
+                next_firing_at: next
+                    .map(|next| next.with_timezone(&schedule.zone()).fixed_offset()),
                 last_run: last_runs.iter().find(|run| run.routine == name).cloned(),
             }
         });

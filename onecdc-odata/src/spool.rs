@@ -2,9 +2,10 @@
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use onecdc_core::{Error, Kind, Result};
+use parking_lot::{Condvar, Mutex};
 use tempfile::SpooledTempFile;
 
 /// A smaller reply, such as the empty packet of a quiet base, never touches the disk.
@@ -36,7 +37,7 @@ impl Spool {
     }
 
     pub(crate) fn append(&self, bytes: &[u8]) -> Result<()> {
-        let mut state = self.lock();
+        let mut state = self.state.lock();
         let written = state.file.seek(SeekFrom::End(0)).and_then(|_| state.file.write_all(bytes));
         written.map_err(cannot_spool)?;
         state.size += bytes.len() as u64;
@@ -46,16 +47,12 @@ impl Spool {
 
     /// Says that nothing more comes, and why. Only the first call counts.
     pub(crate) fn close(&self, end: Result<()>) {
-        self.lock().end.get_or_insert(end);
+        self.state.lock().end.get_or_insert(end);
         self.changed.notify_all();
     }
 
     pub(crate) fn reader(self: &Arc<Self>) -> SpoolReader {
         SpoolReader { spool: self.clone(), offset: 0 }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -67,8 +64,8 @@ pub(crate) fn cannot_spool(error: io::Error) -> Error {
 impl Read for SpoolReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let is_ahead = |state: &mut State| state.end.is_none() && state.size <= self.offset;
-        let waited = self.spool.changed.wait_while(self.spool.lock(), is_ahead);
-        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.spool.state.lock();
+        self.spool.changed.wait_while(&mut state, is_ahead);
         if let Some(Err(error)) = &state.end {
             return Err(io::Error::other(error.clone()));
         }

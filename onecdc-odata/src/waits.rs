@@ -1,7 +1,9 @@
 //! How long a base has kept its callers waiting.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 /// When each wait began, oldest first.
 #[derive(Default)]
@@ -20,7 +22,7 @@ impl Waits {
     }
 
     fn open(&self) -> MutexGuard<'_, Vec<Weak<Instant>>> {
-        let mut waits = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut waits = self.0.lock();
         waits.retain(|wait| wait.strong_count() > 0);
         waits
     }

@@ -12,6 +12,8 @@ use onecdc_core::{Backoff, Error, Kind, Result};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
+use crate::patience::{rest, unless_stopped};
+
 /// How often a follower looks when no hint comes, and a standby tries for the lease.
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 /// How long a run may go on after the process was asked to stop.
@@ -28,6 +30,7 @@ pub struct Follower {
 
 /// How [`Follower::catch_up`] ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CaughtUp {
     /// The handler has been given all that was committed before the call.
     Done,
@@ -41,12 +44,6 @@ impl Follower {
     /// A follower whose lease lasts 30 seconds.
     pub fn new(roster: Arc<dyn Roster>, handler: Arc<dyn Handler>) -> Self {
         Self { roster, handler, term: Duration::from_secs(30) }
-    }
-
-    /// Sets how long a frozen process keeps the handler.
-    #[must_use]
-    pub fn with_lease(self, term: Duration) -> Self {
-        Self { term, ..self }
     }
 
     /// The handler's name.
@@ -63,7 +60,7 @@ impl Follower {
                 Err(error) if error.kind() != Kind::Stopped => tracing::warn!("{error}"),
                 _ => {}
             }
-            stop.run_until_cancelled(sleep(LOOK_EVERY)).await;
+            rest(stop, LOOK_EVERY).await;
         }
     }
 
@@ -87,8 +84,7 @@ impl Follower {
         stop: &CancellationToken,
         work: impl FnOnce(Shift) -> F,
     ) -> Result<CaughtUp> {
-        let taken = stop.run_until_cancelled(self.roster.take(self.name(), self.term)).await;
-        let taken = taken.unwrap_or_else(|| Err(Error::stopped()));
+        let taken = unless_stopped(stop, self.roster.take(self.name(), self.term)).await;
         let seat = match taken.map_err(|error| error.within(self.name()))? {
             Taken::Seat(seat) => seat,
             Taken::HeldBy(holder) => return Ok(CaughtUp::HeldBy(holder)),
@@ -202,7 +198,7 @@ impl Shift {
         let is_due = is_urgent
             || outlook.is_rebuild
             || outlook.is_unfinished
-            || (options.wakes_on_loads && !outlook.spans.is_empty())
+            || (options.wake_on_loads && !outlook.spans.is_empty())
             || self.has_news(&outlook.spans).await?;
         if !outlook.is_enabled || !is_due || (!is_urgent && Instant::now() < self.resume_at) {
             if is_due && !outlook.is_unfinished {

@@ -1,12 +1,13 @@
 //! A source's `$metadata`: kept in the ledger, and fetched again when it may have changed.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream::{BoxStream, StreamExt, TryStreamExt};
 use onecdc_core::ledger::StoredMetadata;
 use onecdc_core::{Batch, Change, Error, Kind, Metadata, Object, Reply, Result, Version};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::Source;
@@ -30,7 +31,7 @@ struct Known {
 
 impl MetadataCache {
     fn known(&self) -> MutexGuard<'_, Option<Known>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock()
     }
 
     fn metadata(&self) -> Option<Arc<Metadata>> {

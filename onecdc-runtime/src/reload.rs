@@ -48,13 +48,9 @@ impl Routine for Reload {
             from: from.map(|from| from.date().and_time(NaiveTime::MIN)),
             first_run: occasion.first_run,
         });
-        let item = |source: &String| NewJob {
-            source: source.clone(),
-            kind: KIND.to_owned(),
-            name: format!("reload {}", occasion.routine),
-            arguments: arguments.clone(),
-            priority: self.priority,
-        };
+        let name = format!("reload {}", occasion.routine);
+        let item =
+            |source: &String| NewJob::new(source, KIND, &name, arguments.clone(), self.priority);
         self.sources.iter().map(item).collect()
     }
 }

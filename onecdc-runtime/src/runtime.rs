@@ -126,12 +126,8 @@ impl Runtime {
             runners.insert(extract::KIND.to_owned(), Arc::new(extractor));
         }
         let term = self.sources.iter().map(|source| source.settings.lease).min();
-        let claim = Claim {
-            sources: self.job_limits.clone(),
-            kinds: runners.keys().cloned().collect(),
-            only: None,
-            term: term.unwrap_or(Settings::default().lease),
-        };
+        let term = term.unwrap_or(Settings::default().lease);
+        let claim = Claim::new(self.job_limits.clone(), runners.keys().cloned().collect(), term);
         let (shared, stop) = (self.shared.clone(), stop.child_token());
         Workers {
             shared,

@@ -54,6 +54,7 @@ pub struct Example {
 /// The ways in which the replica and 1C can disagree about an entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Difference {
     /// Only 1C has it.
     Missing,

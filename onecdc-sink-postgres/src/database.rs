@@ -71,6 +71,7 @@ impl Database {
     }
 
     /// The connections for short statements, for a program's own queries.
+    #[doc(hidden)]
     pub fn pool(&self) -> &PgPool {
         &self.0.pool
     }

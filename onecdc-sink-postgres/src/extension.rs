@@ -1,27 +1,17 @@
-//! For crates that keep tables of their own beside the replica.
+//! For the crates of onecdc that keep tables of their own beside the replica. It shows the
+//! driver's types, and so may change in any release.
 
-use onecdc_core::{Error, Result};
+use onecdc_core::Result;
 use sqlx::AssertSqlSafe;
 
+use crate::Database;
 use crate::failure::Explain;
 use crate::migrations::{self, Component};
-use crate::{Database, failure, schema};
 
-/// A name, quoted.
-pub fn identifier(name: &str) -> String {
-    schema::identifier(name)
-}
+pub use crate::failure::explain;
+pub use crate::schema::{identifier, literal};
 
-/// A text, quoted.
-pub fn literal(text: &str) -> String {
-    schema::literal(text)
-}
-
-/// The driver's error, with what it means and what to do.
-pub fn explain(error: sqlx::Error) -> Error {
-    failure::explain(error)
-}
-
+#[doc(hidden)]
 impl Database {
     /// A statement in which `@.` stands for the schema of the job queue.
     pub fn sql(&self, template: &'static str) -> AssertSqlSafe<String> {

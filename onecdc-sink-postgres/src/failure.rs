@@ -20,7 +20,7 @@ pub(crate) fn code(error: &sqlx::Error) -> String {
 }
 
 /// Keeps PostgreSQL's message but not its detail, which quotes rows.
-pub(crate) fn explain(error: sqlx::Error) -> Error {
+pub fn explain(error: sqlx::Error) -> Error {
     let Some(words) = error.as_database_error().map(|error| error.message()) else {
         let cause = match error {
             sqlx::Error::PoolTimedOut => "no connection could be had in time".to_owned(),

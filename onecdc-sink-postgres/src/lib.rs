@@ -7,6 +7,7 @@
 
 mod database;
 mod dead_letters;
+#[doc(hidden)]
 pub mod extension;
 mod extracts;
 mod failure;

@@ -171,13 +171,12 @@ impl Queue for Database {
         );
         let take = take.bind(&self.0.worker).bind(claim.term.as_secs_f64());
         let job = |row: PgRow| {
-            Ok(Job {
-                lease: JobLease { id: JobId(row.try_get("id")?), epoch: row.try_get("attempts")? },
-                work: work(&row)?,
-                run: row.try_get::<Option<i64>, _>("run_id")?.map(RunId),
-                progress: row.try_get::<Json<BTreeMap<_, _>>, _>("progress")?.0,
-                failures: row.try_get::<i32, _>("failures")? as u32,
-            })
+            let lease = JobLease { id: JobId(row.try_get("id")?), epoch: row.try_get("attempts")? };
+            let mut job = Job::new(lease, work(&row)?);
+            job.run = row.try_get::<Option<i64>, _>("run_id")?.map(RunId);
+            job.progress = row.try_get::<Json<BTreeMap<_, _>>, _>("progress")?.0;
+            job.failures = row.try_get::<i32, _>("failures")? as u32;
+            Ok(job)
         };
         let take = take.bind(sources).bind(limits).bind(&claim.kinds).bind(only);
         take.bind(most.min(MOST_CLAIMED) as i32).try_map(job).fetch_all(self.pool()).await.explain()
@@ -249,7 +248,7 @@ pub(crate) async fn store_checkpoint(
     database: &Database,
     checkpoint: &Checkpoint,
 ) -> Result<()> {
-    let Checkpoint { lease, remove, set, rows, expected_rows } = checkpoint;
+    let Checkpoint { lease, remove, set, rows, expected_rows, .. } = checkpoint;
     let store = database.queue().query(
         "update @.onecdc_jobs
          set progress = (progress - $3::text[]) || $4, row_count = row_count + $5,
@@ -270,29 +269,22 @@ fn under_lease(outcome: sqlx::Result<PgQueryResult>) -> Result<()> {
 }
 
 fn work(row: &PgRow) -> sqlx::Result<NewJob> {
-    Ok(NewJob {
-        source: row.try_get("source")?,
-        kind: row.try_get("kind")?,
-        name: row.try_get("name")?,
-        arguments: row.try_get("arguments")?,
-        priority: row.try_get("priority")?,
-    })
+    let (source, kind, name) = (row.try_get("source")?, row.try_get("kind")?, row.try_get("name")?);
+    Ok(NewJob::new(source, kind, name, row.try_get("arguments")?, row.try_get("priority")?))
 }
 
 fn status(row: &PgRow) -> sqlx::Result<JobStatus> {
-    Ok(JobStatus {
-        id: JobId(row.try_get("id")?),
-        source: row.try_get("source")?,
-        name: row.try_get("name")?,
-        state: match row.try_get("state")? {
-            "waiting" => JobState::Waiting,
-            "running" => JobState::Running,
-            "done" => JobState::Done,
-            "cancelled" => JobState::Cancelled,
-            _ => JobState::Failed,
-        },
-        rows: row.try_get::<i64, _>("row_count")? as u64,
-        expected_rows: row.try_get::<Option<i64>, _>("expected_row_count")?.map(|rows| rows as u64),
-        error: row.try_get("error")?,
-    })
+    let state = match row.try_get("state")? {
+        "waiting" => JobState::Waiting,
+        "running" => JobState::Running,
+        "done" => JobState::Done,
+        "cancelled" => JobState::Cancelled,
+        _ => JobState::Failed,
+    };
+    let id = JobId(row.try_get("id")?);
+    let mut status = JobStatus::new(id, row.try_get("source")?, row.try_get("name")?, state);
+    status.rows = row.try_get::<i64, _>("row_count")? as u64;
+    status.expected_rows = row.try_get::<Option<i64>, _>("expected_row_count")?.map(|n| n as u64);
+    status.error = row.try_get("error")?;
+    Ok(status)
 }

@@ -52,7 +52,7 @@ pub struct Attempt {
     /// When it began.
     pub started_at: DateTime<Utc>,
     /// How long it took, once it has ended.
-    pub seconds: Option<f64>,
+    pub duration_seconds: Option<f64>,
     /// Why it failed.
     pub error: Option<String>,
 }
@@ -64,7 +64,7 @@ pub struct Script {
     /// Its file.
     pub name: String,
     /// How long it took.
-    pub seconds: f64,
+    pub duration_seconds: f64,
     /// Why it failed.
     pub error: Option<String>,
 }
@@ -85,7 +85,7 @@ impl Database {
         let scripts = scripts.bind(run.0).fetch_all(self.pool()).await.explain()?;
         Ok(scripts
             .into_iter()
-            .map(|(name, seconds, error)| Script { name, seconds, error })
+            .map(|(name, duration_seconds, error)| Script { name, duration_seconds, error })
             .collect())
     }
 
@@ -110,7 +110,7 @@ impl Database {
     /// Every attempt at the items of a run.
     pub async fn attempts(&self, run: RunId) -> Result<Vec<Attempt>> {
         let attempts = self.queue().query(
-            "select made.*, extract(epoch from made.finished_at - started_at)::float8 as seconds
+            "select made.*, extract(epoch from made.finished_at - started_at)::float8 as duration_seconds
              from @.onecdc_job_attempts as made join @.onecdc_jobs on id = job_id
              where run_id = $1 order by job_id, attempt",
         );
@@ -120,7 +120,7 @@ impl Database {
                 attempt: row.try_get("attempt")?,
                 worker: row.try_get("worker")?,
                 started_at: row.try_get("started_at")?,
-                seconds: row.try_get("seconds")?,
+                duration_seconds: row.try_get("duration_seconds")?,
                 error: row.try_get("error")?,
             })
         };
@@ -218,7 +218,7 @@ impl Runs for Database {
 }
 
 fn as_json(items: &[NewJob]) -> Json {
-    let item = |NewJob { source, kind, name, arguments, priority }: &NewJob| {
+    let item = |NewJob { source, kind, name, arguments, priority, .. }: &NewJob| {
         json!({
             "source": source, "kind": kind, "name": name,
             "arguments": arguments, "priority": priority,

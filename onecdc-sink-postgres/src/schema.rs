@@ -56,10 +56,12 @@ impl Schema {
     }
 }
 
-pub(crate) fn identifier(name: &str) -> String {
+/// A name, quoted for SQL.
+pub fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-pub(crate) fn literal(text: &str) -> String {
+/// Text, quoted for SQL.
+pub fn literal(text: &str) -> String {
     PostgresQueryBuilder.value_to_string(&text.into())
 }

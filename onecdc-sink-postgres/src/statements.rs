@@ -2,7 +2,8 @@
 //!
 //! A writer stages an object's changes in two kinds of table: one with the keys of the entries
 //! that were put or deleted, and one for each of the object's tables with the rows that were put.
-//! Then it runs [`Merge::flag`], [`Merge::update`] and [`Merge::insert`] for each table.
+//! Then it runs [`Merge::flag`], [`Merge::update`] and [`Merge::insert`] for each table, after
+//! [`Merge::keep_latest_rows`] where the table has movable rows.
 
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON};
 use onecdc_core::{ColumnType, MessageNo, Table};
@@ -19,6 +20,7 @@ const STAGED: &str = "staged";
 
 /// A table of 1C under its names in a database.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub struct Target<'a> {
     /// Its schema, where the database has such.
     pub schema: Option<&'a str>,
@@ -32,6 +34,7 @@ pub struct Target<'a> {
 
 /// The statements that bring one table in step with what is staged.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Merge<'a> {
     /// The table.
     pub target: Target<'a>,
@@ -44,7 +47,7 @@ pub struct Merge<'a> {
     /// What `exchange_message_no` becomes.
     pub no: MessageNo,
     /// If set, only the changes from the first position to the second take part.
-    pub positions: Option<(i64, i64)>,
+    pub(crate) positions: Option<(i64, i64)>,
 }
 
 fn definition(name: &str, kind: ColumnType) -> ColumnDef {
@@ -76,7 +79,12 @@ fn all(conditions: impl IntoIterator<Item = Expr>) -> Cond {
     conditions.into_iter().fold(Cond::all(), Cond::add)
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    /// A table in no schema.
+    pub fn new(name: &'a str, columns: &'a [String], declared: &'a Table) -> Self {
+        Self { schema: None, name, columns, declared }
+    }
+
     /// The table, for statements of your own.
     pub fn table(&self) -> TableRef {
         match self.schema {
@@ -153,7 +161,18 @@ impl Target<'_> {
     }
 }
 
-impl Merge<'_> {
+impl<'a> Merge<'a> {
+    /// A merge of all that is staged.
+    pub fn new(
+        target: Target<'a>,
+        rows: &'a str,
+        keys: &'a str,
+        stamp: Expr,
+        no: MessageNo,
+    ) -> Self {
+        Self { target, rows, keys, stamp, no, positions: None }
+    }
+
     /// Flags the rows of staged entries that are not among the staged rows, and clears their
     /// resources.
     pub fn flag(&self) -> UpdateStatement {
@@ -222,12 +241,12 @@ impl Merge<'_> {
     }
 
     /// Counts the staged rows that are stored.
-    pub fn count_stored(&self) -> SelectStatement {
+    pub(crate) fn count_stored(&self) -> SelectStatement {
         self.stored_twins().expr(Expr::col(Asterisk).count()).take()
     }
 
     /// Lists the staged rows that another entry has now: the position, then that entry's key.
-    pub fn taken_rows(&self) -> SelectStatement {
+    pub(crate) fn taken_rows(&self) -> SelectStatement {
         let owner = &self.target.declared.owner;
         let is_same_owner = all(owner.iter().map(|&at| self.target.stored(at).eq(staged(at))));
         let mut taken = self.stored_twins();
@@ -236,7 +255,7 @@ impl Merge<'_> {
     }
 
     /// Unstages the rows that the entry with this key has now, and that would pass to another.
-    pub fn leave_rows_with(&self, owner: impl IntoIterator<Item = Expr>) -> DeleteStatement {
+    pub(crate) fn leave_rows_with(&self, owner: impl IntoIterator<Item = Expr>) -> DeleteStatement {
         let columns = self.target.declared.owner.iter();
         let is_owner =
             columns.zip(owner).map(|(&column, value)| self.target.stored(column).eq(value));

@@ -36,7 +36,7 @@ pub struct NodeStatus {
     /// Its `Code`.
     pub code: Option<String>,
     /// The process that reads it now.
-    pub reader: Option<String>,
+    pub worker: Option<String>,
     /// When the last successful poll began. The replica holds all that the node had then.
     pub last_poll_at: Option<DateTime<Utc>>,
     /// How long ago that was.

@@ -6,7 +6,7 @@ select jsonb_build_object(
     'nodes', array(
         select to_jsonb(node) from (
             select exchange_name as plan, queue_guid as key, code, last_error, last_packet_at,
-                case when lease_until > now() then reader_owner end as reader,
+                case when lease_until > now() then reader_owner end as worker,
                 polled_at as last_poll_at,
                 extract(epoch from now() - polled_at) as lag_seconds,
                 case when last_packet_at is not null then committed_no end as last_packet_no,

@@ -1,5 +1,7 @@
 //! A database of a test's own.
 
+use std::path::Path;
+use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
@@ -45,6 +47,16 @@ impl Database {
     /// Connections, for transactions and whatever else the helpers do not cover.
     pub fn pool(&self) -> &PgPool {
         &self.pool
+    }
+
+    /// Runs a dump through `psql`.
+    pub fn restore(&self, dump: &Path) {
+        let programs = onecdc_sink_postgres::server_programs().expect("PostgreSQL's programs");
+        let beside_server = Some(programs.join("psql")).filter(|psql| psql.exists());
+        let mut psql = Command::new(beside_server.unwrap_or("psql".into()));
+        psql.args(["--set=ON_ERROR_STOP=1", "--file"]).arg(dump).arg(&self.url);
+        let restored = psql.output().expect("running psql");
+        assert!(restored.status.success(), "{}", String::from_utf8_lossy(&restored.stderr));
     }
 
     /// Runs one or more statements.

@@ -12,12 +12,12 @@ use super::queues::{Queues, find};
 use crate::broker::explain;
 use crate::link::Link;
 
-const REASON: &str = "x-onecdc-reason";
+const CAUSE: &str = "x-onecdc-cause";
 const DIED_AT: &str = "x-onecdc-died-at";
 /// Set where the broker moved the message itself, as when it expired.
 const BROKER_REASON: &str = "x-first-death-reason";
 /// All headers must fit into one frame.
-const MAX_REASON_CHARS: usize = 2000;
+const MAX_CAUSE_CHARS: usize = 2000;
 
 /// A message in the dead-letter queue.
 #[derive(Debug, Clone, Serialize)]
@@ -26,7 +26,7 @@ pub struct DeadMessage {
     /// Its `message_id`.
     pub id: Option<String>,
     /// Why it was not applied.
-    pub reason: Option<String>,
+    pub cause: Option<String>,
     /// When onecdc gave up on it, in RFC 3339.
     pub died_at: Option<String>,
     /// Its content, with anything that is not UTF-8 replaced.
@@ -67,9 +67,9 @@ impl Queues {
     /// Puts a copy among the dead. Rejecting the message instead would record no reason, and would
     /// drop it where the queue has no dead-letter arguments.
     pub(super) async fn bury(&self, link: &Link, delivery: &Delivery, why: &Error) -> Result<()> {
-        let reason = why.to_string().chars().take(MAX_REASON_CHARS).collect();
+        let cause = why.to_string().chars().take(MAX_CAUSE_CHARS).collect();
         let now = Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true);
-        copy(link, delivery, &self.dead, &[(REASON, reason), (DIED_AT, now)]).await
+        copy(link, delivery, &self.dead, &[(CAUSE, cause), (DIED_AT, now)]).await
     }
 
     async fn count_dead(&self, link: &Link) -> Result<u32> {
@@ -90,7 +90,7 @@ impl DeadMessage {
         };
         Self {
             id: delivery.properties.message_id().as_ref().map(ShortString::to_string),
-            reason: header(REASON).or_else(|| header(BROKER_REASON)),
+            cause: header(CAUSE).or_else(|| header(BROKER_REASON)),
             died_at: header(DIED_AT),
             body: String::from_utf8_lossy(&delivery.data).into_owned(),
         }
@@ -118,7 +118,7 @@ async fn copy(
 fn copied(original: &BasicProperties, notes: &[(&str, String)]) -> BasicProperties {
     let mut headers =
         original.headers().as_ref().map(FieldTable::inner).cloned().unwrap_or_default();
-    headers.retain(|name, _| ![REASON, DIED_AT, "CC"].contains(&name.as_str()));
+    headers.retain(|name, _| ![CAUSE, DIED_AT, "CC"].contains(&name.as_str()));
     for (name, text) in notes {
         headers.insert((*name).into(), AMQPValue::LongString(text.as_str().into()));
     }

@@ -1,6 +1,5 @@
 //! A changed row as a message.
 
-use chrono::{DateTime, SecondsFormat};
 use lapin::BasicProperties;
 use onecdc_core::handler::{ChangedRow, FollowedTable};
 use onecdc_core::{Error, Kind, Result};
@@ -13,7 +12,6 @@ struct Body<'a, K, R> {
     schema: &'a str,
     table: &'a str,
     name_in_1c: Option<&'a str>,
-    /// Of one length, so that it orders as text too.
     stamp: String,
     is_deleted: bool,
     is_from_load: bool,
@@ -27,13 +25,12 @@ pub(super) fn write(
     table: &FollowedTable,
     row: &ChangedRow,
 ) -> Result<BasicProperties> {
-    let moment = DateTime::from_timestamp_micros(row.stamp.0).unwrap_or_default();
     let body = Body {
         id: table.version_id(row),
         schema: &table.name.schema,
         table: &table.name.table,
         name_in_1c: table.name_in_1c.as_deref(),
-        stamp: moment.to_rfc3339_opts(SecondsFormat::Micros, true),
+        stamp: row.stamp.to_string(),
         is_deleted: row.is_deleted,
         is_from_load: row.is_from_load,
         key: table.key_json(row),
@@ -45,5 +42,5 @@ pub(super) fn write(
     Ok(BasicProperties::default()
         .with_content_type("application/json".into())
         .with_message_id(body.id.to_string().into())
-        .with_timestamp(moment.timestamp().unsigned_abs()))
+        .with_timestamp(row.stamp.time().timestamp().unsigned_abs()))
 }

@@ -21,7 +21,7 @@ use crate::counter::Counter;
 use crate::link::Link;
 
 /// The most that is unconfirmed, and so the most that a failure repeats.
-const BATCH: BatchSize = BatchSize { rows: 5_000, bytes: 4 << 20 };
+const BATCH: BatchSize = BatchSize::new(5_000, 4 << 20);
 
 /// Sends one persistent JSON message for each changed row to a topic exchange.
 ///

@@ -27,9 +27,12 @@ pub(crate) enum Command {
     Retry {
         /// The inbox
         name: String,
-        /// Only the messages with this id; can be repeated [default: all]
-        #[arg(long = "id", value_name = "ID")]
+        /// The ids that `inboxes dead` shows
+        #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]
         ids: Vec<String>,
+        /// All that are dead
+        #[arg(long)]
+        all: bool,
     },
 }
 
@@ -47,7 +50,9 @@ pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit>
         match command {
             Command::List => Ok(list(&config, context).await),
             Command::Dead { name, limit } => dead(&queues(&config, &name)?, limit, context).await,
-            Command::Retry { name, ids } => retry(&queues(&config, &name)?, &ids, context).await,
+            Command::Retry { name, ids, .. } => {
+                retry(&queues(&config, &name)?, &ids, context).await
+            }
         }
     };
     context.unless_stopped(work).await
@@ -73,8 +78,8 @@ async fn list(config: &Config, context: &Context) -> Exit {
 
 async fn dead(queues: &Queues, limit: u32, context: &Context) -> Result<Exit> {
     let messages = queues.dead_messages(limit).await?;
-    context.output.print_rows(&messages, ["id", "died at", "reason"], |message| {
-        [&message.id, &message.died_at, &message.reason].map(|cell| or_dash(cell.as_ref()))
+    context.output.print_rows(&messages, ["id", "died at", "cause"], |message| {
+        [&message.id, &message.died_at, &message.cause].map(|cell| or_dash(cell.as_ref()))
     });
     Ok(Exit::Done)
 }

@@ -33,7 +33,7 @@ pub(crate) enum Command {
         name: Option<String>,
         /// How many of each to show
         #[arg(long, default_value_t = 10, value_name = "N")]
-        last: u32,
+        limit: u32,
     },
     /// Show a run's items: attempts, worker, rows, duration and error
     Show {
@@ -50,7 +50,7 @@ pub(crate) enum Command {
 
 #[derive(Serialize)]
 struct Listing {
-    schedules: Vec<ListedRoutine>,
+    routines: Vec<ListedRoutine>,
     jobs: Vec<ListedJob>,
 }
 
@@ -58,7 +58,7 @@ pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit>
     let work = async |app: &App| match command {
         Command::List { ended } => list(app, ended, context).await,
         Command::Run { name } => runs::run(app, &name, context).await,
-        Command::Runs { name, last } => runs::list(app, name.as_deref(), last, context).await,
+        Command::Runs { name, limit } => runs::list(app, name.as_deref(), limit, context).await,
         Command::Show { run } => runs::show(app, RunId(run), context).await,
         Command::Cancel { ids } => cancel(app, &ids, context).await,
     };
@@ -82,11 +82,11 @@ async fn list(app: &App, ended: u32, context: &Context) -> Result<Exit> {
     }
     context
         .output
-        .print(&Listing { schedules: app.operations().routines().await?, jobs }, describe_listing);
+        .print(&Listing { routines: app.operations().routines().await?, jobs }, describe_listing);
     Ok(Exit::Done)
 }
 
-fn describe_listing(Listing { schedules, jobs }: &Listing) -> String {
+fn describe_listing(Listing { routines, jobs }: &Listing) -> String {
     let header =
         ["id", "source", "job", "priority", "state", "rows", "attempts", "worker", "error"];
     let row = |ListedJob { status, priority, attempts, worker, .. }: &ListedJob| {
@@ -103,10 +103,10 @@ fn describe_listing(Listing { schedules, jobs }: &Listing) -> String {
         ]
     };
     let jobs = table(header, jobs.iter().map(row));
-    if schedules.is_empty() {
+    if routines.is_empty() {
         jobs
     } else {
-        format!("{}\n\n{jobs}", runs::describe_routines(schedules))
+        format!("{}\n\n{jobs}", runs::describe_routines(routines))
     }
 }
 

@@ -155,7 +155,7 @@ async fn explain(marts: &[Arc<Mart>], context: &Context) -> Result<Exit> {
 }
 
 fn describe(explained: &Explanation) -> String {
-    let Explanation { mart, reason, key, reads, advice, .. } = explained;
+    let Explanation { name: mart, reason, key, reads, advice, .. } = explained;
     let how = match explained.strategy {
         Strategy::Waiting => return format!("{mart} waits, because {reason}.\n\n"),
         Strategy::Incremental => "is kept incrementally",
@@ -185,7 +185,7 @@ async fn rebuild(app: &App, mart: Arc<Mart>, context: &Context) -> Result<()> {
         match follower.catch_up(&context.stop).await? {
             CaughtUp::Done => return Ok(()),
             CaughtUp::Disabled => return failed("it is switched off in onecdc_handlers"),
-            CaughtUp::HeldBy(_) => tokio::time::sleep(ASK_HOLDER_EVERY).await,
+            _ => tokio::time::sleep(ASK_HOLDER_EVERY).await,
         }
         match app.database.handlers().await?.iter().find(|it| it.name == mart.name()) {
             Some(it) if !it.is_rebuilding => return Ok(()),

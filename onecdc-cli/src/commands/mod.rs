@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod completions;
 mod dead_letters;
 mod demo;
 mod doctor;
@@ -66,6 +67,8 @@ pub(crate) enum Command {
     Record(record::Arguments),
     /// Replicate a simulated base into a private PostgreSQL, and query it
     Demo(demo::Arguments),
+    /// Print the script that completes commands in a shell
+    Completions(completions::Arguments),
 }
 
 #[derive(Clone, ValueEnum)]
@@ -105,6 +108,7 @@ pub(crate) async fn perform(command: Option<Command>, context: &Context) -> Resu
         Command::Doctor => doctor::perform(context).await,
         Command::Record(arguments) => record::perform(arguments, context).await,
         Command::Demo(arguments) => demo::perform(arguments, context).await,
+        Command::Completions(arguments) => Ok(completions::perform(&arguments)),
     }
 }
 

@@ -91,7 +91,7 @@ pub(super) fn describe_routines(routines: &[ListedRoutine]) -> String {
         [
             routine.name.clone(),
             routine.schedule.clone(),
-            or_dash(routine.next_firing.map(|next| next.format("%F %T %:z"))),
+            or_dash(routine.next_firing_at.map(|next| next.format("%F %T %:z"))),
             or_dash(last.map(|run| run.id)),
             or_dash(last.map(tally)),
         ]
@@ -108,7 +108,9 @@ fn describe_record(Record { run, jobs }: &Record) -> String {
             jobs::state(status),
             status.rows.to_string(),
             attempts.len().to_string(),
-            or_dash(last.and_then(|last| last.seconds).map(|seconds| format!("{seconds:.1}"))),
+            or_dash(
+                last.and_then(|last| last.duration_seconds).map(|seconds| format!("{seconds:.1}")),
+            ),
             or_dash(last.map(|last| &last.worker)),
             or_dash(status.error.as_ref()),
         ]

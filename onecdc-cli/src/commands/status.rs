@@ -25,7 +25,7 @@ pub(super) async fn perform(context: &Context) -> Result<Exit> {
 }
 
 fn describe(status: &Status) -> String {
-    let header = ["source", "node", "state", "last poll", "last packet", "dead letters", "reader"];
+    let header = ["source", "node", "state", "last poll", "last packet", "dead letters", "worker"];
     let mut parts = vec![table(header, status.sources.iter().flat_map(node_rows))];
     if !status.jobs.is_empty() {
         parts.push(jobs::describe(&Vec::from_iter(
@@ -61,7 +61,7 @@ fn node_rows(source: &SourceStatus) -> Vec<[String; 7]> {
             ago(status.last_poll_at),
             or_dash(packet),
             letters.clone(),
-            or_dash(status.reader.as_ref()),
+            or_dash(status.worker.as_ref()),
         ]
     });
     rows.collect()

@@ -32,6 +32,7 @@ struct Summary {
 #[derive(Serialize)]
 struct NodeSummary {
     source: String,
+    plan: String,
     node: String,
     packets: u64,
     rows_changed: u64,
@@ -82,7 +83,16 @@ fn summarise(report: NodeReport, exit: &mut Exit) -> NodeSummary {
         _ => ("done", None, Exit::Done),
     };
     exit.add(ended);
-    NodeSummary { source, node: node.to_string(), packets, rows_changed, parked, state, detail }
+    NodeSummary {
+        source,
+        plan: node.plan,
+        node: node.node,
+        packets,
+        rows_changed,
+        parked,
+        state,
+        detail,
+    }
 }
 
 fn describe(summary: &Summary) -> String {
@@ -91,7 +101,7 @@ fn describe(summary: &Summary) -> String {
         let detail = node.detail.as_deref().filter(|_| node.state != "failed").unwrap_or("");
         [
             node.source.clone(),
-            node.node.clone(),
+            format!("{}/{}", node.plan, node.node),
             node.packets.to_string(),
             node.rows_changed.to_string(),
             node.parked.to_string(),

@@ -66,7 +66,7 @@ impl ExtractConfig {
         let text = given.get_ref();
         let (schema, table) = text.split_once('.').unwrap_or((USUAL_SCHEMA, text));
         let [schema, table] = [schema, table].map(|name| name.trim().trim_matches('"').to_owned());
-        (Target { schema, table, mode: self.mode.unwrap_or(Mode::Replace) }, given.span())
+        (Target::new(schema, table, self.mode.unwrap_or(Mode::Replace)), given.span())
     }
 }
 

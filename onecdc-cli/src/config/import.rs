@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use onecdc_core::{Error, Kind, Result};
-use onecdc_files::{Dialect, Import, Location, Pattern};
+use onecdc_files::{Dialect, FilePattern, Import, Location};
 
 use super::file::read_text;
 use super::outputs::Destination;
@@ -24,7 +24,7 @@ scheduled_table! {
         pattern: Option<String>,
         quiet: Option<Interval>,
         max_wait: Option<Interval>,
-        max_unpacked: Option<Size>,
+        max_unpacked_size: Option<Size>,
         encoding: Option<String>,
         separator: Option<char>,
         decimal: Option<char>,
@@ -39,7 +39,7 @@ impl ImportConfig {
     pub(crate) fn import(&self, file: &File) -> Result<Import> {
         let mut import = Import::new(self.location(file)?).dialect(self.dialect()?);
         if let Some(pattern) = &self.pattern {
-            import = import.pattern(Pattern::new(pattern)?);
+            import = import.pattern(FilePattern::new(pattern)?);
         }
         if let Some(folder) = &self.after {
             import = import.after(&file.resolve(folder))?;
@@ -50,8 +50,8 @@ impl ImportConfig {
         if let Some(Interval(max_wait)) = self.max_wait {
             import = import.max_wait(max_wait);
         }
-        if let Some(Size(bytes)) = self.max_unpacked {
-            import = import.max_unpacked(bytes);
+        if let Some(Size(bytes)) = self.max_unpacked_size {
+            import = import.max_unpacked_size(bytes);
         }
         Ok(import)
     }

@@ -13,12 +13,12 @@ use super::File;
 pub(crate) struct MartsConfig {
     dir: PathBuf,
     schema: Option<String>,
-    connections: Option<NonZeroU32>,
+    max_connections: Option<NonZeroU32>,
 }
 
 impl Default for MartsConfig {
     fn default() -> Self {
-        Self { dir: "marts".into(), schema: None, connections: None }
+        Self { dir: "marts".into(), schema: None, max_connections: None }
     }
 }
 
@@ -30,8 +30,8 @@ impl MartsConfig {
         if let Some(schema) = &self.schema {
             builder = builder.schema(schema);
         }
-        if let Some(connections) = self.connections {
-            builder = builder.connections(connections);
+        if let Some(connections) = self.max_connections {
+            builder = builder.max_connections(connections);
         }
         builder
     }

@@ -25,7 +25,7 @@ use crate::Server;
 /// Each insert makes a part that ClickHouse must merge, so batches are sent together.
 const INSERT_BYTES: usize = 16 << 20;
 /// Small enough to be still in the processor's cache when it is encoded.
-const BATCH: BatchSize = BatchSize { rows: 2000, bytes: 1 << 20 };
+const BATCH: BatchSize = BatchSize::new(2000, 1 << 20);
 
 /// Keeps `<schema>_<table>` in ClickHouse equal to the live rows of each followed table.
 #[must_use]

@@ -66,12 +66,12 @@ pub struct Options {
     pub min_interval: Duration,
     /// Whether rows that a load wrote start a run, as they do by default. If not, they are in the
     /// window of the next run.
-    pub wakes_on_loads: bool,
+    pub wake_on_loads: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { min_interval: Duration::ZERO, wakes_on_loads: true }
+        Self { min_interval: Duration::ZERO, wake_on_loads: true }
     }
 }
 
@@ -82,9 +82,9 @@ impl Options {
         Self { min_interval, ..self }
     }
 
-    /// Sets [`Options::wakes_on_loads`].
+    /// Sets [`Options::wake_on_loads`].
     #[must_use]
-    pub fn waking_on_loads(self, wakes_on_loads: bool) -> Self {
-        Self { wakes_on_loads, ..self }
+    pub fn with_wake_on_loads(self, wake_on_loads: bool) -> Self {
+        Self { wake_on_loads, ..self }
     }
 }

@@ -46,6 +46,7 @@ pub struct Progress {
 
 /// Consecutive rows of a [`Span`]: at least one.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct RowBatch {
     /// In the order of their stamps. A key occurs at most once in a span.
     pub rows: Vec<ChangedRow>,
@@ -53,13 +54,28 @@ pub struct RowBatch {
     pub progress: Progress,
 }
 
+impl RowBatch {
+    /// These rows, and what to save after them.
+    pub fn new(rows: Vec<ChangedRow>, progress: Progress) -> Self {
+        Self { rows, progress }
+    }
+}
+
 /// The limits of a [`RowBatch`]. A single row may exceed `bytes`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct BatchSize {
     /// The most rows.
     pub rows: usize,
     /// The most bytes, as the database sends them. Decoded, each value takes 32 bytes or more.
     pub bytes: usize,
+}
+
+impl BatchSize {
+    /// At most this many rows and bytes.
+    pub const fn new(rows: usize, bytes: usize) -> Self {
+        Self { rows, bytes }
+    }
 }
 
 impl Default for BatchSize {

@@ -9,7 +9,10 @@ use crate::{
 
 /// A [`Sink`] under test, with the means to see what it holds.
 #[async_trait]
-pub trait Subject: Sink {
+pub trait Subject: Sync {
+    /// The sink.
+    fn sink(&self) -> &dyn Sink;
+
     /// All committed rows of `object.tables[table]`, in any order.
     async fn rows(&self, object: &Arc<Object>, table: usize) -> Result<Vec<Row>>;
 
@@ -21,8 +24,8 @@ pub trait Subject: Sink {
 ///
 /// # Panics
 /// At the first promise that the sink breaks. The table's name says which.
-pub async fn conform(sink: &dyn Subject) {
-    let suite = Suite(sink);
+pub async fn conform(subject: &dyn Subject) {
+    let suite = Suite(subject);
     suite.nothing_is_seen_before_the_commit().await;
     suite.a_replay_changes_no_row_even_if_it_grew().await;
     suite.a_new_data_version_alone_writes_nothing().await;
@@ -40,10 +43,10 @@ struct Suite<'a>(&'a dyn Subject);
 
 impl Suite<'_> {
     async fn stage(&self, changes: &[Change]) -> Box<dyn Transaction> {
-        let mut transaction = self.0.begin(MessageNo(1)).await.expect("begin");
+        let mut transaction = self.0.sink().begin(MessageNo(1)).await.expect("begin");
         for change in changes {
             if let Some(object) = change.object() {
-                self.0.prepare(object).await.expect("prepare");
+                self.0.sink().prepare(object).await.expect("prepare");
             }
             let written = match change {
                 Change::Put(entry) => transaction.put(entry).await,
@@ -174,7 +177,7 @@ impl Suite<'_> {
         self.write(&[put(&narrow, "1", &[&["1|a|x"], &[]])]).await;
         self.write(&[put(&wide, "2", &[&["2|a|y|1.5"], &[]])]).await;
         self.write(&[put(&narrow, "2", &[&["2|b|z"], &[]])]).await;
-        self.0.prepare(&wide).await.expect("prepare");
+        self.0.sink().prepare(&wide).await.expect("prepare");
         self.expect(&wide, &[&["1|a|x|-", "2|b|z|1.5"]]).await;
     }
 

@@ -74,7 +74,7 @@ impl StoredRow {
 impl Contents {
     fn replace(&mut self, table: &Table, owner: &Key, rows: &[Row]) -> TableSummary {
         let stored = self.tables.entry(table.name.clone()).or_default();
-        let mut summary = TableSummary { table: table.name.clone(), ..TableSummary::default() };
+        let mut summary = TableSummary::new(&table.name);
         let kept: BTreeSet<_> = rows.iter().map(|row| row.project(&table.key)).collect();
         for (_, left) in stored.iter_mut().filter(|(k, r)| r.owner == *owner && !kept.contains(*k))
         {
@@ -180,6 +180,10 @@ impl Inventory for MemorySink {
 
 #[async_trait]
 impl Subject for MemorySink {
+    fn sink(&self) -> &dyn Sink {
+        self
+    }
+
     async fn rows(&self, object: &Arc<Object>, table: usize) -> Result<Vec<Row>> {
         Ok(self.select(&object.tables[table], |_| true).into_iter().map(|(_, row)| row).collect())
     }

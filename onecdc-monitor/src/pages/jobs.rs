@@ -50,7 +50,7 @@ fn routine(routine: &ListedRoutine) -> Markup {
         tr {
             td { (routine.name) }
             td { (routine.schedule) }
-            td { @match routine.next_firing { Some(next) => (next.format("%F %T %:z")), None => "–" } }
+            td { @match routine.next_firing_at { Some(next) => (next.format("%F %T %:z")), None => "–" } }
             td { @match &routine.last_run { Some(run) => { (run_link(run)) " " (tally(run)) } None => "–" } }
             td { (button("Run now", "run", &[("name", &routine.name)])) }
         }

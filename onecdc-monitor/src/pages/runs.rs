@@ -73,8 +73,8 @@ fn row(run: &ListedRun) -> Markup {
     }
 }
 
-fn script(Script { name, seconds, error, .. }: &Script) -> Markup {
-    html! { tr { td { (name) } td { (length(*seconds)) } } (error_row(error.as_ref())) }
+fn script(Script { name, duration_seconds, error, .. }: &Script) -> Markup {
+    html! { tr { td { (name) } td { (length(*duration_seconds)) } } (error_row(error.as_ref())) }
 }
 
 fn item(item: &JobStatus, attempts: &[Attempt]) -> Markup {
@@ -82,7 +82,7 @@ fn item(item: &JobStatus, attempts: &[Attempt]) -> Markup {
     let cells = |attempt: &Attempt| {
         html! {
             td { (attempt.attempt) }
-            td { (attempt.seconds.map(length).as_deref().unwrap_or("–")) }
+            td { (attempt.duration_seconds.map(length).as_deref().unwrap_or("–")) }
             td.faint { (attempt.worker) }
         }
     };

@@ -47,7 +47,7 @@ fn node(WatchedNode { node, health, status }: &WatchedNode) -> Markup {
             td { (badge(Tone::of(*health), health)) }
             td { (ago(status.last_poll_at)) }
             td { @if let Some(no) = status.last_packet_no { "№\u{a0}" (no) ", " } (ago(status.last_packet_at)) }
-            td.faint { (status.reader.as_deref().unwrap_or("nobody")) }
+            td.faint { (status.worker.as_deref().unwrap_or("nobody")) }
         }
         (error_row(status.last_error.as_ref()))
     }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::io::{self, Read, Seek, Write};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
 use bytes::Bytes;
 use onecdc_core::{Error, Kind, Result};
+use parking_lot::Mutex;
 use reqwest::Method;
 use sha2::{Digest, Sha256};
 use tempfile::SpooledTempFile;
@@ -48,7 +49,7 @@ fn shared_copy(digest: [u8; 32], mut file: SpooledTempFile, size: usize) -> io::
     type Copies = HashMap<[u8; 32], Weak<Vec<u8>>>;
     static COPIES: LazyLock<Mutex<Copies>> = LazyLock::new(Mutex::default);
 
-    let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut copies = COPIES.lock();
     if let Some(copy) = copies.get(&digest).and_then(Weak::upgrade) {
         return Ok(Document(copy));
     }

@@ -5,9 +5,10 @@ mod download;
 mod edmx;
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
 use onecdc_core::{Metadata, Result, Version};
+use parking_lot::Mutex;
 
 pub(crate) use download::download;
 
@@ -27,7 +28,7 @@ pub(crate) fn parse_shared(document: &[u8], with_subconto: bool) -> Result<Arc<M
     static PARSED: LazyLock<Mutex<Parsed>> = LazyLock::new(Mutex::default);
 
     let version = Version::of(document);
-    let mut parsed = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut parsed = PARSED.lock();
     if let Some(metadata) = parsed.get(&(version, with_subconto)).and_then(Weak::upgrade) {
         return Ok(metadata);
     }

@@ -59,13 +59,9 @@ impl Routine for Extract {
         query.parameters = parameters.map(|(name, value)| (name.clone(), render(value))).collect();
         query.filter = self.filter.as_ref().map(render).filter(|filter| !filter.is_empty());
         let arguments = json!(Arguments { query, target: self.target.clone() });
-        let item = |source: &String| NewJob {
-            source: source.clone(),
-            kind: KIND.to_owned(),
-            name: format!("extract {}", occasion.routine),
-            arguments: arguments.clone(),
-            priority: self.priority,
-        };
+        let name = format!("extract {}", occasion.routine);
+        let item =
+            |source: &String| NewJob::new(source, KIND, &name, arguments.clone(), self.priority);
         self.sources.iter().map(item).collect()
     }
 }

@@ -66,8 +66,7 @@ impl Load {
     }
 
     pub(crate) fn to_job(&self, source: &str) -> NewJob {
-        let (source, kind, name) = (source.to_owned(), KIND.to_owned(), self.name());
-        NewJob { source, kind, name, arguments: json!(self), priority: self.priority }
+        NewJob::new(source, KIND, &self.name(), json!(self), self.priority)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads all of an object, window by window, newest first.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -10,6 +10,7 @@ use onecdc_core::ledger::Mark;
 use onecdc_core::{
     Backoff, Change, Count, Error, Kind, Metadata, Object, Page, Period, Reply, Result, Row, Turn,
 };
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::{Instant, sleep};
 
 use super::Window;
@@ -138,7 +139,7 @@ impl<'a> Scan<'a> {
             return Ok(rows.div_ceil(self.sizer().page_rows(object)));
         }
         let skip = PAGES_PER_WINDOW * self.sizer().page_entries();
-        let probe = base.page(object, Page { period, skip, top: 1 }).await?;
+        let probe = base.page(object, Page::new(period, skip, 1)).await?;
         let beyond = self.source.decode(&*probe, Instant::now(), metadata).try_concat().await?;
         check_period(object, period, &beyond)?;
         Ok(if beyond.is_empty() { 1 } else { PAGES_PER_WINDOW + 1 })
@@ -152,7 +153,7 @@ impl<'a> Scan<'a> {
     ) -> Result<Vec<Window>> {
         let source = self.source;
         let top = self.sizer().page_entries();
-        let page = Page { period: window.period, skip: window.pager.skip(), top };
+        let page = Page::new(window.period, window.pager.skip(), top);
         let mark = source.ledger.mark().await?;
         let reply = source.base.page(object, page).await?;
         let began = Instant::now();
@@ -200,7 +201,7 @@ impl<'a> Scan<'a> {
     }
 
     fn sizer(&self) -> MutexGuard<'_, Sizer> {
-        self.sizer.lock().unwrap_or_else(PoisonError::into_inner)
+        self.sizer.lock()
     }
 }
 

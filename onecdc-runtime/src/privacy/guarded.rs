@@ -1,7 +1,7 @@
 //! A source behind the rules.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -12,6 +12,7 @@ use onecdc_core::{
     Batch, ChangeSource, Committed, Count, Error, Key, Kind, Lookup, MessageNo, Metadata, Node,
     NodeName, Object, Page, Period, Reply, Result, SelectError, Version,
 };
+use parking_lot::Mutex;
 
 use super::Privacy;
 use super::mask::{Mask, Masks};
@@ -35,7 +36,7 @@ struct GuardedReply {
 
 impl View {
     fn masks(&self, version: Version) -> Result<Arc<Masks>> {
-        let masks = self.masks.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let masks = self.masks.lock().clone();
         let masks = masks.filter(|masks| masks.visible.version() == version);
         masks.ok_or_else(stale)
     }
@@ -74,7 +75,7 @@ impl ChangeSource for Guarded {
         let privacy = self.view.privacy.clone();
         let masks = tokio::task::spawn_blocking(move || privacy.masks(published)).await;
         let masks = masks.map_err(|_| Error::stopped())??;
-        *self.view.masks.lock().unwrap_or_else(PoisonError::into_inner) = Some(masks.clone());
+        *self.view.masks.lock() = Some(masks.clone());
         Ok(masks.visible.clone())
     }
 

@@ -4,10 +4,11 @@ mod guarded;
 mod mask;
 mod rule;
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use hmac::{Hmac, KeyInit};
 use onecdc_core::{ChangeSource, Error, Kind, Metadata, Object, Result, Table};
+use parking_lot::Mutex;
 use sha2::Sha256;
 
 pub use rule::Rule;
@@ -63,7 +64,7 @@ impl Privacy {
     }
 
     fn masks(&self, published: Arc<Metadata>) -> Result<Arc<Masks>> {
-        let mut known = self.masks.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.masks.lock();
         let is_same = |masks: &Arc<Masks>| Arc::ptr_eq(&masks.published, &published);
         if let Some(masks) = known.iter().filter_map(Weak::upgrade).find(is_same) {
             return Ok(masks);

@@ -146,7 +146,7 @@ impl Base {
         self.habits.counts.then(|| self.within(period).len() as u64)
     }
 
-    pub(crate) fn page(&self, Page { period, skip, top }: Page) -> Arc<dyn Reply> {
+    pub(crate) fn page(&self, Page { period, skip, top, .. }: Page) -> Arc<dyn Reply> {
         self.reply(self.within(period).into_iter().skip(skip as usize).take(top as usize))
     }
 

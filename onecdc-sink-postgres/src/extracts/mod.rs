@@ -60,6 +60,7 @@ async fn make_room(
         Mode::Archive => format!(
             "with earlier as ({delete} returning {all}) insert into {history} ({all}) table earlier"
         ),
+        _ => return Err(sqlx::Error::InvalidArgument(format!("unknown mode {mode:?}"))),
     };
     sqlx::query(AssertSqlSafe(statement)).bind(source).execute(connection).await.map(drop)
 }

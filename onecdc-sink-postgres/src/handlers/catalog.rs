@@ -112,7 +112,7 @@ async fn published(database: &Database) -> sqlx::Result<Vec<Stamped>> {
             name_in_1c: None,
             storage: row.try_get(2)?,
             published_key: Some(row.try_get(3)?),
-            head: stamp_of(row.try_get(4)?),
+            head: row.try_get::<DateTime<Utc>, _>(4)?.into(),
         })
     });
     stamped.fetch_all(database.pool()).await
@@ -124,7 +124,7 @@ async fn stamps_of(pool: &PgPool, queries: Vec<String>) -> sqlx::Result<Vec<Stam
     for queries in queries.chunks(TABLES_PER_STATEMENT) {
         let all = AssertSqlSafe(format!("select array[({})]", queries.join("), (")));
         let found: Vec<Option<DateTime<Utc>>> = sqlx::query_scalar(all).fetch_one(pool).await?;
-        stamps.extend(found.into_iter().map(|time| time.map(stamp_of).unwrap_or_default()));
+        stamps.extend(found.into_iter().map(|time| time.map(Stamp::from).unwrap_or_default()));
     }
     Ok(stamps)
 }
@@ -156,8 +156,4 @@ pub(super) async fn refuse_unstamped(pool: &PgPool, patterns: &[TablePattern]) -
         format!("{schema}.{table} has no stamps, so it cannot be followed"),
     )
     .with_remedy("Only sources' tables and marts have them: follow a mart that selects from it"))
-}
-
-pub(super) fn stamp_of(time: DateTime<Utc>) -> Stamp {
-    Stamp(time.timestamp_micros())
 }

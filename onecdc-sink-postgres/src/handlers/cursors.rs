@@ -7,9 +7,7 @@ use onecdc_core::handler::{Cursor, TableName};
 use onecdc_core::ledger::Stamp;
 use serde_json::json;
 
-use super::catalog::stamp_of;
 use crate::Database;
-use crate::ledger::time_of;
 
 /// Where a handler stands in one table.
 #[derive(Debug, Clone)]
@@ -38,8 +36,8 @@ pub(super) async fn load(
     );
     let rows = rows.bind(handler).fetch_all(database.pool()).await?.into_iter();
     let places = rows.map(|(schema, table, key_shape, stamp, key, until)| {
-        let after = stamp.map(|stamp| Cursor { stamp: stamp_of(stamp), key });
-        (TableName { schema, table }, Place { key_shape, after, until: stamp_of(until) })
+        let after = stamp.map(|stamp| Cursor { stamp: Stamp::from(stamp), key });
+        (TableName { schema, table }, Place { key_shape, after, until: Stamp::from(until) })
     });
     Ok(places.collect())
 }
@@ -49,8 +47,8 @@ pub(super) fn to_json(places: &[(TableName, Place)]) -> serde_json::Value {
     let row = |(name, Place { key_shape, after, until }): &(TableName, Place)| {
         json!({
             "schema_name": name.schema, "table_name": name.table, "key_shape": key_shape,
-            "stamp": after.as_ref().map(|after| time_of(after.stamp)),
-            "key": after.as_ref().map(|after| &after.key), "until": time_of(*until),
+            "stamp": after.as_ref().map(|after| after.stamp.time()),
+            "key": after.as_ref().map(|after| &after.key), "until": until.time(),
         })
     };
     places.iter().map(row).collect()

@@ -39,7 +39,7 @@ pub(super) fn batch(layout: &Layout, bytes: &[u8]) -> Result<RowBatch> {
         rows.push(row);
     }
     let progress = Progress { table: table.name.clone(), cursor: cursor.ok_or_else(garbled)? };
-    Ok(RowBatch { rows, progress })
+    Ok(RowBatch::new(rows, progress))
 }
 
 struct Input<'a>(&'a [u8]);

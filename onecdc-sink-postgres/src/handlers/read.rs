@@ -13,12 +13,10 @@ use onecdc_core::ledger::Stamp;
 use onecdc_core::{Error, Result};
 use sqlx::{AssertSqlSafe, PgConnection};
 
-use super::catalog::stamp_of;
 use super::layout::Layout;
 use super::{decode, spool};
 use crate::Database;
 use crate::failure::Explain;
-use crate::ledger::time_of;
 use crate::schema::literal;
 
 const ROWS_PER_COPY: usize = 100_000;
@@ -50,7 +48,7 @@ pub(super) fn read(
             let rest: Result<Vec<u8>> = reading.await.map_err(|_| Error::stopped())?;
             let Some(rest) = Some(rest?).filter(|rest| !rest.is_empty()) else { return Ok(None) };
             let last = decode(layout, spool::Piece::InMemory(rest)).await?;
-            Ok(Some((RowBatch { progress: end, ..last }, None)))
+            Ok(Some((RowBatch::new(last.rows, end), None)))
         }
     };
     stream::try_unfold(Some((receiver, reading)), next).boxed()
@@ -95,15 +93,16 @@ impl Reader {
         let layout = self.layout.clone();
         let Layout { storage, select_list, service, order, .. } = &*layout;
         let stamp = service.stamp;
-        let time = |stamp| literal(&time_of(stamp).to_rfc3339());
+        let time = |stamp: Stamp| literal(&stamp.to_string());
         let from = time(after.stamp);
         sqlx::raw_sql(BEGIN).execute(&mut *connection).await.explain()?;
         let last = sqlx::query_scalar::<_, DateTime<Utc>>(AssertSqlSafe(format!(
             "select {stamp} from {storage} where {stamp} > $1 and {stamp} <= $2
              order by {stamp} offset {ROWS_PER_COPY} limit 1"
         )));
-        let last = last.bind(time_of(after.stamp)).bind(time_of(until));
-        let last = last.fetch_optional(&mut *connection).await.explain()?.map_or(until, stamp_of);
+        let last = last.bind(after.stamp.time()).bind(until.time());
+        let last =
+            last.fetch_optional(&mut *connection).await.explain()?.map_or(until, Stamp::from);
 
         // Qualified, or `order by` would mean the cast columns of the same names.
         let key: Vec<_> = order.iter().map(|(name, _)| format!("stored.{name}")).collect();

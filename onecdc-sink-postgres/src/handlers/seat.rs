@@ -24,7 +24,6 @@ use super::layout::{Layout, describe};
 use super::read::read;
 use crate::Database;
 use crate::failure::Explain;
-use crate::ledger::time_of;
 
 pub(super) struct HeldSeat {
     database: Database,
@@ -104,7 +103,7 @@ impl HeldSeat {
                      where name = $1 and epoch = $2",
                 );
                 let texts: Vec<_> = patterns.iter().map(ToString::to_string).collect();
-                let show = show.bind(texts).bind(options.wakes_on_loads);
+                let show = show.bind(texts).bind(options.wake_on_loads);
                 self.write(show, self.database.pool()).await?;
                 Catalog::new(patterns)
             }
@@ -210,7 +209,7 @@ impl Seat for HeldSeat {
              where {stamp} > $1 and {stamp} <= $2 and ({is_from_load}) is not true
              order by {stamp} limit 1"
         )));
-        let news = news.bind(time_of(after)).bind(time_of(span.until));
+        let news = news.bind(after.time()).bind(span.until.time());
         Ok(news.fetch_optional(self.database.pool()).await.explain()?.is_some())
     }
 

@@ -50,7 +50,8 @@ impl ImportJournal {
     /// Commits only under the lease, and adds `rows` to the job's count.
     async fn write(&self, statement: Statement, rows: u64) -> Result<()> {
         let mut transaction = self.database.pool().begin().await.explain()?;
-        let checkpoint = Checkpoint { rows, ..Checkpoint::new(self.lease) };
+        let mut checkpoint = Checkpoint::new(self.lease);
+        checkpoint.rows = rows;
         store_checkpoint(&mut transaction, &self.database, &checkpoint).await?;
         statement.execute(&mut *transaction).await.explain()?;
         transaction.commit().await.explain()

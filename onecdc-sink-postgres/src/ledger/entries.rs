@@ -8,7 +8,6 @@ use onecdc_core::{EntryId, Key};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::time_of;
 use crate::Replica;
 use crate::schema::Schema;
 
@@ -22,7 +21,7 @@ pub(crate) async fn confirmed_since(
     let confirmed = schema.scalar(
         "select entry_id from @.onecdc_confirmations where entry_id = any($1) and stamp > $2",
     );
-    let confirmed = confirmed.bind(ids).bind(time_of(stamp)).fetch_all(connection).await?;
+    let confirmed = confirmed.bind(ids).bind(stamp.time()).fetch_all(connection).await?;
     Ok(confirmed.into_iter().map(EntryId).collect())
 }
 

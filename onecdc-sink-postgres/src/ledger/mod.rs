@@ -21,7 +21,7 @@ pub(crate) use entries::confirmed_since;
 pub(crate) use metadata::foreign_base;
 pub(crate) use nodes::advance as advance_node;
 pub(crate) use objects::ask_for_loads;
-pub(crate) use stamps::{SchemaLock, lock_schema, time_of};
+pub(crate) use stamps::{SchemaLock, lock_schema};
 
 use crate::Replica;
 use crate::failure::Explain;

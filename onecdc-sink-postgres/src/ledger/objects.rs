@@ -8,7 +8,7 @@ use onecdc_core::Result;
 use onecdc_core::ledger::{ObjectState, Stamp};
 use sqlx::PgConnection;
 
-use super::{lock_schema, time_of};
+use super::lock_schema;
 use crate::Replica;
 use crate::failure::Explain;
 use crate::schema::Schema;
@@ -64,8 +64,11 @@ pub(super) async fn states(replica: &Replica) -> sqlx::Result<Vec<ObjectState>> 
     for (name, is_in_feed, is_outdated, needs_load, is_new, age) in
         rows.fetch_all(replica.pool()).await?
     {
-        let loaded_ago = age.map(|seconds| Duration::from_secs_f64(seconds.max(0.0)));
-        states.push(ObjectState { name, is_in_feed, is_outdated, needs_load, loaded_ago });
+        let mut state = ObjectState::default();
+        (state.name, state.is_in_feed) = (name, is_in_feed);
+        (state.is_outdated, state.needs_load) = (is_outdated, needs_load);
+        state.loaded_ago = age.map(|seconds| Duration::from_secs_f64(seconds.max(0.0)));
+        states.push(state);
         has_new_requests |= is_new;
     }
     if has_new_requests {
@@ -104,5 +107,5 @@ pub(super) async fn loaded(replica: &Replica, object: &str, started: Stamp) -> s
             )
          where owner_name = $1",
     );
-    loaded.bind(object).bind(time_of(started)).execute(replica.pool()).await.map(drop)
+    loaded.bind(object).bind(started.time()).execute(replica.pool()).await.map(drop)
 }

@@ -40,9 +40,5 @@ pub(crate) async fn lock_schema(
 
 pub(super) async fn last(replica: &Replica) -> sqlx::Result<Stamp> {
     let last = replica.schema.scalar::<DateTime<Utc>>("select stamp from @.onecdc_source");
-    Ok(Stamp(last.fetch_one(replica.pool()).await?.timestamp_micros()))
-}
-
-pub(crate) fn time_of(stamp: Stamp) -> DateTime<Utc> {
-    DateTime::from_timestamp_micros(stamp.0).unwrap_or_default()
+    last.fetch_one(replica.pool()).await.map(Stamp::from)
 }

@@ -13,7 +13,7 @@ use super::refusals;
 use super::staging::{CHANGES, Staging};
 use crate::failure::Explain;
 use crate::inventory::read_value;
-use crate::ledger::{SchemaLock, advance_node, confirmed_since, lock_schema, time_of};
+use crate::ledger::{SchemaLock, advance_node, confirmed_since, lock_schema};
 use crate::queue::store_checkpoint;
 use crate::tables::fingerprint;
 
@@ -42,7 +42,7 @@ pub(super) async fn commit(
             "delete from onecdc_staged_changes as staged using @.onecdc_confirmations as confirmed
              where confirmed.entry_id = staged.entry_id and confirmed.stamp > $1",
         );
-        let outraced = outraced.bind(time_of(mark.stamp)).execute(&mut *connection);
+        let outraced = outraced.bind(mark.stamp.time()).execute(&mut *connection);
         withdrawn += outraced.await.explain()?.rows_affected();
     }
     if withdrawn > 0 {
@@ -179,7 +179,7 @@ async fn keep_books(
     let Staging { replica, write, no, began, .. } = staging;
     let (lease, since, automatic_full_load, checkpoint) = match write {
         Some(Write::Packet { lease, mark, automatic_full_load, .. }) => {
-            (Some(*lease), Some(time_of(mark.stamp)), *automatic_full_load, None)
+            (Some(*lease), Some(mark.stamp.time()), *automatic_full_load, None)
         }
         Some(Write::Page { checkpoint, .. }) => (None, None, false, checkpoint.as_ref()),
         None => (None, None, false, None),

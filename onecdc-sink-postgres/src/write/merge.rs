@@ -31,7 +31,7 @@ impl<'a> Work<'a> {
                 let (rows, keys) = (&table.staged_rows.name, &stored.staged_keys.name);
                 let (target, stamp) = (table.target(), stamp.clone());
                 all.push(Self {
-                    merge: Merge { target, rows, keys, stamp, no, positions: None },
+                    merge: Merge::new(target, rows, keys, stamp, no),
                     rows: buffer.count,
                     may_lose_rows: *has_deletions
                         || index > 0
@@ -58,10 +58,7 @@ pub(super) async fn merge(
 
     let mut summaries = Vec::new();
     let (mut statements, mut counters) = (Vec::new(), Vec::<&mut u64>::new());
-    summaries.extend(work.iter().map(|table| TableSummary {
-        table: table.merge.target.declared.name.clone(),
-        ..TableSummary::default()
-    }));
+    summaries.extend(work.iter().map(|table| TableSummary::new(&table.merge.target.declared.name)));
     for (Work { merge, rows, may_lose_rows }, summary) in work.iter().zip(&mut summaries) {
         let stored = if *rows > 0 { counts.next().unwrap_or(Ok(0))? as u64 } else { 0 };
         if *may_lose_rows {

@@ -2,6 +2,7 @@
 
 mod binary;
 mod commit;
+mod encode;
 mod merge;
 mod refusals;
 mod staging;

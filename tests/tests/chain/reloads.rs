@@ -32,7 +32,8 @@ async fn the_first_run_takes_all_history_and_later_ones_the_last_days() {
     let load = &run["jobs"][1];
     assert_eq!((&load["state"], &load["rows"]), (&"done".into(), &1.into()), "{run}");
     assert!(
-        load["attempts"][0]["worker"].is_string() && load["attempts"][0]["seconds"].is_number()
+        load["attempts"][0]["worker"].is_string()
+            && load["attempts"][0]["duration_seconds"].is_number()
     );
 }
 

@@ -77,13 +77,7 @@ impl Processes {
     async fn new(schedule: Schedule, sources: &[&str]) -> Option<Self> {
         let db = onecdc_tests::Database::fresh().await?;
         let connect = async || Database::builder(db.url()).connect().await.unwrap();
-        let item = |source: &&str| NewJob {
-            source: source.to_string(),
-            kind: "test".to_owned(),
-            name: "item".to_owned(),
-            arguments: serde_json::Value::Null,
-            priority: 0,
-        };
+        let item = |source: &&str| NewJob::new(source, "test", "item", serde_json::Value::Null, 0);
         let mut runtimes = Vec::new();
         for _ in 0..3 {
             let mut runtime = Runtime::new(Arc::new(connect().await));
@@ -103,7 +97,7 @@ impl Processes {
 
     async fn claim(&self, source: &str) -> Option<Job> {
         let (sources, kinds) = (vec![(source.to_owned(), 9)], vec!["test".to_owned()]);
-        self.queue.claim(&Claim { sources, kinds, only: None, term: HOUR }).await.unwrap()
+        self.queue.claim(&Claim::new(sources, kinds, HOUR)).await.unwrap()
     }
 
     async fn finish(&self, job: Job) {

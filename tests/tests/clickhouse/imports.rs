@@ -145,7 +145,11 @@ async fn a_bad_file_keeps_the_old_day_and_holds_up_no_other() {
             ),
             ("cp1251.csv", b"\xca\xee\xe4;a\r\n1;2\r\n".to_vec(), "Set `encoding`"),
             ("out.zip", zip(&[good, ("../x.csv", "a\n1")]), "leads out of the archive's folder"),
-            ("bomb.zip", zip(&[good, ("x.csv", &"0".repeat(2_000_000))]), "raise `max_unpacked`"),
+            (
+                "bomb.zip",
+                zip(&[good, ("x.csv", &"0".repeat(2_000_000))]),
+                "raise `max_unpacked_size`",
+            ),
             ("cut.zip", zip(&[good])[..60].to_vec(), "cannot be unpacked"),
             ("fake.xlsx", b"a;b".to_vec(), "cannot be unpacked"),
             ("20241310_Продажи.csv", sum("1").into_bytes(), "is not a day"),
@@ -157,7 +161,7 @@ async fn a_bad_file_keeps_the_old_day_and_holds_up_no_other() {
             ),
         ];
         bad.iter().for_each(|(name, contents, _)| drops.put(name, contents));
-        drops.run("max_unpacked = '1MB'").await.expect_code(1).expect_log("9 failures");
+        drops.run("max_unpacked_size = '1MB'").await.expect_code(1).expect_log("9 failures");
         for (name, _, message) in bad {
             let error = format!("select error from onecdc_import_files where file = '{name}'");
             let error = drops.db.text(&error).await;
@@ -166,7 +170,7 @@ async fn a_bad_file_keeps_the_old_day_and_holds_up_no_other() {
         assert_eq!(drops.rows(SALES).await, ["2024-11-10|1.5", "2024-11-11|3"]);
         assert_eq!(drops.rows("select * from @\"Чужая\"").await, ["7"]);
 
-        drops.run("encoding = 'windows-1251'\nmax_unpacked = '1MB'").await.expect_code(1);
+        drops.run("encoding = 'windows-1251'\nmax_unpacked_size = '1MB'").await.expect_code(1);
         assert_eq!(drops.rows("select \"Код\" from @cp1251").await, ["1"]);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use onecdc_core::testing::{Subject, conform};
-use onecdc_core::{ColumnType, Key, MessageNo, Object, Result, Row, Sink, Transaction, Value};
+use onecdc_core::{ColumnType, Key, Object, Result, Row, Sink, Value};
 use onecdc_sink_postgres::Replica;
 use onecdc_tests::{Database, Names, SCHEMA};
 
@@ -18,18 +18,11 @@ async fn the_postgres_sink_conforms() {
 }
 
 #[async_trait]
-impl Sink for Postgres {
-    async fn prepare(&self, object: &Arc<Object>) -> Result<()> {
-        self.0.prepare(object).await
-    }
-
-    async fn begin(&self, no: MessageNo) -> Result<Box<dyn Transaction>> {
-        self.0.begin(no).await
-    }
-}
-
-#[async_trait]
 impl Subject for Postgres {
+    fn sink(&self) -> &dyn Sink {
+        &self.0
+    }
+
     async fn rows(&self, object: &Arc<Object>, table: usize) -> Result<Vec<Row>> {
         let (names, table) = (Names::read(&self.1, SCHEMA).await.unwrap(), &object.tables[table]);
         let columns = table.columns.iter().map(|c| names.column(&table.name, &c.name).unwrap());

@@ -5,6 +5,7 @@ mod classes;
 mod conformance;
 mod dead_letters;
 mod field_reports;
+mod formats;
 mod jobs;
 #[cfg(unix)]
 mod leases;

@@ -1,7 +1,6 @@
 //! A database that the Python `onecdc` 1.1.0 wrote.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use onecdc_sim::{Base, NODE, Request};
 use onecdc_tests::{Stand, recordings};
@@ -17,12 +16,7 @@ async fn restored() -> Option<(Stand, PathBuf)> {
     let base = Base::canned(std::fs::read(folder.join("metadata.xml")).unwrap());
     base.set_counters(NODE, 5, 5);
     let stand = Stand::new(base).await?;
-    let initdb = onecdc_sink_postgres::server_programs().unwrap().join("initdb");
-    let beside_server = initdb.with_file_name("psql");
-    let mut psql = Command::new(if beside_server.exists() { beside_server } else { "psql".into() });
-    psql.args(["--set=ON_ERROR_STOP=1", "--file"]).arg(folder.join("python-onecdc.sql"));
-    let restored = psql.arg(stand.db.url()).output().unwrap();
-    assert!(restored.status.success(), "{}", String::from_utf8_lossy(&restored.stderr));
+    stand.db.restore(&folder.join("python-onecdc.sql"));
     // The dump was made with automatic loads off. In service, each object has had its load.
     stand
         .db

@@ -70,7 +70,7 @@ async fn operators_pause_and_rebuild_through_the_table() {
 #[tokio::test]
 async fn rows_of_a_load_wait_for_a_packet_if_asked_to() {
     let Some(shop) = Shop::open().await else { return };
-    let options = Options::default().waking_on_loads(false);
+    let options = Options::default().with_wake_on_loads(false);
     let probe = Arc::new(Probe { options, ..Probe::default() });
     shop.put(LOAD, &prices(), &["a|1"]).await;
     assert!(shop.news(&probe).await.is_empty());

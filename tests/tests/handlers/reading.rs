@@ -45,7 +45,7 @@ async fn every_value_arrives_exactly() {
 #[tokio::test]
 async fn a_failed_run_resumes_inside_a_stamp_and_its_window_does_not_grow() {
     let Some(shop) = Shop::open().await else { return };
-    let size = BatchSize { rows: 2, ..BatchSize::default() };
+    let size = BatchSize::new(2, 4 << 20);
     let probe = Arc::new(Probe { size, ..Probe::default() });
     shop.put(LOAD, &prices(), &["a|1", "b'|1", "c|1"]).await;
     probe.fail_after(1);
@@ -73,7 +73,7 @@ async fn a_window_of_many_copies_has_every_row_in_order() {
         select n, merged_on + n / 35000 * interval '1 microsecond'
         from shop."Many", generate_series(150000, 1, -1) as n"#;
     shop.db.execute(fill).await;
-    let size = BatchSize { rows: 2999, ..BatchSize::default() };
+    let size = BatchSize::new(2999, 4 << 20);
     let seen = shop.news(&Arc::new(Probe { size, ..Probe::default() })).await;
     assert!(seen.into_iter().eq((0..=150_000).map(|n| n.to_string())));
 }

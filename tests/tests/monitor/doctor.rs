@@ -12,7 +12,10 @@ async fn expect(onecdc: &Program, cause: &str, fix: &str) {
     let checks: Vec<Value> = serde_json::from_str(&output).unwrap();
     let failed: Vec<_> = checks.iter().filter(|check| check["verdict"] == "failed").collect();
     let says = |field: &str, words| failed[0][field].as_str().unwrap_or_default().contains(words);
-    assert!(failed.len() == 1 && says("detail", cause) && says("fix", fix), "{cause}: {failed:#?}");
+    assert!(
+        failed.len() == 1 && says("detail", cause) && says("remedy", fix),
+        "{cause}: {failed:#?}"
+    );
 }
 
 fn closed_port() -> std::net::SocketAddr {

@@ -35,10 +35,13 @@ async fn metrics_count_the_work_and_promtool_accepts_them_and_the_alerts() {
         let line = metrics.lines().find_map(|line| line.strip_prefix(&format!("onecdc_{series} ")));
         line.unwrap_or_else(|| panic!("{series} is not in {metrics}")).parse().unwrap()
     };
-    let node = r#"{source="onecdc",node="CDC"}"#;
+    assert!(metrics.contains("# HELP onecdc_rows_total Rows that packets and loads"));
+    let node = r#"{source="onecdc",plan="ДляODATA",node="CDC"}"#;
     assert!(value(&format!("packets_total{node}")) >= 1.0);
-    assert!(value(&format!("unacknowledged_messages{node}")) >= 1.0);
-    let polled = value(r#"last_successful_poll_timestamp_seconds{source="onecdc",node="a\"b\\c"}"#);
+    assert!(value(&format!("unacknowledged_packets{node}")) >= 1.0);
+    let polled = value(
+        r#"last_successful_poll_timestamp_seconds{source="onecdc",plan="ДляODATA",node="a\"b\\c"}"#,
+    );
     assert!((chrono::Utc::now().timestamp() as f64 - polled).abs() < 120.0);
     assert_eq!(value(r#"rows_total{source="onecdc",change="inserted"}"#), 1.0);
     assert_eq!(value(r#"dead_letters{source="onecdc"}"#), 1.0);

@@ -68,19 +68,19 @@ async fn bad_messages_die_with_their_reasons_and_can_be_sent_back() {
     let dead = dead_messages(&onecdc).await;
     assert_eq!(dead.len(), cases.len());
     for (message, (_, reason)) in dead.iter().zip(&cases) {
-        assert!(message["reason"].as_str().unwrap().contains(reason), "{message}");
+        assert!(message["cause"].as_str().unwrap().contains(reason), "{message}");
     }
     let listed = onecdc.run(&["inboxes", "list", "--json"]).await.expect_code(0).stdout;
     assert!(listed.contains("\"dead\": 5") && listed.contains("\"consumers\": 1"), "{listed}");
 
     base.refuse_writes(|_| false);
     base.alter(ITEMS, |items| items.attribute("Объём", Type::Number));
-    onecdc.run(&["inboxes", "retry", "in", "--id", "absent"]).await.expect_code(1);
-    onecdc.run(&["inboxes", "retry", "in", "--id", "4"]).await.expect_code(0);
+    onecdc.run(&["inboxes", "retry", "in", "absent"]).await.expect_code(1);
+    onecdc.run(&["inboxes", "retry", "in", "4"]).await.expect_code(0);
     bus.wait_for(ITEMS, 2, "Description", "refused").await;
     // `$metadata` is asked for again only after a rest.
     let is_applied = async || {
-        onecdc.run(&["inboxes", "retry", "in"]).await.expect_code(0);
+        onecdc.run(&["inboxes", "retry", "in", "--all"]).await.expect_code(0);
         bus.entry(ITEMS, 1).is_some()
     };
     wait_until("the new field to be taken", is_applied).await;
@@ -108,7 +108,7 @@ async fn an_outage_uses_no_attempts_and_an_unrecognised_500_does() {
     bus.send([named(9, "doomed")]).await;
     process.wait_for_log("a message went to").await;
     process.terminate().await.expect_log("3 applied, 7 retried and 1 dead-lettered");
-    let reason = dead_messages(&onecdc).await[0]["reason"].to_string();
+    let reason = dead_messages(&onecdc).await[0]["cause"].to_string();
     assert!(reason.contains("attempt 2 of 2") && reason.contains("Деление на 0"), "{reason}");
 }
 

@@ -29,7 +29,7 @@ async fn a_service_gets_each_body_in_order_with_the_same_key_on_a_repeat() {
     let expected = [("one", "1"), ("one", "1"), ("bad", "0"), (sha256, "{}")];
     assert_eq!(*calls.lock().unwrap(), expected.map(|(key, body)| (key.into(), body.into())));
     let dead = dead_messages(&onecdc).await;
-    assert!(dead.len() == 1 && dead[0]["reason"].to_string().contains("Нет такого склада"));
+    assert!(dead.len() == 1 && dead[0]["cause"].to_string().contains("Нет такого склада"));
 }
 
 #[tokio::test]

@@ -23,7 +23,7 @@ struct Check {
     check: &'static str,
     verdict: Verdict,
     detail: String,
-    fix: Option<String>,
+    remedy: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -112,8 +112,14 @@ impl Checks {
         self.push(check, verdict, error.message().to_owned(), error.remedy().map(str::to_owned));
     }
 
-    fn push(&mut self, check: &'static str, verdict: Verdict, detail: String, fix: Option<String>) {
-        self.made.push(Check { subject: self.subject.clone(), check, verdict, detail, fix });
+    fn push(
+        &mut self,
+        check: &'static str,
+        verdict: Verdict,
+        detail: String,
+        remedy: Option<String>,
+    ) {
+        self.made.push(Check { subject: self.subject.clone(), check, verdict, detail, remedy });
     }
 }
 
@@ -121,15 +127,16 @@ fn describe(checks: &[Check]) -> String {
     let mut text = String::new();
     for checks in checks.chunk_by(|one, other| one.subject == other.subject) {
         text += &format!("{}\n", checks[0].subject);
-        for Check { check, verdict, detail, fix, .. } in checks {
+        for Check { check, verdict, detail, remedy, .. } in checks {
             let verdict = match verdict {
                 Verdict::Ok => "ok",
                 Verdict::Warning => "WARNING",
                 Verdict::Failed => "FAILED",
             };
             text += &format!("  {verdict:<8} {check:<11} {detail}\n");
-            if let Some(fix) = fix {
-                text += &format!("{:>22} {}\n", "Fix:", fix.replace('\n', &format!("\n{:23}", "")));
+            if let Some(remedy) = remedy {
+                text +=
+                    &format!("{:>22} {}\n", "Fix:", remedy.replace('\n', &format!("\n{:23}", "")));
             }
         }
     }

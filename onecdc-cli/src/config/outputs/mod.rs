@@ -67,7 +67,7 @@ impl OutputConfig {
         let (span, name) = (name.span(), &format!("outputs.{name}"));
         let options = Options::default()
             .with_min_interval(self.min_interval.map(|given| given.0).unwrap_or_default())
-            .waking_on_loads(self.wake_on_loads.unwrap_or(true));
+            .with_wake_on_loads(self.wake_on_loads.unwrap_or(true));
         let common =
             Common { name, tables: self.tables.clone(), options, file, database_url, tallies };
         let handler = match &self.destination {
