@@ -6,8 +6,9 @@ mod install;
 mod postgres;
 mod rabbitmq;
 mod shell;
+#[cfg(unix)]
+mod trial;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -40,12 +41,17 @@ enum Task {
         /// How many faults to deal
         #[arg(long, default_value_t = 200)]
         faults: usize,
-        /// The seed of the faults and writes [default: random]
-        #[arg(long)]
-        seed: Option<u64>,
-        /// Use this binary instead of building the release one
-        #[arg(long)]
-        binary: Option<PathBuf>,
+        #[command(flatten)]
+        trial: trial::Options,
+    },
+    /// Run the feed, loads, marts and outputs under faults, and check that nothing grows
+    #[cfg(target_os = "linux")]
+    Soak {
+        /// For how long
+        #[arg(long, default_value_t = 30)]
+        minutes: u64,
+        #[command(flatten)]
+        trial: trial::Options,
     },
 }
 
@@ -69,7 +75,9 @@ async fn perform(task: Task) -> Result<()> {
         Task::Bench(options) => bench::run(options).await,
         Task::Fuzz(options) => fuzz::fuzz(&options),
         #[cfg(unix)]
-        Task::Chaos { faults, seed, binary } => chaos(faults, seed, binary).await,
+        Task::Chaos { faults, trial } => trial.chaos(faults).await,
+        #[cfg(target_os = "linux")]
+        Task::Soak { minutes, trial } => trial.soak(minutes).await,
     }
 }
 
@@ -118,16 +126,4 @@ async fn db() -> Result<()> {
     })
     .await
     .or_else(|error| error.downcast::<Interrupted>().map(drop))
-}
-
-#[cfg(unix)]
-async fn chaos(faults: usize, seed: Option<u64>, binary: Option<PathBuf>) -> Result<()> {
-    let binary = binary.map_or_else(|| build_release(&[]), |path| Ok(path.canonicalize()?))?;
-    let seed = seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
-    eprintln!("Dealing {faults} faults with --seed {seed}");
-    tokio::select! {
-        report = onecdc_tests::chaos::run(&binary, faults, seed) => println!("{}", report?),
-        error = postgres::interruption() => return Err(error),
-    }
-    Ok(())
 }

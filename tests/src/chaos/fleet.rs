@@ -12,6 +12,8 @@ const SHOWN_LINES: usize = 15;
 pub(super) struct Fleet {
     onecdc: Program,
     members: Vec<Member>,
+    /// How many of the first members are never killed or stopped.
+    spared: usize,
 }
 
 struct Member {
@@ -27,15 +29,22 @@ impl Member {
 
 impl Fleet {
     pub(super) fn start(onecdc: &Program, size: usize) -> Self {
-        Self { onecdc: onecdc.clone(), members: (0..size).map(|_| Member::start(onecdc)).collect() }
+        let members = (0..size).map(|_| Member::start(onecdc)).collect();
+        Self { onecdc: onecdc.clone(), members, spared: 0 }
+    }
+
+    /// Lets the first process live to the end, so that a leak would show in it. Gives its id.
+    pub(super) fn spare_first(&mut self) -> u32 {
+        self.spared = 1;
+        self.members[0].process.pid()
     }
 
     pub(super) fn kill(&mut self, choice: usize) {
-        self.member(choice).process.signal(Signal::KILL);
+        self.mortal(choice).process.signal(Signal::KILL);
     }
 
     pub(super) fn terminate(&mut self, choice: usize) {
-        self.member(choice).process.signal(Signal::TERM);
+        self.mortal(choice).process.signal(Signal::TERM);
     }
 
     pub(super) fn freeze(&mut self, choice: usize, time: Duration) {
@@ -82,6 +91,10 @@ impl Fleet {
             self.members.len(),
             self.members.iter().map(tail).collect::<String>()
         )
+    }
+
+    fn mortal(&mut self, choice: usize) -> &mut Member {
+        self.member(self.spared + choice % (self.members.len() - self.spared))
     }
 
     fn member(&mut self, choice: usize) -> &mut Member {

@@ -1,6 +1,8 @@
 //! Real processes under constant writes, repeated loads and random faults.
 
 mod fleet;
+mod level;
+mod soak;
 mod watch;
 
 use std::cell::Cell;
@@ -20,6 +22,7 @@ use tempfile::TempDir;
 use tokio::time::sleep;
 
 use self::fleet::Fleet;
+pub use self::soak::soak;
 use self::watch::Watch;
 use crate::program::Program;
 use crate::stand::{SCHEMA, Stand, summary};

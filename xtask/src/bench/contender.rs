@@ -68,6 +68,14 @@ impl Contender {
         }
     }
 
+    /// Those that make it do what `ONECDC_MODE` says.
+    pub(super) fn arguments(&self) -> &'static [&'static str] {
+        match self {
+            Self::Ours(_) => &[],
+            Self::Python(_) => &["-m", "onecdc"],
+        }
+    }
+
     pub(super) async fn stand(&self, database_server: &str, base: Base) -> Result<Stand> {
         let (Self::Ours(binary) | Self::Python(binary)) = self;
         let mut stand = Stand::on(database_server, binary, base).await?;
@@ -81,11 +89,7 @@ impl Contender {
 
     /// Takes one packet. The time runs from the selection's arrival to the acknowledgement.
     pub(super) async fn take_packet(&self, stand: &Stand) -> Result<Cost> {
-        let arguments: &[&str] = match self {
-            Self::Ours(_) => &[],
-            Self::Python(_) => &["-m", "onecdc"],
-        };
-        let cost = self.measure(stand, arguments).await?;
+        let cost = self.measure(stand, self.arguments()).await?;
         let stats = stand.base.stats();
         let ([selection], [acknowledgement]) = (&stats.selections[..], &stats.acknowledgements[..])
         else {

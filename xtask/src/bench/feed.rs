@@ -46,13 +46,18 @@ pub(super) async fn compare(bench: &Bench, megabytes: usize) -> Result<()> {
             println!("  Python {python}");
         }
         let Some(ours) = ours else { continue };
-        println!(
-            "  onecdc {ours}, {:.1} times the floor",
-            ours.time.div_duration_f64(parse + copy)
-        );
+        let floors = ours.time.div_duration_f64(parse + copy);
+        println!("  onecdc {ours}, {floors:.2} times the floor");
         if let Some(python) = python {
             let ratio = python.time.div_duration_f64(ours.time);
-            judge("times faster", ratio, "at least 15", ratio >= 15.0);
+            let is_out_of_reach = python.time < (parse + copy) * 25;
+            let is_met = ratio >= 25.0 || (is_out_of_reach && floors <= 1.3);
+            judge(
+                "times faster",
+                ratio,
+                "25, or 1.3 floors where the floor rules that out",
+                is_met,
+            );
         }
     }
     Ok(())

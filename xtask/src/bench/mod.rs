@@ -5,6 +5,7 @@ mod clickhouse;
 mod contender;
 mod feed;
 mod floor;
+mod full;
 mod load;
 mod marts;
 mod packets;
@@ -23,7 +24,7 @@ use crate::{install, shell};
 
 #[derive(Args)]
 pub(crate) struct Options {
-    /// What to measure [default: all three]
+    /// What to measure [default: everything]
     scenarios: Vec<Scenario>,
     /// Leave out the Python product
     #[arg(long)]
@@ -60,6 +61,8 @@ enum Scenario {
     Feed,
     /// Time and memory on a packet ten times as large
     Big,
+    /// A small packet into empty tables, and into tables of 5 million rows
+    Full,
     /// A full load of a register
     Load,
     /// The RabbitMQ output beside a bare publisher
@@ -93,7 +96,8 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         eprintln!("This xtask is not optimised, so the simulator and the floor are slow.");
     }
     let wants = |scenario| options.scenarios.is_empty() || options.scenarios.contains(&scenario);
-    let has_python = !options.skip_python && (wants(Scenario::Feed) || wants(Scenario::Load));
+    let has_python = !options.skip_python
+        && [Scenario::Feed, Scenario::Full, Scenario::Load].into_iter().any(wants);
     let python = has_python.then(install::python_product).transpose()?.map(Contender::Python);
     let ours =
         (!options.skip_ours).then(|| binary.canonicalize()).transpose()?.map(Contender::Ours);
@@ -104,6 +108,9 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         }
         if wants(Scenario::Big) {
             feed::scale(&bench, options.megabytes).await?;
+        }
+        if wants(Scenario::Full) {
+            full::compare(&bench).await?;
         }
         if wants(Scenario::Load) {
             load::compare(&bench, options.rows).await?;

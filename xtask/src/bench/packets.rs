@@ -66,7 +66,17 @@ impl Packets {
     }
 
     pub(super) fn rows(&self) -> usize {
-        self.samples.values().map(|sample| sample.rows).sum::<usize>() * self.copies
+        self.small_rows() * self.copies
+    }
+
+    pub(super) fn small_rows(&self) -> usize {
+        self.samples.values().map(|sample| sample.rows).sum()
+    }
+
+    /// Each sample once, under keys that no other `copy` has.
+    pub(super) fn small(&self, copy: usize) -> String {
+        let entries = self.samples.values().map(|sample| sample.entry(false, copy));
+        format!("{}{}</feed>", self.head, entries.collect::<String>())
     }
 
     /// The packet as a file, which is written once and kept under `target`.
@@ -82,13 +92,8 @@ impl Packets {
         let mut out = BufWriter::new(File::create(&draft)?);
         out.write_all(self.head.as_bytes())?;
         for sample in self.samples.values() {
-            let xml = if changed { &sample.changed_xml } else { &sample.xml };
             for copy in 0..self.copies {
-                write!(
-                    out,
-                    "<entry>{}",
-                    xml.replace(&sample.guid, &fresh_guid(&sample.guid, copy))
-                )?;
+                out.write_all(sample.entry(changed, copy).as_bytes())?;
             }
         }
         out.write_all(b"</feed>")?;
@@ -99,6 +104,11 @@ impl Packets {
 }
 
 impl Sample {
+    fn entry(&self, changed: bool, copy: usize) -> String {
+        let xml = if changed { &self.changed_xml } else { &self.xml };
+        format!("<entry>{}", xml.replace(&self.guid, &fresh_guid(&self.guid, copy)))
+    }
+
     /// Leaves out entries with no live row or no field to change, so that rows are easy to check.
     fn parse(xml: &str) -> Option<(String, Self)> {
         if xml.contains("<d:DeletionMark>true") || xml.contains("<d:Active>false") {
