@@ -51,7 +51,8 @@ pub trait Ledger: Send + Sync {
     /// Lets a standby take over at once.
     async fn release(&self, lease: Lease) -> Result<()>;
 
-    /// Where the node stands.
+    /// Where the node stands. It must wait out any commit under this lease that can still land,
+    /// even one that gave an error, or that commit's number would be selected again.
     async fn position(&self, lease: Lease) -> Result<Position>;
 
     /// Durably notes a step of the cycle.

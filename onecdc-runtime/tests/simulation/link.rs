@@ -122,6 +122,7 @@ impl Ledger for Link {
     }
 
     async fn position(&self, lease: Lease) -> Result<Position> {
+        drop(self.0.lock_node(lease.node).await);
         pass!(self, Other, [], |world| {
             let mut position = world.ledger.position(world.honour(lease)).await?;
             position.committed.take_if(|_| world.lacks(Invariant::FreshNumbers));
@@ -196,7 +197,14 @@ impl Transaction for Staging {
 
     async fn commit(self: Box<Self>) -> Result<Summary> {
         let Self(link, write, changes) = *self;
-        pass!(link, Commit, [], |world| world.commit(write, &changes).await)
+        let node_lock = match &write {
+            Write::Packet { lease, .. } => Some(link.0.lock_node(lease.node).await),
+            Write::Page { .. } => None,
+        };
+        pass!(link, Commit, [], |world| {
+            let _held = node_lock;
+            world.commit(write, &changes).await
+        })
     }
 }
 

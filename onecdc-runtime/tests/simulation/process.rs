@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use onecdc_core::{Error, Kind, NodeName, Result};
 use onecdc_runtime::{CancellationToken, Runtime, Settings};
+use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep, sleep_until};
 use uuid::Uuid;
 
@@ -22,6 +23,7 @@ pub(crate) struct Process {
     pub(crate) announced: Mutex<HashMap<Uuid, Instant>>,
     /// It has sent a selection later than `settle` allows, and so must live to ask for loads.
     pub(crate) has_overrun: CancellationToken,
+    commits: [Arc<tokio::sync::Mutex<()>>; 2],
     frozen_until: Mutex<Instant>,
     killed: CancellationToken,
     stop: CancellationToken,
@@ -29,9 +31,14 @@ pub(crate) struct Process {
 
 impl Process {
     pub(crate) fn new(world: &Arc<World>) -> Arc<Self> {
-        let (announced, has_overrun, killed, stop) = Default::default();
-        let frozen_until = Mutex::new(Instant::now());
-        Arc::new(Self { world: world.clone(), announced, has_overrun, frozen_until, killed, stop })
+        let (announced, has_overrun, commits, killed, stop) = Default::default();
+        let (world, frozen_until) = (world.clone(), Mutex::new(Instant::now()));
+        Arc::new(Self { world, announced, has_overrun, commits, frozen_until, killed, stop })
+    }
+
+    /// A commit holds this until it has landed, as it holds the node's row in PostgreSQL.
+    pub(crate) async fn lock_node(&self, node: Uuid) -> OwnedMutexGuard<()> {
+        self.commits[node.as_u128() as usize].clone().lock_owned().await
     }
 
     /// Runs until it is killed or stopped.

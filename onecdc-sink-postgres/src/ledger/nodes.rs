@@ -91,9 +91,13 @@ pub(super) async fn release(replica: &Replica, lease: Lease) -> Result<()> {
 }
 
 pub(super) async fn position(replica: &Replica, lease: Lease) -> Result<Position> {
-    let read = leased!(
-        "select committed_no, received_no, extract(epoch from now() - selecting_since)::float8
-         from @.onecdc_exchange_nodes"
+    // A commit whose reply was lost holds the row until it has landed.
+    let read = concat!(
+        leased!(
+            "select committed_no, received_no, extract(epoch from now() - selecting_since)::float8
+             from @.onecdc_exchange_nodes"
+        ),
+        " for share"
     );
     let row = under(replica, lease, read).fetch_optional(replica.pool()).await.explain()?;
     let row = row.ok_or_else(fenced)?;

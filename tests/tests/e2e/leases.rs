@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use onecdc_core::ledger::{Acquired, Ledger};
+use onecdc_core::{MessageNo, Node};
 use onecdc_sim::{Base, Fault, Gate, ITEMS, NODE, Request, Times, Workload};
-use onecdc_tests::{Signal, Stand, wait_until, wait_within};
+use onecdc_sink_postgres::Replica;
+use onecdc_tests::{Database, SCHEMA, Signal, Stand, wait_until, wait_within};
 
 use crate::support::*;
 
@@ -92,6 +95,26 @@ async fn a_late_acknowledgement_removes_nothing_that_was_not_committed() {
     wait_until("the acknowledgement", async || stand.base.node(NODE).received_no == 1).await;
     drain(&onecdc).await;
     stand.expect_replicated().await;
+}
+
+#[tokio::test]
+async fn the_position_includes_a_commit_that_was_still_landing() {
+    let Some(db) = Database::fresh().await else { return };
+    let database = onecdc_sink_postgres::Database::builder(db.url()).connect().await.unwrap();
+    let replica = Replica::open(&database, SCHEMA).await.unwrap();
+    let node = Node::new("План", Default::default());
+    let Ok(Acquired::Leased(lease)) = replica.acquire(&node, Duration::from_mins(1)).await else {
+        panic!("nobody else holds the node");
+    };
+    let mut landing = db.pool().begin().await.unwrap();
+    let advance = sqlx::query("update onecdc.onecdc_exchange_nodes set committed_no = 7");
+    advance.execute(&mut *landing).await.unwrap();
+    let land = async {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        landing.commit().await.unwrap();
+    };
+    let (position, ()) = tokio::join!(replica.position(lease), land);
+    assert_eq!(position.unwrap().committed, Some(MessageNo(7)));
 }
 
 #[tokio::test]
