@@ -25,7 +25,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// Starts with an empty temporary folder and none of the caller's `ONECDC_*` variables.
+    /// Starts with an empty temporary folder and none of the caller's `ONECDC_*` settings.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
         let folder = Arc::new(TempDir::with_prefix("onecdc-").expect("a temporary folder"));
         Self { binary: binary.into(), folder, variables: BTreeMap::new() }
@@ -73,7 +73,7 @@ impl Program {
         let writer = |file: &NamedTempFile| File::try_clone(file.as_file()).expect("a file handle");
         let mut command = Command::new(&self.binary);
         for (name, _) in env::vars_os() {
-            if name.to_string_lossy().starts_with("ONECDC_") {
+            if name.to_string_lossy().starts_with("ONECDC_") && name != "ONECDC_PG_BIN" {
                 command.env_remove(name);
             }
         }

@@ -105,8 +105,7 @@ async fn freeze_todays_format() {
         update onecdc.onecdc_job_attempts set worker = 'host:1'";
     stand.db.execute(anonymous).await;
 
-    let pg_dump = onecdc_sink_postgres::server_programs().unwrap().join("pg_dump");
-    let dump = Command::new(pg_dump).args(["--no-owner", stand.db.url()]).output().unwrap();
+    let dump = Command::new("pg_dump").args(["--no-owner", stand.db.url()]).output().unwrap();
     assert!(dump.status.success());
     let dump = String::from_utf8(dump.stdout).unwrap();
     let is_noise = |line: &&str| {

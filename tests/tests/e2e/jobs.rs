@@ -25,8 +25,8 @@ async fn halfway() -> Option<(Stand, Program, Process, Gate)> {
 }
 
 async fn jobs(onecdc: &Program) -> Value {
-    serde_json::from_str(&onecdc.run(&["jobs", "list", "--json"]).await.expect_code(0).stdout)
-        .unwrap()
+    let listing = onecdc.run(&["jobs", "list", "--json"]).await.expect_code(0).stdout;
+    serde_json::from_str::<Value>(&listing).unwrap()["jobs"].take()
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::fs;
 
 use onecdc_sim::{Base, ITEMS, NODE, ORDERS, Request, Workload};
-use onecdc_tests::Stand;
+use onecdc_tests::{Program, Stand, binary};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -169,4 +169,14 @@ async fn a_commit_is_durable_whatever_the_database_defaults_to() {
     let chair = stand.base.put(ITEMS, item("Стул"));
     drain(&stand.onecdc).await;
     assert_eq!(cells(&stand, "durability", ITEMS_TABLE, &chair).await, "local");
+}
+
+#[tokio::test]
+async fn completions_need_no_settings_and_know_the_commands() {
+    let Some(binary) = binary() else { return };
+    let onecdc = Program::new(&binary).configured("not TOML");
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script = onecdc.run(&["completions", shell]).await.expect_code(0).stdout;
+        assert!(script.contains("dead-letters") && script.contains("no-ack"), "{shell}");
+    }
 }

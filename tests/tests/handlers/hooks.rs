@@ -108,7 +108,7 @@ async fn wrong_settings_are_refused_with_their_line() {
     for (settings, expected) in [
         ("tables = ['a.*']", "line 1: the output x needs exactly one of"),
         ("command = 'a'\nwebhook = 'b'", "line 1: the output x needs exactly one of"),
-        ("command = 'a'", "line 1: missing field `tables`"),
+        ("command = 'a'", "line 1: outputs.x: `tables` is missing"),
         ("command = 'a'\ntables = ['sales']", "line 3: \"sales\" does not name a schema"),
         ("command = 'a'\ntables = ['a.*']\nbatch_rows = 1", "line 4: unknown field `batch_rows`"),
         ("command = 'a | b'\ntables = ['a.*']", "line 1: outputs.x: no shell reads `command`"),

@@ -82,7 +82,7 @@ async fn mistakes_on_our_side() {
     for (destination, cause, fix) in [
         ("command = [\"no-such-program\"]".to_owned(), "no program", "`command`"),
         (format!("webhook = \"http://{nobody}/\""), "cannot reach", "Check the URL"),
-        (format!("clickhouse = \"http://{nobody}/bi\""), "ClickHouse", "Check the"),
+        (format!("clickhouse = \"http://{nobody}/bi\""), "ClickHouse", "it is running"),
         (format!("rabbitmq = \"amqp://{nobody}/%2f\""), "cannot connect", "RabbitMQ is running"),
     ] {
         let output = format!("[outputs.out]\ntables = [\"onecdc.*\"]\n{destination}");
