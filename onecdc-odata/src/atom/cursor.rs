@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use memchr::{memchr, memchr3};
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Error as XmlError, Reader, XmlVersion};
@@ -84,6 +85,31 @@ impl<'a> Cursor<'a> {
     /// Likewise, for a `parent` that may have had no end tag to read.
     pub(super) fn child_of(&mut self, parent: &Child) -> Result<Option<Child<'a>>, Halt> {
         if parent.is_empty { Ok(None) } else { self.child() }
+    }
+
+    /// Reads the next child if it is `<d:Name>text</d:Name>` or `<d:Name/>`, with nothing to
+    /// unescape, and `know` knows the name. Otherwise it reads nothing.
+    ///
+    /// Nearly all of a packet is such children. The general reader makes three events of each,
+    /// and validates the long Cyrillic name twice.
+    #[inline]
+    pub(super) fn plain_child<T>(
+        &mut self,
+        know: impl FnOnce(&[u8]) -> Option<T>,
+    ) -> Option<(T, &'a str)> {
+        let input: &'a [u8] = self.reader.get_ref();
+        let input = input.trim_ascii_start().strip_prefix(b"<d:")?;
+        let (tag, rest) = input.split_at(memchr(b'>', input)? + 1);
+        let (name, text, rest) = match tag.strip_suffix(b"/>") {
+            Some(name) => (name, &[][..], rest),
+            None => {
+                let (text, rest) = rest.split_at(memchr3(b'<', b'&', b'\r', rest)?);
+                (&tag[..tag.len() - 1], text, rest.strip_prefix(b"</d:")?.strip_prefix(tag)?)
+            }
+        };
+        let child = (know(name)?, str::from_utf8(text).ok()?);
+        *self.reader.get_mut() = rest;
+        Some(child)
     }
 
     pub(super) fn skip(&mut self, element: &Child) -> Result<(), Halt> {

@@ -7,7 +7,7 @@ use onecdc_core::{Batch, Change, ColumnType, DeadLetter, Entry, Key, Row, Shape,
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Subject;
-use super::cursor::{Child, Cursor, Halt};
+use super::cursor::{Child, Cursor, Flaw, Halt};
 use super::layout::{Layout, Slot, short_type_name};
 use crate::locator::Locator;
 
@@ -217,8 +217,19 @@ impl Draft<'_> {
         let layout = &self.layout.tables[table];
         let width = layout.cells.len();
         let mut cells = Cells { values: vec![Value::Null; width], is_read: vec![false; width] };
-        while let Some(property) = cursor.child_of(element)? {
-            match layout.slots.get(property.name()) {
+        if element.is_empty() {
+            return Ok(cells);
+        }
+        let plain_column = |name: &[u8]| match *layout.slots.get(name)? {
+            Slot::Column(at) if layout.cells[at].kind != ColumnType::Json => Some(at),
+            _ => None,
+        };
+        loop {
+            while let Some((column, text)) = cursor.plain_child(plain_column) {
+                self.fill(&mut cells, table, column, layout.cells[column].read(text));
+            }
+            let Some(property) = cursor.child()? else { return Ok(cells) };
+            match layout.slots.get(property.name().as_bytes()) {
                 Some(&Slot::Column(column)) => {
                     let cell = &layout.cells[column];
                     let value = if cell.kind == ColumnType::Json {
@@ -229,10 +240,7 @@ impl Draft<'_> {
                     } else {
                         cursor.text(&property)?.and_then(|text| cell.read(&text))
                     };
-                    match value {
-                        Ok(value) => (cells.values[column], cells.is_read[column]) = (value, true),
-                        Err(flaw) => self.reject(table, property.name(), flaw),
-                    }
+                    self.fill(&mut cells, table, column, value);
                 }
                 Some(&Slot::Rows(table)) if !is_nested => {
                     let mut rows = self.nested[table].take().unwrap_or_default();
@@ -252,7 +260,15 @@ impl Draft<'_> {
                 }
             }
         }
-        Ok(cells)
+    }
+
+    #[inline]
+    fn fill(&mut self, cells: &mut Cells, table: usize, column: usize, value: Result<Value, Flaw>) {
+        let declared = &self.layout.object.tables[table];
+        match value {
+            Ok(value) => (cells.values[column], cells.is_read[column]) = (value, true),
+            Err(flaw) => self.reject(table, &declared.columns[column].name, flaw),
+        }
     }
 
     /// Notes why the entry must be parked. The value stays out of it: it may be personal.

@@ -227,6 +227,25 @@ mod tests {
         }
     }
 
+    /// Only the prefix `d` takes the short way through [`Cursor::plain_child`].
+    #[test]
+    fn a_value_reads_the_same_under_any_prefix() {
+        let pieces: Vec<_> =
+            "<d:Имя>|</d:Имя>|<d:Имя/>|<d:Имя >|</d:Им>|ё| |\r\n|&lt;|>|/>|<!---->"
+                .split('|')
+                .collect();
+        let (mut dice, mut read) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..2000 {
+            let value: String = (0..dice.u8(..4)).map(|_| *dice.choice(&pieces).unwrap()).collect();
+            let entry =
+                format!("<entry><m:properties><d:Имя>{value}</d:Имя></m:properties></entry>");
+            let short = keys(entry.as_bytes(), 64).ok();
+            assert_eq!(short, keys(entry.replace("d:", "x:").as_bytes(), 64).ok(), "{value}");
+            read += usize::from(short.is_some());
+        }
+        assert!(read > 500, "{read}");
+    }
+
     #[test]
     fn a_reply_cut_at_any_byte_is_an_error() {
         for length in 0..FEED.trim_end().len() {

@@ -17,7 +17,8 @@ pub(crate) struct Layout {
 }
 
 pub(crate) struct TableLayout {
-    pub(super) slots: FxHashMap<String, Slot>,
+    /// By name, which need not be validated to be looked up.
+    pub(super) slots: FxHashMap<Vec<u8>, Slot>,
     pub(crate) cells: Vec<Cell>,
     pub(super) composites: Vec<Composite>,
 }
@@ -58,7 +59,7 @@ impl Layout {
         }
         if object.shape != Shape::Item {
             // How a packet renders independent records is unknown: they too may come as a set.
-            slots.entry("RecordSet".to_owned()).or_insert(Slot::Rows(0));
+            slots.entry("RecordSet".into()).or_insert(Slot::Rows(0));
         }
         let flag = flag_column(&object).map(|(column, when)| (column, Value::Boolean(when)));
         Self { object, tables, flag }
@@ -85,7 +86,7 @@ impl TableLayout {
             table.columns.iter().map(|column| column.name.as_str()).zip(0..).collect();
         let sibling = |name: &str, suffix| positions.get(name.strip_suffix(suffix)?).copied();
         let mut layout = Self { slots: FxHashMap::default(), cells: vec![], composites: vec![] };
-        layout.slots.extend(table.ignored.iter().map(|name| (name.clone(), Slot::Ignored)));
+        layout.slots.extend(table.ignored.iter().map(|name| (name.clone().into(), Slot::Ignored)));
         for (index, column) in table.columns.iter().enumerate() {
             let is_key = table.key.contains(&index) || table.owner.contains(&index);
             let blank = match column.kind {
@@ -97,7 +98,7 @@ impl TableLayout {
             let is_type_name = sibling(&column.name, "_Type").is_some();
             layout.cells.push(Cell { kind: column.kind, is_key, is_type_name, blank });
             if !column.is_derived {
-                layout.slots.insert(column.name.clone(), Slot::Column(index));
+                layout.slots.insert(column.name.clone().into(), Slot::Column(index));
             } else if let Some(value) = sibling(&column.name, "_Guid")
                 && let Some(&type_name) =
                     positions.get(&*format!("{}_Type", table.columns[value].name))
