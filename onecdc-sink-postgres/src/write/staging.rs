@@ -10,6 +10,7 @@ use onecdc_core::{
     DeadLetter, Entry, EntryId, Error, Key, Kind, MessageNo, Object, Result, Row, Summary,
     Transaction,
 };
+use tokio::task::JoinHandle;
 
 use super::binary::{HEADER, Rows, TRAILER};
 use super::commit::commit;
@@ -20,8 +21,8 @@ use crate::tables::{StagingTable, StoredObject};
 
 /// A buffer this full is worth a `COPY` of its own.
 const FULL_BUFFER_BYTES: usize = 256 * 1024;
-/// All buffers together, however many tables a packet has.
-const MAX_BUFFERED_BYTES: usize = 8 << 20;
+/// All buffers together, however many tables a packet has. As much again may be on its way.
+const MAX_BUFFERED_BYTES: usize = 4 << 20;
 
 /// One row for each change. Only a dead letter has a cause.
 pub(super) const CHANGES: &str = "onecdc_staged_changes";
@@ -40,8 +41,9 @@ pub(crate) struct Staging {
     places: HashMap<String, usize>,
     changes: Buffer,
     buffered: usize,
-    /// Taken at the first `COPY`, so that a small packet holds no connection while it arrives.
-    session: Option<Session>,
+    /// The latest copying, which runs while the buffers fill again. The first one takes the
+    /// session, so that a small packet holds no connection while it arrives.
+    copying: Option<JoinHandle<Result<Session>>>,
 }
 
 pub(super) struct StagedObject {
@@ -67,17 +69,22 @@ impl Buffer {
         self.rows.0.len()
     }
 
-    async fn flush(&mut self, session: &mut Session) -> sqlx::Result<()> {
-        let Rows(rows) = std::mem::take(&mut self.rows);
-        session.stage(&self.table.name, &self.table.create, rows.len()).await?;
-        if rows.is_empty() {
-            return Ok(());
-        }
-        let statement = format!("copy {} from stdin (format binary)", self.table.name);
-        let mut copy = session.connection.copy_in_raw(&statement).await?;
-        copy.send([HEADER, &rows, TRAILER].concat()).await?;
-        copy.finish().await.map(drop)
+    fn take(&mut self) -> (StagingTable, Rows) {
+        (self.table.clone(), std::mem::take(&mut self.rows))
     }
+}
+
+async fn copy(session: &mut Session, buffers: Vec<(StagingTable, Rows)>) -> sqlx::Result<()> {
+    for (table, Rows(rows)) in buffers {
+        session.stage(&table.name, &table.create, rows.len()).await?;
+        if !rows.is_empty() {
+            let statement = format!("copy {} from stdin (format binary)", table.name);
+            let mut copy = session.connection.copy_in_raw(&statement).await?;
+            copy.send([HEADER, &rows, TRAILER].concat()).await?;
+            copy.finish().await?;
+        }
+    }
+    Ok(())
 }
 
 impl Staging {
@@ -93,7 +100,7 @@ impl Staging {
             places: HashMap::new(),
             changes: Buffer::new(&changes),
             buffered: 0,
-            session: None,
+            copying: None,
         }
     }
 
@@ -151,39 +158,41 @@ impl Staging {
     }
 
     async fn flush_if(&mut self, has_full_buffer: bool) -> Result<()> {
-        if self.buffered >= MAX_BUFFERED_BYTES {
+        let is_idle = self.copying.as_ref().is_none_or(JoinHandle::is_finished);
+        if self.buffered + self.changes.len() >= MAX_BUFFERED_BYTES {
             self.flush(1).await
-        } else if has_full_buffer || self.changes.len() >= FULL_BUFFER_BYTES {
+        } else if is_idle && (has_full_buffer || self.changes.len() >= FULL_BUFFER_BYTES) {
             self.flush(FULL_BUFFER_BYTES).await
         } else {
             Ok(())
         }
     }
 
-    /// Copies the buffers of at least this size.
+    /// Starts to copy the buffers of at least this size.
     async fn flush(&mut self, at_least: usize) -> Result<()> {
-        let session = match &mut self.session {
-            Some(session) => session,
-            empty => empty.insert(self.replica.database.0.sessions.take().await?),
-        };
-        // No one entry can be blamed for a `COPY` that fails.
-        let blameless = |error: Error| match error.kind() {
-            Kind::BadEntry => Error::new(Kind::Rejected, error.message()),
-            _ => error,
-        };
-        self.buffered = 0;
-        for staged in &mut self.objects {
-            for buffer in staged.buffers() {
-                if buffer.len() >= at_least {
-                    buffer.flush(session).await.explain().map_err(blameless)?;
-                }
-                self.buffered += buffer.len();
-            }
-        }
-        if self.changes.len() >= at_least {
-            self.changes.flush(session).await.explain().map_err(blameless)?;
-        }
+        let mut session = self.session().await?;
+        let all =
+            self.objects.iter_mut().flat_map(StagedObject::buffers).chain([&mut self.changes]);
+        let full = all.filter(|buffer| buffer.len() >= at_least).map(Buffer::take).collect();
+        self.buffered =
+            self.objects.iter_mut().flat_map(StagedObject::buffers).map(|left| left.len()).sum();
+        self.copying = Some(tokio::spawn(async move {
+            // No one entry can be blamed for a `COPY` that fails.
+            let blameless = |error: Error| match error.kind() {
+                Kind::BadEntry => Error::new(Kind::Rejected, error.message()),
+                _ => error,
+            };
+            copy(&mut session, full).await.explain().map_err(blameless).map(|()| session)
+        }));
         Ok(())
+    }
+
+    /// The session, once all that was flushed is copied.
+    async fn session(&mut self) -> Result<Session> {
+        match self.copying.take() {
+            Some(copying) => copying.await.map_err(|_| Error::stopped())?,
+            None => self.replica.database.0.sessions.take().await,
+        }
     }
 }
 
@@ -219,7 +228,7 @@ impl Transaction for Staging {
 
     async fn commit(mut self: Box<Self>) -> Result<Summary> {
         self.flush(0).await?;
-        let mut session = self.session.take().ok_or_else(Error::stopped)?;
+        let mut session = self.session().await?;
         let outcome = commit(&mut session.connection, &mut self).await;
         match &outcome {
             Ok(_) => session.recycle(),
