@@ -31,7 +31,8 @@ impl Lineage<'_> {
     pub(super) async fn create(&self, session: &mut Session) -> Result<()> {
         let name = self.name;
         // A key's rows then share a page or two. Fetching them is most of a refresh.
-        let mut sql = format!("create table {name} as {} order by 1;", self.select("true"));
+        let rows = self.select("true");
+        let mut sql = format!("create table {name} with (fillfactor = 90) as {rows} order by 1;");
         for place in 0..self.shape.tables.len() {
             // Narrower than a register's key, and as selective.
             sql += &format!("create index on {name} ({});", hash(&self.identity(place)));
@@ -79,7 +80,7 @@ impl Lineage<'_> {
         };
         let Shape { tables, select_list, grouping, .. } = self.shape;
         let parts: String = tables.iter().enumerate().map(part).collect();
-        let rows = scope.rows_of(self.name);
+        let rows = scope.rows_of(self.name, "found.*");
         format!("select {select_list} from {rows} as onecdc_fed {parts} {grouping}")
     }
 
@@ -106,19 +107,39 @@ impl Lineage<'_> {
     }
 
     /// Joins these rows of a table that is not optional anew, and gives the keys of before and now.
+    ///
+    /// Old and new rows are paired in the order of their identities. Any pairing is right, and this
+    /// one mostly updates a row within its page, touching no index.
     fn redo(&self, place: usize, rows: &Places) -> String {
-        let (name, before) = (self.name, self.fed_by(place, rows, "ctid"));
-        let now = self.select(&is_among(&self.shape.tables[place], rows));
+        let (name, tables) = (self.name, &self.shape.tables);
+        let identities = (0..tables.len()).flat_map(|place| self.identity(place));
+        let order = Vec::from_iter(identities.chain(["onecdc_hash".to_owned()])).join(", ");
+        let before = self.fed_by(place, rows, &format!("ctid as place, {order}"));
+        let now = self.select(&is_among(&tables[place], rows));
+        let mut columns = "onecdc_hash".to_owned();
+        for (place, table) in tables.iter().enumerate() {
+            columns.extend((0..table.kept.len()).map(|at| format!(", {}", kept_name(place, at))));
+        }
         format!(
-            "with onecdc_gone as (
-                delete from {name} where ctid = any (array({before})) returning onecdc_hash
+            "with onecdc_pairs as materialized (
+                select was.place, was.onecdc_hash as old_hash, now.*
+                from (select row_number() over (order by {order}) as pair, * from ({before}) as was) as was
+                full join (select row_number() over (order by {order}) as pair, * from ({now}) as now) as now
+                    on was.pair = now.pair
+             ), onecdc_changed as (
+                update {name} as fed set ({columns}) = row({paired})
+                from onecdc_pairs as pairs where fed.ctid = pairs.place and pair is not null
+             ), onecdc_gone as (
+                delete from {name}
+                where ctid = any (array(select place from onecdc_pairs where pair is null))
              ), onecdc_come as (
-                insert into {name} {now} returning onecdc_hash
+                insert into {name} select {columns} from onecdc_pairs where place is null
              )
              select array(
-                select * from (table onecdc_gone union table onecdc_come) as touched
-                where onecdc_hash is not null limit {MAX_ROWS}
-             )"
+                select distinct hash from onecdc_pairs, unnest(array[old_hash, onecdc_hash]) as hash
+                where hash is not null limit {MAX_ROWS}
+             )",
+            paired = format_args!("pairs.{}", columns.replace(", ", ", pairs.")),
         )
     }
 

@@ -32,14 +32,16 @@ pub(super) fn hash(expressions: &[String]) -> String {
 }
 
 impl Scope {
-    /// A subquery of the rows in scope, of a table with the column `onecdc_hash`.
-    pub(super) fn rows_of(&self, table: &str) -> String {
+    /// A subquery of the rows in scope, of a table `found` with the column `onecdc_hash`.
+    pub(super) fn rows_of(&self, table: &str, columns: &str) -> String {
         match self {
-            Self::All => format!("(select * from {table} as fed where onecdc_hash is not null)"),
+            Self::All => {
+                format!("(select {columns} from {table} as found where onecdc_hash is not null)")
+            }
             Self::Keys(keys) => {
                 let keys = keys.iter().map(i64::to_string).collect::<Vec<_>>().join(",");
                 format!(
-                    "(select found.* from unnest('{{{keys}}}'::bigint[]) as wanted (hash)
+                    "(select {columns} from unnest('{{{keys}}}'::bigint[]) as wanted (hash)
                       join {table} as found on onecdc_hash = wanted.hash)"
                 )
             }
@@ -109,7 +111,8 @@ impl Storage<'_> {
     }
 
     /// A full join is never a nested loop, so this stays linear however wrong the estimates are.
-    /// Rows are compared byte by byte, which works for every type.
+    /// Rows are compared byte by byte, which works for every type. They are written by `ctid`: a
+    /// join on their id would be planned as a walk over its whole index.
     fn merging(&self, results: &str, scope: &Scope) -> String {
         let Self { plan, name, is_first_build, .. } = self;
         let all: Vec<_> = (0..plan.columns.len()).collect();
@@ -127,7 +130,7 @@ impl Storage<'_> {
             "with fresh as materialized (
                 select {hash} as hash, * from ({results}\n) as fresh ({places})
              ), difference as materialized (
-                select fresh.*, stored.onecdc_id
+                select fresh.*, stored.onecdc_place
                 from fresh full join {stored} as stored on stored.onecdc_hash = fresh.hash
                     and row({stored_key}) is not distinct from row({fresh_key})
                 where case
@@ -140,20 +143,18 @@ impl Storage<'_> {
                 set (onecdc_stamp, onecdc_is_deleted, onecdc_is_new, onecdc_is_from_load)
                     = ({stamp}, true, false, false)
                 from difference as fresh
-                where stored.onecdc_id = fresh.onecdc_id and fresh.onecdc_id is not null
-                    and fresh.hash is null
+                where stored.ctid = fresh.onecdc_place and fresh.hash is null
              ), updated as (
                 update {name} as stored
                 set ({columns}, onecdc_stamp, onecdc_is_deleted, onecdc_is_new, onecdc_is_from_load)
                     = ({fresh_all}, {stamp}, false, false, false)
                 from difference as fresh
-                where stored.onecdc_id = fresh.onecdc_id and fresh.onecdc_id is not null
-                    and fresh.hash is not null
+                where stored.ctid = fresh.onecdc_place and fresh.hash is not null
              ), inserted as (
                 insert into {name}
                     ({columns}, onecdc_hash, onecdc_stamp, onecdc_is_new, onecdc_is_from_load)
                 select {fresh_all}, hash, {stamp}, true, {is_first_build}
-                from difference as fresh where onecdc_id is null
+                from difference as fresh where onecdc_place is null
              )
              select (select count(*) from difference), (
                 select substr(concat({shown}), 3) from fresh
@@ -161,7 +162,7 @@ impl Storage<'_> {
              )",
             hash = hash(&fresh(key)),
             places = all.iter().map(|at| format!("c{at}")).collect::<Vec<_>>().join(", "),
-            stored = scope.rows_of(name),
+            stored = scope.rows_of(name, "found.*, found.ctid as onecdc_place"),
             stored_key = self.names("stored.", key),
             stored_all = self.names("stored.", &all),
             fresh_key = fresh(key).join(", "),
