@@ -94,15 +94,13 @@ async fn test() -> Result<()> {
         command.current_dir(onecdc_tests::workspace_root().join("tests/servers"));
         run(command.arg("-m").args(check.split(' ')))?;
     }
-    // One optimised build serves the binary and the tests, whose simulation needs the speed.
-    let optimised = ["--release", "--workspace"];
-    run(cargo().arg("build").args(optimised).args(["--bins", "--tests"]))?;
-    let binary = shell::release_binary("onecdc")?;
+    run(cargo().args(["build", "--workspace", "--bins", "--tests"]))?;
+    let binary = shell::binary("debug", "onecdc")?;
     with_server(async |url| {
         let broker = rabbitmq::start().await?;
         run(cargo()
-            .args(["test", "--no-fail-fast"])
-            .args(optimised)
+            .args(["test", "--workspace", "--no-fail-fast"])
+            .env("SIMULATION_SCHEDULES", "10000")
             // Most tests wait on other processes.
             .env("RUST_TEST_THREADS", "4")
             .envs(broker.variables())
@@ -119,9 +117,9 @@ async fn db() -> Result<()> {
         let broker = rabbitmq::start().await?;
         broker.variables().for_each(|(name, value)| println!("export {name}='{value}'"));
         println!("export ONECDC_TEST_DB_URL='{url}'");
-        println!("export ONECDC_TEST_BIN='{}'", shell::release_binary("onecdc")?.display());
+        println!("export ONECDC_TEST_BIN='{}'", shell::binary("debug", "onecdc")?.display());
         println!("export ONECDC_TEST_PYTHON='{}'", install::test_servers()?.display());
-        eprintln!("Build that binary with `cargo build --release`. Ctrl-C removes the servers.");
+        eprintln!("Build that binary with `cargo build`. Ctrl-C removes the servers.");
         std::future::pending().await
     })
     .await

@@ -42,11 +42,11 @@ pub(crate) fn succeeds(command: &mut Command) -> bool {
 pub(crate) fn build_release(others: &[&str]) -> Result<PathBuf> {
     let packages = ["onecdc-cli"].iter().chain(others).flat_map(|name| ["--package", name]);
     run(cargo().args(["build", "--release"]).args(packages))?;
-    release_binary("onecdc")
+    binary("release", "onecdc")
 }
 
-pub(crate) fn release_binary(name: &str) -> Result<PathBuf> {
-    Ok(target_folder()?.join("release").join(format!("{name}{}", env::consts::EXE_SUFFIX)))
+pub(crate) fn binary(profile: &str, name: &str) -> Result<PathBuf> {
+    Ok(target_folder()?.join(profile).join(format!("{name}{}", env::consts::EXE_SUFFIX)))
 }
 
 pub(crate) fn target_folder() -> Result<PathBuf> {

@@ -89,7 +89,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
     let Some(binary) = &options.binary else {
         // The simulator and the floor are inside this program, so it must be optimised too.
         let binary = shell::build_release(&["xtask"])?;
-        let mut optimised = Command::new(shell::release_binary("xtask")?);
+        let mut optimised = Command::new(shell::binary("release", "xtask")?);
         return shell::run(optimised.args(std::env::args_os().skip(1)).arg("--binary").arg(binary));
     };
     if cfg!(debug_assertions) {
