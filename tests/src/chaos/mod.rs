@@ -151,8 +151,10 @@ async fn trial(
     };
     let watching = async {
         while !is_over.get() {
+            let began = Instant::now();
             watch.check().await?;
-            sleep(Duration::from_millis(100)).await;
+            // Checks grow with the base, and must leave a slow machine time for the faults.
+            sleep(began.elapsed().max(Duration::from_millis(100))).await;
         }
         anyhow::Ok(())
     };

@@ -61,7 +61,7 @@ async fn every_released_format_opens_whole_and_is_continued() {
         stand.db.restore(&dump);
         let address = stand.db.text("select address from onecdc.onecdc_source").await;
         // History is kept, however old the dump has become.
-        let onecdc = configured(&stand, &format!("moved_from = '{address}'"))
+        let onecdc = configured(&stand, &format!("moved_from = 'http://{address}'"))
             .with("ONECDC_LOG_RETENTION_DAYS", "0");
         let said = async |arguments: &[&str]| onecdc.run(arguments).await.expect_code(0).stdout;
         assert!(said(&["dead-letters", "list"]).await.contains(chair.guid()));
