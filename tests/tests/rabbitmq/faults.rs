@@ -16,7 +16,7 @@ const MESSAGES: usize = 10_000;
 /// The messages for one customer follow each other, so that they are in flight together.
 const VERSIONS: usize = 4;
 const ROUNDS: usize = 5;
-const PATIENCE: Duration = Duration::from_secs(240);
+const PATIENCE: Duration = Duration::from_secs(600);
 const BUS: &str = "bus";
 const QUEUE: &str = "customers";
 
@@ -61,7 +61,8 @@ async fn ten_thousand_messages_each_way_survive_kills_a_restart_and_lost_replies
     });
     base.restrict_node(onecdc_sim::NODE, &[ITEMS]);
     let onecdc = stand.with_settings(&format!(
-        "poll = '100ms'\nsettle = '3s'\nlease = '3s'\nautomatic_full_load = false\n{}{}",
+        "poll = '100ms'\nsettle = '3s'\nlease = '3s'\nautomatic_full_load = false\n\
+         requests_per_second = 200\n{}{}",
         output(&url, BUS, ""),
         inbox(&url, QUEUE, &format!("object = '{CUSTOMERS}'\nsettle = '1s'\nprefetch = 50")),
     ));
