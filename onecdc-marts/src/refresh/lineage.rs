@@ -5,6 +5,7 @@
 //! scan for each join.
 
 use std::collections::BTreeSet;
+use std::iter::once;
 
 use onecdc_core::Result;
 use onecdc_sink_postgres::extension::identifier;
@@ -102,7 +103,7 @@ impl Lineage<'_> {
             storage = parent.stamps.storage,
             place = parent.column("onecdc_place"),
             own = own.join(", "),
-            fed = fed.iter().map(|name| format!("fed.{name}")).collect::<Vec<_>>().join(", "),
+            fed = qualified("fed", &fed).join(", "),
         )
     }
 
@@ -116,10 +117,7 @@ impl Lineage<'_> {
         let order = Vec::from_iter(identities.chain(["onecdc_hash".to_owned()])).join(", ");
         let before = self.fed_by(place, rows, &format!("ctid as place, {order}"));
         let now = self.select(&is_among(&tables[place], rows));
-        let mut columns = "onecdc_hash".to_owned();
-        for (place, table) in tables.iter().enumerate() {
-            columns.extend((0..table.kept.len()).map(|at| format!(", {}", kept_name(place, at))));
-        }
+        let columns = self.columns();
         format!(
             "with onecdc_pairs as materialized (
                 select was.place, was.onecdc_hash as old_hash, now.*
@@ -139,15 +137,15 @@ impl Lineage<'_> {
                 select distinct hash from onecdc_pairs, unnest(array[old_hash, onecdc_hash]) as hash
                 where hash is not null limit {MAX_ROWS}
              )",
-            paired = format_args!("pairs.{}", columns.replace(", ", ", pairs.")),
+            paired = qualified("pairs", &columns).join(", "),
+            columns = columns.join(", "),
         )
     }
 
     /// Selects from the lineage of some rows. `offset 0` makes it one probe of an index for each.
     fn fed_by(&self, place: usize, rows: &Places, columns: &str) -> String {
         let table = &self.shape.tables[place];
-        let (fed, own) = (self.identity(place), identity_of("changed", table));
-        let fed: Vec<_> = fed.iter().map(|name| format!("fed.{name}")).collect();
+        let (fed, own) = (qualified("fed", &self.identity(place)), identity_of("changed", table));
         format!(
             "select fed.* from {storage} as changed cross join lateral (
                 select {columns} from {name} as fed where {} = {} and ({}) = ({}) offset 0
@@ -166,13 +164,19 @@ impl Lineage<'_> {
     fn select(&self, condition: &str) -> String {
         let Shape { tables, checks, key, .. } = self.shape;
         let checks = if checks.is_empty() { "true".to_owned() } else { checks.join(" and ") };
-        let mut sql = format!("select case when {checks} then {} end as onecdc_hash", hash(key));
-        for (place, table) in tables.iter().enumerate() {
-            for (at, column) in table.kept.iter().enumerate() {
-                sql += &format!(", {} as {}", table.column(column), kept_name(place, at));
-            }
-        }
-        format!("{sql} {}", self.joined(condition))
+        let hash = format!("case when {checks} then {} end", hash(key));
+        let kept = tables.iter().flat_map(|table| table.kept.iter().map(|name| table.column(name)));
+        let values = once(hash).chain(kept).zip(self.columns());
+        let values: Vec<_> = values.map(|(value, name)| format!("{value} as {name}")).collect();
+        format!("select {} {}", values.join(", "), self.joined(condition))
+    }
+
+    /// The hash of the key, then what is kept of each table.
+    fn columns(&self) -> Vec<String> {
+        let tables = self.shape.tables.iter().enumerate();
+        let kept = tables
+            .flat_map(|(place, table)| (0..table.kept.len()).map(move |at| kept_name(place, at)));
+        once("onecdc_hash".to_owned()).chain(kept).collect()
     }
 
     /// The `from` and `where` clauses.
@@ -200,6 +204,10 @@ impl Lineage<'_> {
 
 fn kept_name(table: usize, column: usize) -> String {
     format!("t{table}_{column}")
+}
+
+fn qualified(alias: &str, columns: &[String]) -> Vec<String> {
+    columns.iter().map(|name| format!("{alias}.{name}")).collect()
 }
 
 fn identity_of(alias: &str, table: &Table) -> Vec<String> {
