@@ -1,6 +1,7 @@
 //! Decodes Atom replies into changes, with no I/O of its own.
 
 mod cursor;
+mod draft;
 mod entry;
 mod feed;
 mod layout;
