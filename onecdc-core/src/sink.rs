@@ -25,6 +25,7 @@ pub trait Sink: Send + Sync {
 /// dropping the transaction discards them.
 ///
 /// Of two changes to one entry the later wins. Writing the same changes again changes no row.
+/// After a call that was cancelled, or that failed for any cause but its own entry, drop it.
 #[async_trait]
 pub trait Transaction: Send {
     /// Replaces all of the entry's rows. Stored rows that it no longer has are flagged and lose
@@ -52,7 +53,7 @@ pub trait Transaction: Send {
 #[async_trait]
 pub trait Inventory: Send + Sync {
     /// The keys of entries with an unflagged own row in `period`, each once, in batches. For all of
-    /// time, an unflagged row of a tabular section counts too.
+    /// time, it may add those that have unflagged rows only in a tabular section.
     fn live_keys(&self, object: &Arc<Object>, period: Period) -> BoxStream<'_, Result<Vec<Key>>>;
 
     /// How many unflagged rows of the object's own table lie in `period`.

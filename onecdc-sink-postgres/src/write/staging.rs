@@ -10,7 +10,7 @@ use onecdc_core::{
     DeadLetter, Entry, EntryId, Error, Key, Kind, MessageNo, Object, Result, Row, Summary,
     Transaction,
 };
-use tokio::task::JoinHandle;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::binary::{HEADER, Rows, TRAILER};
 use super::commit::commit;
@@ -41,9 +41,17 @@ pub(crate) struct Staging {
     places: HashMap<String, usize>,
     changes: Buffer,
     buffered: usize,
-    /// The latest copying, which runs while the buffers fill again. The first one takes the
-    /// session, so that a small packet holds no connection while it arrives.
-    copying: Option<JoinHandle<Result<Session>>>,
+    copying: Copying,
+}
+
+/// Where the session is, and with it all that has been flushed.
+enum Copying {
+    /// There is none yet, so that a small packet holds no connection while it arrives.
+    NotBegun,
+    /// The latest flush has it, and runs while the buffers fill again.
+    Begun(AbortOnDropHandle<Result<Session>>),
+    /// A flush failed, or a wait for one was cancelled. What is left must never be committed.
+    Lost,
 }
 
 pub(super) struct StagedObject {
@@ -100,7 +108,7 @@ impl Staging {
             places: HashMap::new(),
             changes: Buffer::new(&changes),
             buffered: 0,
-            copying: None,
+            copying: Copying::NotBegun,
         }
     }
 
@@ -158,7 +166,7 @@ impl Staging {
     }
 
     async fn flush_if(&mut self, has_full_buffer: bool) -> Result<()> {
-        let is_idle = self.copying.as_ref().is_none_or(JoinHandle::is_finished);
+        let is_idle = !matches!(&self.copying, Copying::Begun(task) if !task.is_finished());
         if self.buffered + self.changes.len() >= MAX_BUFFERED_BYTES {
             self.flush(1).await
         } else if is_idle && (has_full_buffer || self.changes.len() >= FULL_BUFFER_BYTES) {
@@ -176,22 +184,25 @@ impl Staging {
         let full = all.filter(|buffer| buffer.len() >= at_least).map(Buffer::take).collect();
         self.buffered =
             self.objects.iter_mut().flat_map(StagedObject::buffers).map(|left| left.len()).sum();
-        self.copying = Some(tokio::spawn(async move {
+        let task = tokio::spawn(async move {
             // No one entry can be blamed for a `COPY` that fails.
             let blameless = |error: Error| match error.kind() {
                 Kind::BadEntry => Error::new(Kind::Rejected, error.message()),
                 _ => error,
             };
             copy(&mut session, full).await.explain().map_err(blameless).map(|()| session)
-        }));
+        });
+        self.copying = Copying::Begun(AbortOnDropHandle::new(task));
         Ok(())
     }
 
     /// The session, once all that was flushed is copied.
     async fn session(&mut self) -> Result<Session> {
-        match self.copying.take() {
-            Some(copying) => copying.await.map_err(|_| Error::stopped())?,
-            None => self.replica.database.0.sessions.take().await,
+        let lost = || Error::new(Kind::Unavailable, "a part of this transaction was not staged");
+        match std::mem::replace(&mut self.copying, Copying::Lost) {
+            Copying::NotBegun => self.replica.database.0.sessions.take().await,
+            Copying::Begun(task) => task.await.map_err(|_| lost())?,
+            Copying::Lost => Err(lost()),
         }
     }
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use onecdc_core::testing::{Subject, conform};
-use onecdc_core::{ColumnType, Key, Object, Result, Row, Sink, Value};
+use onecdc_core::{
+    Column, ColumnType, Entry, Key, MessageNo, Object, Result, Row, Shape, Sink, Table, Value,
+};
 use onecdc_sink_postgres::Replica;
 use onecdc_tests::{Database, Names, SCHEMA};
 
@@ -15,6 +17,36 @@ async fn the_postgres_sink_conforms() {
     let Some(db) = Database::fresh().await else { return };
     let database = onecdc_sink_postgres::Database::builder(db.url()).connect().await.unwrap();
     conform(&Postgres(Replica::open(&database, SCHEMA).await.unwrap(), db)).await;
+}
+
+#[tokio::test]
+async fn a_transaction_that_lost_its_connection_never_commits_the_rest() {
+    let Some(db) = Database::fresh().await else { return };
+    let database = onecdc_sink_postgres::Database::builder(db.url()).connect().await.unwrap();
+    let replica = Replica::open(&database, SCHEMA).await.unwrap();
+    let columns =
+        vec![Column::new("Key", ColumnType::Int64), Column::new("Text", ColumnType::Text)];
+    let table = Table::new("InformationRegister_Large", columns, vec![0], vec![0]);
+    let object = Arc::new(Object::new(Shape::Record, table));
+    let mut entries = (0..100).map(|number| {
+        let values = vec![Value::Integer(number), Value::Text("x".repeat(1 << 20).into())];
+        let key = Key::new(&object, &values[..1]);
+        Entry::new(object.clone(), key, vec![vec![Row { values, is_flagged: false }]])
+    });
+    let mut transaction = replica.begin(MessageNo(1)).await.unwrap();
+    // More than is ever buffered, so that some has been copied.
+    for entry in entries.by_ref().take(12) {
+        transaction.put(&entry).await.unwrap();
+    }
+    db.execute(
+        "select pg_terminate_backend(pid, 10000) from pg_stat_activity
+         where datname = current_database() and query like 'copy onecdc_staged%'",
+    )
+    .await;
+    while transaction.put(&entries.next().expect("a put fails")).await.is_ok() {}
+
+    assert!(transaction.commit().await.is_err());
+    assert_eq!(db.count(r#"onecdc."InformationRegister_Large""#).await, 0);
 }
 
 #[async_trait]
