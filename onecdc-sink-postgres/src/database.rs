@@ -21,7 +21,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The timeout frees the write lock of a frozen process that nobody is about to succeed. A commit
 /// must be on disk before 1C hears of it, whatever the server's default.
-const SETTINGS: &str = "set client_min_messages = warning; set jit = off; \
+pub const SETTINGS: &str = "set client_min_messages = warning; set jit = off; \
     set default_transaction_isolation = 'read committed'; set statement_timeout = 0; \
     set lock_timeout = 0; set idle_in_transaction_session_timeout = '60s'; \
     select set_config('synchronous_commit', 'local', false) \

@@ -8,6 +8,7 @@ use crate::Database;
 use crate::failure::Explain;
 use crate::migrations::{self, Component};
 
+pub use crate::database::SETTINGS;
 pub use crate::failure::explain;
 pub use crate::schema::{identifier, literal};
 

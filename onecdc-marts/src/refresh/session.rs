@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use onecdc_core::{Error, Kind, Result};
+use onecdc_sink_postgres::extension::SETTINGS;
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgHasArrayType, PgPoolOptions, PgRow};
 use sqlx::{AssertSqlSafe, Decode, Executor, PgConnection, PgPool, Postgres, Row, Type};
@@ -11,10 +12,7 @@ use crate::failure::Explain;
 use crate::home::Home;
 use crate::source::Source;
 
-/// The timeout frees the locks of a frozen process that nobody is about to succeed.
-const SETTINGS: &str = "set client_min_messages = warning; set jit = off; \
-    set statement_timeout = 0; set lock_timeout = 0; set random_page_cost = 1.1; \
-    set work_mem = '64MB'; set idle_in_transaction_session_timeout = '60s'";
+const PLANNER_SETTINGS: &str = "set random_page_cost = 1.1; set work_mem = '64MB'";
 /// Ends the query of a process that has gone. A server on Windows refuses it.
 const NOTICE_DEPARTURE: &str = "set client_connection_check_interval = '1s'";
 /// Well within the second for which replication waits to alter a table.
@@ -31,7 +29,8 @@ pub(crate) fn connections(like: &PgPool, most: u32) -> PgPool {
     let pool = PgPoolOptions::new().after_connect(|connection, _| {
         Box::pin(async move {
             let _ = connection.execute(NOTICE_DEPARTURE).await;
-            connection.execute(SETTINGS).await.map(drop)
+            connection.execute(SETTINGS).await?;
+            connection.execute(PLANNER_SETTINGS).await.map(drop)
         })
     });
     let pool = pool.max_connections(most).acquire_timeout(Duration::from_hours(24));
