@@ -12,7 +12,8 @@
 #![doc = include_str!("../examples/query.rs")]
 //! ```
 //!
-//! Read a node's changes. Only one reader may use a node, and its selections must never overlap:
+//! Read a node's changes. What is acknowledged is gone from the node, so use one of your own. Only
+//! one reader may use a node, and its selections must never overlap:
 //!
 //! ```no_run
 #![doc = include_str!("../examples/changes.rs")]
@@ -28,6 +29,7 @@ mod locator;
 mod metadata;
 mod nodes;
 mod query;
+#[cfg(feature = "recipients")]
 mod recipient;
 mod reply;
 mod source;
@@ -45,5 +47,6 @@ pub use onecdc_core::{
     Number, Object, Result, Value,
 };
 pub use query::Query;
+#[cfg(feature = "recipients")]
 pub use recipient::{ObjectRecipient, ServiceRecipient};
 pub use write::Fields;

@@ -131,7 +131,7 @@ struct Cell<'a>(&'a Value);
 
 impl Serialize for Cell<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let verbatim = |json| serde_json::from_str::<serde_json::Value>(json);
+        let verbatim = |json| serde_json::from_str::<&serde_json::value::RawValue>(json);
         match self.0 {
             Value::Null => serializer.serialize_none(),
             Value::Boolean(value) => serializer.serialize_bool(*value),
