@@ -5,7 +5,10 @@ use std::time::Duration;
 use onecdc_sink_postgres::{Database, DatabaseBuilder};
 use serde::Deserialize;
 
-use super::values::Secret;
+use super::values::{IntervalOrNever, Parsed, Secret};
+
+/// Much more would overflow the database's timestamps.
+const LONGEST_RETENTION: Duration = Duration::from_hours(1000 * 366 * 24);
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -15,13 +18,13 @@ pub(crate) struct DatabaseConfig {
     /// With none, the database's default schema.
     pub(super) queue_schema: Option<String>,
     max_connections: Option<u32>,
-    pub(super) log_retention_days: Option<u32>,
+    pub(super) retention: Option<Parsed<IntervalOrNever>>,
 }
 
 impl Default for DatabaseConfig {
     fn default() -> Self {
         let queue_schema = Some("onecdc".to_owned());
-        Self { url: None, queue_schema, max_connections: None, log_retention_days: None }
+        Self { url: None, queue_schema, max_connections: None, retention: None }
     }
 }
 
@@ -34,10 +37,8 @@ impl DatabaseConfig {
         if let Some(connections) = self.max_connections {
             builder = builder.max_connections(connections);
         }
-        if let Some(days) = self.log_retention_days {
-            // More than a thousand years would overflow the database's timestamps.
-            let retention = Duration::from_hours(24 * u64::from(days));
-            builder = builder.retention((1..=366_000).contains(&days).then_some(retention));
+        if let Some(Parsed(IntervalOrNever(retention))) = self.retention {
+            builder = builder.retention(retention.filter(|length| *length <= LONGEST_RETENTION));
         }
         builder
     }

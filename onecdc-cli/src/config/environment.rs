@@ -3,13 +3,14 @@
 use std::env;
 use std::fmt::Display;
 use std::str::FromStr;
+use std::time::Duration;
 
 use clap::ValueEnum;
 use onecdc_core::{Error, Kind, Result};
 use toml::Spanned;
 
 use super::source::NodeConfig;
-use super::values::Parsed;
+use super::values::{IntervalOrNever, Parsed};
 use super::{Config, SourceConfig};
 
 const PREFIX: &str = "ONECDC_";
@@ -44,7 +45,9 @@ pub(super) fn complete(config: &mut Config) -> Result<()> {
     monitor.token = monitor.token.take().or(text("MONITOR_TOKEN").map(Into::into));
     let database = &mut config.database;
     database.url = database.url.take().or(text("DB_URL").map(Into::into));
-    database.log_retention_days = database.log_retention_days.or(parsed("LOG_RETENTION_DAYS")?);
+    let days = |days: u32| (days > 0).then(|| Duration::from_hours(24 * u64::from(days)));
+    let retention = parsed("LOG_RETENTION_DAYS")?.map(days).map(IntervalOrNever).map(Parsed);
+    database.retention = database.retention.take().or(retention);
     if config.sources.is_empty() && text("ODATA_URL").is_some() {
         let source = source()?;
         // The Python product's users may have rights on that one schema only.

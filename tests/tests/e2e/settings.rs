@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use onecdc_sim::{Base, ITEMS, NODE, ORDERS, Request, Workload};
+use onecdc_sim::{Base, ITEMS, NODE, ORDERS, PLAN, Request, Workload};
 use onecdc_tests::{Program, Stand, binary};
 use serde_json::{Value, json};
 
@@ -127,6 +127,14 @@ async fn the_log_table_counts_rows_and_forgets_after_its_retention() {
         .await;
     stand.base.update(&table, item("Стол круглый"));
     drain(&stand.onecdc.with("ONECDC_LOG_RETENTION_DAYS", "0")).await;
+    for retention in ["40d", "never"] {
+        let settings = format!(
+            "[database]\nurl = '${{DATABASE_URL}}'\nretention = '{retention}'\n\
+             [sources.onecdc]\nurl = '${{BASE_URL}}'\nautomatic_full_load = false\n\
+             nodes = [{{ plan = '{PLAN}', node = '{NODE}' }}]"
+        );
+        drain(&stand.onecdc.configured(&settings)).await;
+    }
     assert_eq!(stand.db.rows(log).await, ["changes|1|1|0", "changes|2|0|1"]);
 
     stand.base.put(ITEMS, item("Стул"));
