@@ -41,7 +41,7 @@ groups:
           description: "See `onecdc dead-letters list`."
 
       - alert: OnecdcJobsFailing
-        expr: max by (source) (onecdc_jobs{state="retrying"}) > 0
+        expr: max by (source) (onecdc_jobs{state=~"retrying|failed"}) > 0
         for: 5m
         labels: { severity: warning }
         annotations:

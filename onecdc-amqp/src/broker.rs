@@ -41,7 +41,7 @@ impl Broker {
     }
 
     /// Trusts the authorities in this PEM text, besides those of the system.
-    pub fn trusting(self, pem: &str) -> Result<Self> {
+    pub fn trust(self, pem: &str) -> Result<Self> {
         let wrong = |problem| Err(Error::new(Kind::Config, problem));
         if self.uri.scheme != AMQPScheme::AMQPS {
             return wrong("`ca_file` is set, but the address does not begin with amqps://");

@@ -11,6 +11,7 @@ mod server;
 mod sql;
 mod types;
 
+#[doc(hidden)]
 pub use import::ImportTarget;
 pub use output::{Output, Partitioning};
 pub use server::{Server, ServerBuilder};

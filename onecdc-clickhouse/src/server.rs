@@ -60,7 +60,7 @@ pub struct ServerBuilder {
 
 impl ServerBuilder {
     /// Certificates to trust besides the system's.
-    pub fn ca_pem(self, pem: Vec<u8>) -> Self {
+    pub fn trust(self, pem: Vec<u8>) -> Self {
         Self { ca_pem: Some(pem), ..self }
     }
 

@@ -47,13 +47,41 @@ pub enum Kind {
     Stopped,
 }
 
+impl Kind {
+    /// Its name in metrics.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Unavailable => "unavailable",
+            Self::Timeout => "timeout",
+            Self::Busy => "busy",
+            Self::Failed => "failed",
+            Self::Denied => "denied",
+            Self::NotFound => "not_found",
+            Self::Rejected => "rejected",
+            Self::Config => "config",
+            Self::BadEntry => "bad_entry",
+            Self::Stale => "stale",
+            Self::Fenced => "fenced",
+            Self::Stopped => "stopped",
+        }
+    }
+}
+
 /// An entry that the database refused at commit.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Refusal {
     /// Which change of the transaction, counted from 0 over puts, deletes and parks.
     pub position: u64,
     /// The database's own words.
     pub cause: String,
+}
+
+impl Refusal {
+    /// That of the change at `position`.
+    pub fn new(position: u64, cause: impl Into<String>) -> Self {
+        Self { position, cause: cause.into() }
+    }
 }
 
 impl Error {

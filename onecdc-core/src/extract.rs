@@ -26,12 +26,20 @@ pub struct RowQuery {
 }
 
 /// What a [`RowQuery`] yields.
+#[non_exhaustive]
 pub struct QueryResult {
     /// Its one table has the key, if the rows have one, and at least the fields asked for. It is
     /// named after the table that the rows come from, followed by `/Function` if they are computed.
     pub object: Arc<Object>,
     /// One entry for each row. An entry that changes meanwhile can come twice.
     pub batches: BoxStream<'static, Result<Batch>>,
+}
+
+impl QueryResult {
+    /// These rows of `object`.
+    pub fn new(object: Arc<Object>, batches: BoxStream<'static, Result<Batch>>) -> Self {
+        Self { object, batches }
+    }
 }
 
 /// What becomes of a source's earlier rows.
@@ -72,6 +80,7 @@ impl Target {
 }
 
 /// The rows that one run read from one source.
+#[non_exhaustive]
 pub struct Portion<'a> {
     /// The source's name.
     pub source: &'a str,
@@ -81,6 +90,18 @@ pub struct Portion<'a> {
     pub columns: Vec<Column>,
     /// In batches. They may be slow to come, and may end with an error.
     pub rows: BoxStream<'a, Result<Vec<Vec<Value>>>>,
+}
+
+impl<'a> Portion<'a> {
+    /// A portion with these fields.
+    pub fn new(
+        source: &'a str,
+        run: RunId,
+        columns: Vec<Column>,
+        rows: BoxStream<'a, Result<Vec<Vec<Value>>>>,
+    ) -> Self {
+        Self { source, run, columns, rows }
+    }
 }
 
 /// A database that holds the tables of extracts, and the job queue.

@@ -160,6 +160,7 @@ pub enum Acquired {
 
 /// Where a node stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Position {
     /// The last number committed or adopted.
     pub committed: Option<MessageNo>,
@@ -211,6 +212,7 @@ pub enum Selection {
 pub enum Write {
     /// A packet. It commits only under `lease`, and moves the node's position to `no`. An entry
     /// that another commit confirmed after `mark` is applied and must be read again.
+    #[non_exhaustive]
     Packet {
         /// The reader's lease.
         lease: Lease,
@@ -222,6 +224,7 @@ pub enum Write {
         automatic_full_load: bool,
     },
     /// A page. It leaves alone every entry confirmed after `mark`, and takes no row from one.
+    #[non_exhaustive]
     Page {
         /// Taken before the query.
         mark: Mark,
@@ -231,6 +234,16 @@ pub enum Write {
 }
 
 impl Write {
+    /// A [`Write::Packet`].
+    pub fn packet(lease: Lease, no: MessageNo, mark: Mark, automatic_full_load: bool) -> Self {
+        Self::Packet { lease, no, mark, automatic_full_load }
+    }
+
+    /// A [`Write::Page`].
+    pub fn page(mark: Mark, checkpoint: Option<Checkpoint>) -> Self {
+        Self::Page { mark, checkpoint }
+    }
+
     /// What rows get as their `exchange_message_no`.
     pub fn message_no(&self) -> MessageNo {
         match self {
@@ -248,6 +261,7 @@ impl Write {
 
 /// A `$metadata` document as the ledger keeps it.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct StoredMetadata {
     /// The document.
     pub document: Bytes,
@@ -255,6 +269,13 @@ pub struct StoredMetadata {
     pub age: Duration,
     /// Mismatches that fetching it again did not cure.
     pub mismatches: Vec<String>,
+}
+
+impl StoredMetadata {
+    /// A document that was fetched `age` ago.
+    pub fn new(document: Bytes, age: Duration, mismatches: Vec<String>) -> Self {
+        Self { document, age, mismatches }
+    }
 }
 
 /// What the ledger knows of one object.

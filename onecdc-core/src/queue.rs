@@ -215,4 +215,16 @@ impl JobStatus {
     pub fn new(id: JobId, source: String, name: String, state: JobState) -> Self {
         Self { id, source, name, state, rows: 0, expected_rows: None, error: None }
     }
+
+    /// Its state as people and metrics know it. A job that waits after a failure is `retrying`.
+    pub fn state_name(&self) -> &'static str {
+        match self.state {
+            JobState::Waiting if self.error.is_some() => "retrying",
+            JobState::Waiting => "waiting",
+            JobState::Running => "running",
+            JobState::Done => "done",
+            JobState::Failed => "failed",
+            JobState::Cancelled => "cancelled",
+        }
+    }
 }

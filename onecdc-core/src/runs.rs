@@ -56,6 +56,7 @@ impl fmt::Display for RunId {
 
 /// What is remembered of a routine. The schedule itself is not, so it can be edited freely.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct RoutineState {
     /// When a process first had it.
     pub first_seen: DateTime<Utc>,
@@ -65,8 +66,16 @@ pub struct RoutineState {
     pub fired_through: Option<DateTime<Utc>>,
 }
 
+impl RoutineState {
+    /// That of a routine that has never run.
+    pub fn new(first_seen: DateTime<Utc>) -> Self {
+        Self { first_seen, first_run: None, fired_through: None }
+    }
+}
+
 /// A run to be started.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct NewRun {
     /// The routine's name.
     pub routine: String,
@@ -76,6 +85,13 @@ pub struct NewRun {
     pub at: DateTime<Utc>,
     /// Its work. No two have one source and name.
     pub items: Vec<NewJob>,
+}
+
+impl NewRun {
+    /// A run with these fields.
+    pub fn new(routine: String, starter: Starter, at: DateTime<Utc>, items: Vec<NewJob>) -> Self {
+        Self { routine, starter, at, items }
+    }
 }
 
 /// Who starts a run.

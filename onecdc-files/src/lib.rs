@@ -4,6 +4,8 @@
 //! replaces the day or the table that its [`FilePattern`] finds in the file's name. The rows go to a
 //! [`Target`](onecdc_core::import::Target), and a [`Journal`](onecdc_core::import::Journal) keeps
 //! what was done.
+//!
+//! This crate serves the binary. All of it is hidden, and may change in any release.
 
 mod arrivals;
 mod dialect;
@@ -17,10 +19,10 @@ mod scan;
 mod scripts;
 mod tables;
 
-pub use dialect::Dialect;
-pub use import::{Import, Report};
-pub use location::Location;
-pub use pattern::FilePattern;
+#[doc(hidden)]
+pub use {
+    dialect::Dialect, import::Import, import::Report, location::Location, pattern::FilePattern,
+};
 
 use onecdc_core::{Error, Kind};
 

@@ -155,7 +155,7 @@ impl WebhookBuilder {
     }
 
     /// The most bytes of values in one request: 256 KiB by default. Their JSON is larger.
-    pub fn batch_bytes(mut self, bytes: usize) -> Self {
+    pub fn batch_size(mut self, bytes: usize) -> Self {
         self.size.bytes = bytes;
         self
     }

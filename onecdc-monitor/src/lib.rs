@@ -16,4 +16,5 @@ mod tallies;
 pub use operations::{ListedRoutine, Operations, Wired};
 pub use server::Monitor;
 pub use status::{Health, SourceStatus, Status, WatchedNode};
+#[doc(hidden)]
 pub use tallies::{Tallies, Tally};

@@ -2,7 +2,6 @@
 
 use std::sync::atomic::AtomicU64;
 
-use onecdc_core::queue::JobState;
 use onecdc_runtime::{Observation, Observer};
 use prometheus_client::encoding::text::encode_registry;
 use prometheus_client::metrics::counter::Counter;
@@ -82,10 +81,12 @@ impl Observer for Metrics {
                 }
             }
             Observation::Stage(stage, took) => {
-                self.stages.get_or_create(&with("stage", &word(stage))).observe(took.as_secs_f64());
+                self.stages
+                    .get_or_create(&with("stage", stage.as_str()))
+                    .observe(took.as_secs_f64());
             }
             Observation::Failure(kind) => {
-                _ = self.errors.get_or_create(&with("kind", &word(kind))).inc()
+                _ = self.errors.get_or_create(&with("kind", kind.as_str())).inc()
             }
             _ => {}
         }
@@ -117,15 +118,13 @@ fn gauges(status: Option<&Status>) -> Registry {
             let labels = labels([("source", &source.name), ("plan", plan), ("node", &node.node)]);
             let at = node.status.last_poll_at.map_or(0, |at| at.timestamp_millis());
             polled.get_or_create(&labels).set(at as f64 / 1000.0);
-            unacknowledged.get_or_create(&labels).set(node.status.unacknowledged as f64);
+            unacknowledged.get_or_create(&labels).set(node.status.unacknowledged_packets as f64);
             healthy.get_or_create(&labels).set((node.health < Health::Settling).into());
         }
     }
-    let jobs = gauge("jobs", "Jobs that wait, run, or wait after a failure");
+    let jobs = gauge("jobs", "Jobs that wait or run, or were lately given up");
     for job in status.jobs.iter().map(|job| &job.status) {
-        let is_retried = job.state == JobState::Waiting && job.error.is_some();
-        let state = if is_retried { "retrying".to_owned() } else { word(job.state) };
-        jobs.get_or_create(&labels([("source", &job.source), ("state", &state)])).inc();
+        jobs.get_or_create(&labels([("source", &job.source), ("state", job.state_name())])).inc();
     }
     let failed = gauge("last_run_failed_items", "Items that failed in a routine's last run");
     for routine in &status.routines {
@@ -144,14 +143,4 @@ fn gauges(status: Option<&Status>) -> Registry {
 
 fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
     pairs.into_iter().map(|(name, value)| (name, value.to_owned())).collect()
-}
-
-/// `NotFound` becomes `not_found`.
-fn word(variant: impl std::fmt::Debug) -> String {
-    let letters = format!("{variant:?}");
-    let spell = |letter: char| match letter.is_uppercase() {
-        true => format!("_{}", letter.to_lowercase()),
-        false => letter.to_string(),
-    };
-    letters.chars().map(spell).collect::<String>().trim_start_matches('_').to_owned()
 }

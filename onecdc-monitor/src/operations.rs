@@ -16,6 +16,8 @@ use crate::{SourceStatus, Status, Tallies};
 
 /// Feeds need the other connections.
 const STATUS_QUERIES_AT_ONCE: usize = 2;
+/// Longer than a running process waits before it queues a failed automatic load again.
+const FAILURES_SHOW_FOR: Duration = Duration::from_hours(2);
 
 /// A runtime with its database and sources, as an operator handles them.
 #[derive(Clone)]
@@ -67,6 +69,7 @@ impl Operations {
     }
 
     /// Shows these sources too, which the runtime lacks.
+    #[doc(hidden)]
     #[must_use]
     pub fn with_left_out(self, left_out: Vec<SourceStatus>) -> Self {
         Self { left_out, ..self }
@@ -79,6 +82,7 @@ impl Operations {
     }
 
     /// Adds these to the metrics.
+    #[doc(hidden)]
     #[must_use]
     pub fn with_tallies(self, tallies: Tallies) -> Self {
         Self { tallies, ..self }
@@ -102,8 +106,14 @@ impl Operations {
         let sources = stream::iter(self.sources.clone()).map(read).buffered(STATUS_QUERIES_AT_ONCE);
         let mut sources: Vec<_> = sources.try_collect().await?;
         sources.extend(self.left_out.iter().cloned());
-        let (jobs, routines) = (self.database.jobs(0).await?, self.routines().await?);
-        Ok(Status { sources, jobs, routines, handlers: self.handlers().await? })
+        let mut jobs = self.database.given_up_jobs(FAILURES_SHOW_FOR).await?;
+        jobs.extend(self.database.jobs(0).await?);
+        Ok(Status {
+            sources,
+            jobs,
+            routines: self.routines().await?,
+            handlers: self.handlers().await?,
+        })
     }
 
     pub(crate) async fn handlers(&self) -> Result<Vec<HandlerStatus>> {
@@ -117,8 +127,7 @@ impl Operations {
     pub async fn routines(&self) -> Result<Vec<ListedRoutine>> {
         let states = self.database.routine_states().await?;
         let last_runs = self.database.last_runs(None, 1).await?;
-        let first_seen = self.database.now().await?;
-        let unseen = RoutineState { first_seen, first_run: None, fired_through: None };
+        let unseen = RoutineState::new(self.database.now().await?);
         let listed = self.runtime.schedules().map(|(name, schedule)| {
             let next = schedule.next_firing(states.get(name).unwrap_or(&unseen));
             ListedRoutine {

@@ -19,7 +19,7 @@ const POLL_ALLOWANCE: Duration = Duration::from_secs(10);
 pub struct Status {
     /// Each source.
     pub sources: Vec<SourceStatus>,
-    /// The jobs that wait or run.
+    /// The jobs that wait or run, and the loads that were lately given up.
     pub jobs: Vec<ListedJob>,
     /// Reloads, extracts and imports.
     pub routines: Vec<ListedRoutine>,
@@ -34,6 +34,7 @@ pub struct SourceStatus {
     /// Its name.
     pub name: String,
     /// That of its worst node, or worse for its own error or dead letters.
+    #[serde(rename = "state")]
     pub health: Health,
     /// The first error of its nodes, or else its own, with the remedy.
     pub error: Option<String>,
@@ -52,7 +53,10 @@ pub struct WatchedNode {
     /// Its `Code` or `Ref_Key`, as the settings have it.
     pub node: String,
     /// How it is.
+    #[serde(rename = "state")]
     pub health: Health,
+    /// For how much longer it settles.
+    pub settling_seconds: Option<f64>,
     /// What the ledger knows of it.
     #[serde(flatten)]
     pub status: NodeStatus,
@@ -119,6 +123,7 @@ impl SourceStatus {
     }
 
     /// A source that this process has left out, because its replica could not be opened.
+    #[doc(hidden)]
     pub fn left_out(name: &str, settings: &Settings, error: &Error) -> Self {
         let unread = Self::new(name, settings, &ReplicaStatus::default(), Duration::MAX);
         Self { health: Health::Failing, error: Some(error.to_string()), ..unread }
@@ -150,18 +155,19 @@ impl WatchedNode {
             status.last_error = Some(noted.error.clone());
         }
         let longest = (settings.poll * 3 + POLL_ALLOWANCE).as_secs_f64();
-        let health =
-            if status.settling_seconds.is_some_and(|age| age < settings.settle.as_secs_f64()) {
-                Health::Settling
-            } else if status.last_error.is_some() {
-                Health::Failing
-            } else if status.lag_seconds.unwrap_or(watched_for.as_secs_f64()) > longest {
-                Health::Stalled
-            } else if status.lag_seconds.is_none() {
-                Health::Starting
-            } else {
-                Health::Healthy
-            };
-        Self { node: name.node.clone(), health, status }
+        let left = status.lost_selection_seconds.map(|age| settings.settle.as_secs_f64() - age);
+        let settling_seconds = left.filter(|left| *left > 0.0);
+        let health = if settling_seconds.is_some() {
+            Health::Settling
+        } else if status.last_error.is_some() {
+            Health::Failing
+        } else if status.lag_seconds.unwrap_or(watched_for.as_secs_f64()) > longest {
+            Health::Stalled
+        } else if status.lag_seconds.is_none() {
+            Health::Starting
+        } else {
+            Health::Healthy
+        };
+        Self { node: name.node.clone(), health, settling_seconds, status }
     }
 }

@@ -72,7 +72,7 @@ impl Client {
         query.fields = Some(asked.fields.clone()).filter(|fields| !fields.is_empty());
         let mut object = Object::clone(&*query.object()?);
         object.name = whole.name.strip_suffix("_RecordType").unwrap_or(&whole.name).to_owned();
-        Ok(QueryResult { object: Arc::new(object), batches: query.batches() })
+        Ok(QueryResult::new(Arc::new(object), query.batches()))
     }
 }
 
@@ -145,7 +145,7 @@ impl Query {
     }
 
     /// How many entries to ask for at once. 1,000 by default, and at least 2.
-    pub fn page_size(mut self, entries: u64) -> Self {
+    pub fn page_entries(mut self, entries: u64) -> Self {
         self.page_entries = entries.max(2);
         self
     }

@@ -76,7 +76,7 @@ async fn a_list_too_long_for_one_url_is_sent_in_parts() {
 async fn pages_miss_nothing_when_earlier_entries_are_deleted() {
     let trade = Connected::to(Base::trading()).await;
     let keys = trade.put_items(100);
-    let (mut entries, mut seen) = (trade.query(ITEMS).page_size(10).entries(), Vec::new());
+    let (mut entries, mut seen) = (trade.query(ITEMS).page_entries(10).entries(), Vec::new());
     while let Some(entry) = entries.try_next().await.unwrap() {
         seen.push(entry.key.parts[0].clone());
         if seen.len() == 25 {

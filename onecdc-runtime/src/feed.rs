@@ -7,7 +7,7 @@ use std::time::Duration;
 use onecdc_core::cycle::{Action, Cycle, Event, Gap, Policy, Round};
 use onecdc_core::ledger::{Acquired, Lease, Mark, Write};
 use onecdc_core::{Committed, Error, Kind, MessageNo, Node, NodeName, Reply, Result, SelectError};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -59,8 +59,8 @@ pub(crate) struct Reader {
     node: Option<Node>,
     streak: Streak,
     report: NodeReport,
-    /// If set, the first reply is left here, and neither stored nor acknowledged.
-    peeked: Option<Option<Arc<dyn Reply>>>,
+    /// If set, the first reply is sent here, and neither stored nor acknowledged.
+    peek: Option<oneshot::Sender<Arc<dyn Reply>>>,
 }
 
 /// What one round has gathered.
@@ -79,9 +79,10 @@ impl Source {
         stop: &CancellationToken,
     ) -> Result<Arc<dyn Reply>, Ending> {
         let mut reader = Reader::new(self, node, stop);
-        (reader.sync, reader.peeked) = (Some(SyncOptions::default()), Some(None));
-        let ending = reader.try_to_hold().await;
-        reader.peeked.flatten().ok_or(ending)
+        let (peek, mut peeked) = oneshot::channel();
+        reader.peek = Some(peek);
+        let report = reader.sync(SyncOptions::default()).await;
+        peeked.try_recv().map_err(|_| report.ending)
     }
 }
 
@@ -96,7 +97,7 @@ impl Reader {
             ending: Ending::Done,
         };
         let (source, stop, streak) = (source.clone(), stop.clone(), Streak::default());
-        Self { source, stop, sync: None, node: None, streak, report, peeked: None }
+        Self { source, stop, sync: None, node: None, streak, report, peek: None }
     }
 
     /// Reads the node, or stands by for it, until stopped.
@@ -266,8 +267,8 @@ impl Reader {
         let (Some(mark), Some((reply, began))) = (flight.mark, flight.reply) else {
             unreachable!("the cycle looks and selects before it applies");
         };
-        if let Some(peeked) = &mut self.peeked {
-            *peeked = Some(reply);
+        if let Some(peek) = self.peek.take() {
+            let _ = peek.send(reply);
             return Err(Error::stopped());
         }
         let source = &self.source;
@@ -277,7 +278,7 @@ impl Reader {
             Err(_) => source.shared.large_packets.acquire().await.ok(),
         };
         let automatic_full_load = source.settings.automatic_full_load;
-        let write = Write::Packet { lease, no, mark, automatic_full_load };
+        let write = Write::packet(lease, no, mark, automatic_full_load);
         let written = Committed::by(node, no, source.write_packet(write, &*reply, began)).await;
         let (committed, summary) = written.map_err(|error| error.within(format!("packet {no}")))?;
         let Some(summary) = summary else { return Ok(Event::Applied(None)) };

@@ -167,7 +167,7 @@ impl Source {
             None => {}
         }
         let mismatches = accepted.iter().cloned().collect();
-        let stored = StoredMetadata { document, age: Duration::ZERO, mismatches };
+        let stored = StoredMetadata::new(document, Duration::ZERO, mismatches);
         self.ledger.store_metadata(&self.base.address(), &stored, &metadata).await?;
         let (asked_at, expires_at) =
             (Some(asked_at), Instant::now() + self.settings.metadata_refresh);

@@ -41,6 +41,17 @@ pub enum Stage {
     Acknowledge,
 }
 
+impl Stage {
+    /// Its name in metrics.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Select => "select",
+            Self::Apply => "apply",
+            Self::Acknowledge => "acknowledge",
+        }
+    }
+}
+
 impl Runtime {
     /// Tells `observer` of all work from now on. Only the first observer counts.
     pub fn report_to(&self, observer: Arc<dyn Observer>) {

@@ -62,7 +62,7 @@ impl Source {
         if !changes.is_empty() {
             self.ledger.yield_to_packets().await?;
             let checkpoint = job.map(Checkpoint::new);
-            self.write_page(Write::Page { mark, checkpoint }, &changes).await?;
+            self.write_page(Write::page(mark, checkpoint), &changes).await?;
         }
         Ok(unknown)
     }

@@ -151,7 +151,7 @@ impl Routines {
             first_run: state.first_run.unwrap_or(at),
         };
         let items = routine.items(&occasion);
-        NewRun { routine: occasion.routine, starter, at, items }
+        NewRun::new(occasion.routine, starter, at, items)
     }
 
     async fn start(&self, run: &NewRun) -> Result<Option<RunId>> {

@@ -13,6 +13,7 @@ use crate::target::Request;
 /// What goes wrong with a request. "Before" and "after" are relative to its effect: stamping,
 /// acknowledging, writing, or reading the data.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Fault {
     /// This reply is sent, and the request has no effect.
     Reply {
@@ -98,6 +99,7 @@ impl Fault {
 
 /// Which of the coming requests a fault strikes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Times {
     /// The next one.
     Once,

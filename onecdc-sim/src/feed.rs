@@ -15,6 +15,7 @@ use crate::store::Entry;
 
 /// A reply to `SelectChanges` that is served as it is.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Packet {
     /// Held in memory.
     Bytes(Bytes),
@@ -48,6 +49,7 @@ impl From<PathBuf> for Packet {
 
 /// A node at one moment.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct NodeState {
     /// Its `Ref_Key`.
     pub key: String,

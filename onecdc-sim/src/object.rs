@@ -5,6 +5,7 @@ pub(crate) const EMPTY_GUID: &str = "00000000-0000-0000-0000-000000000000";
 
 /// The type of an attribute, dimension or resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Type {
     /// `Edm.String`.
     String,

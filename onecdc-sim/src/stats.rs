@@ -33,6 +33,7 @@ pub struct Stats {
 
 /// One selection or acknowledgement.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Exchange {
     /// The node's `Code`.
     pub node: String,

@@ -10,6 +10,7 @@ const IIS_QUERY_BYTES: usize = 2048;
 
 /// The kinds of request, for faults and statistics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Request {
     /// `$metadata`.
     Metadata,

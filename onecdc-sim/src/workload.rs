@@ -21,6 +21,7 @@ const HISTORY_SECONDS: i64 = 3 * 365 * 24 * 3600;
 
 /// One thing that a user does, in one transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Action {
     /// Creates an item.
     AddItem,

@@ -58,6 +58,7 @@ create unique index on @.onecdc_jobs (run_id, source, name) where run_id is not 
 create index on @.onecdc_jobs (routine, source) where finished_at is null;
 create index on @.onecdc_jobs (priority, id) where state = 'waiting';
 create index on @.onecdc_jobs (source) where state = 'running';
+create index on @.onecdc_jobs (finished_at) where state = 'failed' and run_id is null;
 create index on @.onecdc_jobs (source, name, id);
 
 create table @.onecdc_job_attempts (

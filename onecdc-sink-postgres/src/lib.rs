@@ -31,10 +31,12 @@ mod write;
 pub use database::{Database, DatabaseBuilder};
 pub use dead_letters::StoredLetter;
 pub use handlers::HandlerStatus;
-pub use imports::{ImportJournal, ImportTarget};
-pub use inspector::Inspector;
-pub use private::{PrivateServer, server_programs};
+pub use private::PrivateServer;
 pub use queue::ListedJob;
 pub use replica::Replica;
 pub use runs::{Attempt, ListedRun, Script};
 pub use status::{NodeStatus, NotedError, ReplicaStatus, TableStatus};
+#[doc(hidden)]
+pub use {
+    imports::ImportJournal, imports::ImportTarget, inspector::Inspector, private::server_programs,
+};

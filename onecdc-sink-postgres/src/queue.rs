@@ -37,7 +37,7 @@ pub struct ListedJob {
     /// Lower runs first.
     pub priority: i32,
     /// How often a worker has taken it.
-    pub attempts: i64,
+    pub attempt_count: i64,
     /// The last of those workers.
     pub worker: Option<String>,
     /// When it was queued.
@@ -55,19 +55,19 @@ impl Database {
              (select * from @.onecdc_jobs where finished_at is not null order by id desc limit $1)
              order by id",
         );
-        let listed = |row: PgRow| {
-            Ok(ListedJob {
-                status: status(&row)?,
-                routine: row.try_get("routine")?,
-                object: work(&row)?.arguments["object"].as_str().map(str::to_owned),
-                priority: row.try_get("priority")?,
-                attempts: row.try_get("attempts")?,
-                worker: row.try_get("worker")?,
-                queued_at: row.try_get("queued_at")?,
-                finished_at: row.try_get("finished_at")?,
-            })
-        };
         jobs.bind(i64::from(finished)).try_map(listed).fetch_all(self.pool()).await.explain()
+    }
+
+    /// The jobs of no run that failed for good `within` this time, and have not been queued again.
+    pub async fn given_up_jobs(&self, within: Duration) -> Result<Vec<ListedJob>> {
+        let jobs = self.queue().query(
+            "select * from @.onecdc_jobs as job
+             where state = 'failed' and run_id is null
+                and finished_at > now() - make_interval(secs => $1)
+                and id = (select max(id) from @.onecdc_jobs where (source, name) = (job.source, job.name))
+             order by id",
+        );
+        jobs.bind(within.as_secs_f64()).try_map(listed).fetch_all(self.pool()).await.explain()
     }
 
     /// Cancels a job that waits or runs, and gives its work. Its worker commits nothing more.
@@ -287,4 +287,17 @@ fn status(row: &PgRow) -> sqlx::Result<JobStatus> {
     status.expected_rows = row.try_get::<Option<i64>, _>("expected_row_count")?.map(|n| n as u64);
     status.error = row.try_get("error")?;
     Ok(status)
+}
+
+fn listed(row: PgRow) -> sqlx::Result<ListedJob> {
+    Ok(ListedJob {
+        status: status(&row)?,
+        routine: row.try_get("routine")?,
+        object: work(&row)?.arguments["object"].as_str().map(str::to_owned),
+        priority: row.try_get("priority")?,
+        attempt_count: row.try_get("attempts")?,
+        worker: row.try_get("worker")?,
+        queued_at: row.try_get("queued_at")?,
+        finished_at: row.try_get("finished_at")?,
+    })
 }

@@ -131,11 +131,9 @@ impl Database {
     pub async fn routine_states(&self) -> Result<BTreeMap<String, RoutineState>> {
         let states = self.queue().query("select * from @.onecdc_routines");
         let state = |row: PgRow| {
-            let state = RoutineState {
-                first_seen: row.try_get("first_seen_at")?,
-                first_run: row.try_get("first_run_at")?,
-                fired_through: row.try_get("fired_through")?,
-            };
+            let mut state = RoutineState::new(row.try_get("first_seen_at")?);
+            state.first_run = row.try_get("first_run_at")?;
+            state.fired_through = row.try_get("fired_through")?;
             Ok((row.try_get("name")?, state))
         };
         Ok(states.try_map(state).fetch_all(self.pool()).await.explain()?.into_iter().collect())

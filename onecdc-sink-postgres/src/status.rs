@@ -46,9 +46,10 @@ pub struct NodeStatus {
     /// That packet's number.
     pub last_packet_no: Option<i64>,
     /// Packets that are committed, and that 1C has not confirmed as received.
-    pub unacknowledged: i64,
+    pub unacknowledged_packets: i64,
     /// How long ago a selection was lost, if none has been made since.
-    pub settling_seconds: Option<f64>,
+    #[serde(skip_serializing)]
+    pub lost_selection_seconds: Option<f64>,
     /// Why its last poll failed, with the remedy.
     pub last_error: Option<String>,
 }

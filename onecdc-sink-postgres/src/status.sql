@@ -10,9 +10,9 @@ select jsonb_build_object(
                 polled_at as last_poll_at,
                 extract(epoch from now() - polled_at) as lag_seconds,
                 case when last_packet_at is not null then committed_no end as last_packet_no,
-                greatest(committed_no - received_no, 0) as unacknowledged,
+                greatest(committed_no - received_no, 0) as unacknowledged_packets,
                 case when packet_since is null then extract(epoch from now() - selecting_since) end
-                    as settling_seconds
+                    as lost_selection_seconds
             from @.onecdc_exchange_nodes where epoch > 0
         ) as node
     )

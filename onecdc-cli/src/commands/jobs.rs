@@ -71,7 +71,9 @@ pub(super) fn exit_after(jobs: &[JobStatus]) -> Exit {
 }
 
 pub(super) fn describe(jobs: &[JobStatus]) -> String {
-    let row = |job: &JobStatus| [job.source.clone(), job.name.clone(), rows(job), state(job)];
+    let row = |job: &JobStatus| {
+        [job.source.clone(), job.name.clone(), rows(job), job.state_name().into()]
+    };
     table(["source", "job", "rows", "state"], jobs.iter().map(row))
 }
 
@@ -89,15 +91,15 @@ async fn list(app: &App, ended: u32, context: &Context) -> Result<Exit> {
 fn describe_listing(Listing { routines, jobs }: &Listing) -> String {
     let header =
         ["id", "source", "job", "priority", "state", "rows", "attempts", "worker", "error"];
-    let row = |ListedJob { status, priority, attempts, worker, .. }: &ListedJob| {
+    let row = |ListedJob { status, priority, attempt_count, worker, .. }: &ListedJob| {
         [
             status.id.to_string(),
             status.source.clone(),
             status.name.clone(),
             priority.to_string(),
-            state(status),
+            status.state_name().into(),
             rows(status),
-            attempts.to_string(),
+            attempt_count.to_string(),
             or_dash(worker.as_ref()),
             or_dash(status.error.as_ref()),
         ]
@@ -117,13 +119,6 @@ async fn cancel(app: &App, ids: &[i64], context: &Context) -> Result<Exit> {
     }
     context.output.print(&app.database.statuses(&cancelled).await?, |jobs| describe(jobs));
     Ok(exit)
-}
-
-pub(super) fn state(job: &JobStatus) -> String {
-    match job.state {
-        JobState::Waiting if job.error.is_some() => "to be retried".to_owned(),
-        state => format!("{state:?}").to_lowercase(),
-    }
 }
 
 fn rows(job: &JobStatus) -> String {

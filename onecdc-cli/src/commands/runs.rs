@@ -105,7 +105,7 @@ fn describe_record(Record { run, jobs }: &Record) -> String {
         [
             status.source.clone(),
             status.name.clone(),
-            jobs::state(status),
+            status.state_name().into(),
             status.rows.to_string(),
             attempts.len().to_string(),
             or_dash(

@@ -80,7 +80,7 @@ impl Config {
 pub(super) fn broker(url: &Secret, ca_file: Option<&Path>, file: &File) -> Result<Broker> {
     let broker = Broker::new(url.expose())?;
     match ca_file {
-        Some(path) => broker.trusting(&read_text(&file.resolve(path))?),
+        Some(path) => broker.trust(&read_text(&file.resolve(path))?),
         None => Ok(broker),
     }
 }

@@ -64,6 +64,7 @@ pub trait Seat: Send + Sync {
 
 /// What [`Seat::look`] found.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Outlook {
     /// Whether an operator lets the handler run.
     pub is_enabled: bool,

@@ -66,7 +66,7 @@ fn job(job: &ListedJob) -> Markup {
             td { (job_state(status)) }
             td { (progress(status)) }
             td { (job.priority) }
-            td { (job.attempts) }
+            td { (job.attempt_count) }
             td.faint { (job.worker.as_deref().unwrap_or("–")) }
             td { (ago(Some(job.queued_at))) }
             td { @if job.finished_at.is_none() { (button("Cancel", "cancel", &[("id", &status.id.to_string())])) } }

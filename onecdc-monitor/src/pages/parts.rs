@@ -43,14 +43,13 @@ pub(super) fn badge(tone: Tone, text: impl std::fmt::Display) -> Markup {
 }
 
 pub(super) fn job_state(job: &JobStatus) -> Markup {
-    match job.state {
-        JobState::Waiting if job.error.is_some() => badge(Tone::Warning, "to be retried"),
-        JobState::Waiting => badge(Tone::Quiet, "waiting"),
-        JobState::Running => badge(Tone::Good, "running"),
-        JobState::Done => badge(Tone::Good, "done"),
-        JobState::Failed => badge(Tone::Bad, "failed"),
-        JobState::Cancelled => badge(Tone::Quiet, "cancelled"),
-    }
+    let tone = match job.state {
+        JobState::Waiting if job.error.is_some() => Tone::Warning,
+        JobState::Waiting | JobState::Cancelled => Tone::Quiet,
+        JobState::Running | JobState::Done => Tone::Good,
+        JobState::Failed => Tone::Bad,
+    };
+    badge(tone, job.state_name())
 }
 
 pub(super) fn progress(job: &JobStatus) -> Markup {

@@ -40,7 +40,7 @@ pub(crate) async fn source(State(site): Shared, Path(name): Path<String>) -> Res
     page("/", content).await
 }
 
-fn node(WatchedNode { node, health, status }: &WatchedNode) -> Markup {
+fn node(WatchedNode { node, health, status, .. }: &WatchedNode) -> Markup {
     html! {
         tr {
             td { (status.plan.as_deref().unwrap_or_default()) " / " (status.code.as_ref().unwrap_or(node)) }

@@ -68,7 +68,7 @@ impl Extractor {
         began: Instant,
     ) -> Result<()> {
         let run = job.run.ok_or_else(|| Error::new(Kind::Rejected, "the job belongs to no run"))?;
-        let QueryResult { object, batches } = source.base.rows(metadata, query)?;
+        let QueryResult { object, batches, .. } = source.base.rows(metadata, query)?;
         let kept = &kept_columns(object.table(), &query.fields);
         let columns = kept.iter().map(|&at| object.table().columns[at].clone()).collect();
         let checked = batches.and_then(|batch| async move {
@@ -79,7 +79,7 @@ impl Extractor {
         let rows = checked.map(move |changes| new_rows(changes?, kept, &mut seen)).boxed();
         let mut done = Checkpoint::new(job.lease);
         done.set.insert(STORED.to_owned(), true.into());
-        let portion = Portion { source: &source.name, run, columns, rows };
+        let portion = Portion::new(&source.name, run, columns, rows);
         let rows = self.store.store(target, portion, done).await?;
         tracing::info!(rows, "extracted");
         Ok(())

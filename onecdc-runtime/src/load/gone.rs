@@ -99,7 +99,7 @@ impl Loading<'_> {
         let mut mark = self.source.ledger.mark().await?;
         mark.stamp = stage.started;
         self.source.ledger.yield_to_packets().await?;
-        let write = Write::Page { mark, checkpoint: Some(Checkpoint::new(self.lease)) };
+        let write = Write::page(mark, Some(Checkpoint::new(self.lease)));
         self.source.write_page(write, &changes).await.map(drop)
     }
 }

@@ -248,7 +248,7 @@ impl Destination for Loading<'_> {
         let Some((mark, changes)) = page else {
             return self.source.shared.queue.checkpoint(&checkpoint).await;
         };
-        let write = Write::Page { mark, checkpoint: Some(checkpoint) };
+        let write = Write::page(mark, Some(checkpoint));
         self.source.write_page(write, changes).await.map(drop)
     }
 }

@@ -108,7 +108,7 @@ impl ChangeSource for Guarded {
 
     fn rows(&self, metadata: &Metadata, query: &RowQuery) -> Result<QueryResult> {
         let masks = self.view.masks(metadata.version())?;
-        let QueryResult { object, batches } = self.base.rows(&masks.published, query)?;
+        let QueryResult { object, batches, .. } = self.base.rows(&masks.published, query)?;
         let origin = object.name.split('/').next().unwrap_or_default();
         let excluded = |what| Error::new(Kind::Rejected, format!("{what} is excluded as personal"));
         let mut visible = masks.visible.objects().iter().flat_map(|object| &object.tables);
@@ -124,7 +124,7 @@ impl ChangeSource for Guarded {
             batch.changes = batch.changes.into_iter().map(|change| mask.apply(change)).collect();
             batch
         });
-        Ok(QueryResult { object, batches: batches.boxed() })
+        Ok(QueryResult::new(object, batches.boxed()))
     }
 
     fn waiting_for(&self) -> Duration {

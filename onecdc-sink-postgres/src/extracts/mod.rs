@@ -23,7 +23,7 @@ impl ExtractStore for Database {
         portion: Portion<'_>,
         mut done: Checkpoint,
     ) -> Result<u64> {
-        let Portion { source, run, columns, rows } = portion;
+        let Portion { source, run, columns, rows, .. } = portion;
         let spool = Spool::fill(source, run, &columns, rows).await?;
         done.rows = spool.rows;
         let store = async {

@@ -88,8 +88,11 @@ impl HeldSeat {
             );
             self.write(start, self.database.pool()).await?;
         }
-        let is_rebuild = is_rebuild || is_rebuild_new;
-        Ok(Outlook { is_enabled, is_rebuild, is_rebuild_new, is_unfinished, ..Outlook::default() })
+        let mut outlook = Outlook::default();
+        (outlook.is_enabled, outlook.is_unfinished) = (is_enabled, is_unfinished);
+        (outlook.is_rebuild, outlook.is_rebuild_new) =
+            (is_rebuild || is_rebuild_new, is_rebuild_new);
+        Ok(outlook)
     }
 
     async fn chosen(&self, patterns: &[TablePattern], options: Options) -> Result<Vec<Stamped>> {

@@ -26,7 +26,7 @@ pub(super) async fn read(replica: &Replica, address: &str) -> Result<Option<Stor
     check_owner(replica, &owner, address)?;
     let age = Duration::from_secs_f64(age.max(0.0));
     // After a move, fetching from the new address is what claims the replica for it.
-    Ok((owner == address).then(|| StoredMetadata { document: document.into(), age, mismatches }))
+    Ok((owner == address).then(|| StoredMetadata::new(document.into(), age, mismatches)))
 }
 
 pub(super) async fn store(

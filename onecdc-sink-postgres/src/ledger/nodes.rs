@@ -104,7 +104,10 @@ pub(super) async fn position(replica: &Replica, lease: Lease) -> Result<Position
     let number = |at| row.try_get::<Option<i64>, _>(at).map(|no| no.map(MessageNo)).explain();
     let age = row.try_get::<Option<f64>, _>(2).explain()?;
     let selecting_for = age.map(|seconds| Duration::from_secs_f64(seconds.max(0.0)));
-    Ok(Position { committed: number(0)?, received: number(1)?, selecting_for })
+    let mut position = Position::default();
+    (position.committed, position.received) = (number(0)?, number(1)?);
+    position.selecting_for = selecting_for;
+    Ok(position)
 }
 
 pub(super) async fn record(replica: &Replica, lease: Lease, note: &Note) -> Result<()> {

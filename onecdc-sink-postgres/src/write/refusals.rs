@@ -33,7 +33,7 @@ pub(super) async fn find(
                 Err(error) if error.kind() != Kind::BadEntry => return Err(error),
                 Err(error) if first == last => {
                     let cause = error.message().to_owned();
-                    refusals.push(Refusal { position: first as u64, cause });
+                    refusals.push(Refusal::new(first as u64, cause));
                 }
                 Err(_) => {
                     let middle = first.midpoint(last);

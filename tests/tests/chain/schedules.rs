@@ -25,7 +25,7 @@ fn every(interval: Duration) -> Schedule {
 
 /// The first firings of a schedule that is first seen at `from`, by Berlin's clocks.
 fn firings(schedule: &Schedule, from: &str, count: usize) -> String {
-    let mut state = RoutineState { first_seen: utc(from), first_run: None, fired_through: None };
+    let mut state = RoutineState::new(utc(from));
     let next = || {
         let firing = schedule.next_firing(&state)?;
         state.fired_through = Some(firing + Duration::from_millis(700));

@@ -45,7 +45,10 @@ async fn a_killed_load_resumes_where_it_was() {
         // Pages overlap by one entry.
         assert!(stand.base.stats().rows_served < left * 11 / 10);
         let jobs = jobs(&onecdc).await;
-        assert_eq!((jobs.as_array().unwrap().len(), jobs[0]["attempts"].as_u64()), (1, Some(2)));
+        assert_eq!(
+            (jobs.as_array().unwrap().len(), jobs[0]["attempt_count"].as_u64()),
+            (1, Some(2))
+        );
     }
 }
 

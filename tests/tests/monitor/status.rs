@@ -14,11 +14,11 @@ async fn it_tells_a_quiet_node_from_a_failing_stalled_or_settling_one() {
         serde_json::from_str::<Value>(&status).unwrap()["sources"][0]["nodes"][0].take()
     };
     let sync = async |code| stand.onecdc.run(&["sync"]).await.expect_code(code);
-    assert_eq!(node(3).await["health"], "stalled");
+    assert_eq!(node(3).await["state"], "stalled");
 
     stand.base.inject(Request::Nodes, Times::Once, Fault::html(401, "Unauthorized"));
     sync(1).await;
-    assert_eq!(node(3).await["health"], "failing");
+    assert_eq!(node(3).await["state"], "failing");
     let told = stand.onecdc.run(&["status"]).await.stdout;
     assert!(told.contains("Check the user and the password"), "{told}");
 
@@ -26,7 +26,7 @@ async fn it_tells_a_quiet_node_from_a_failing_stalled_or_settling_one() {
     sync(0).await;
     sync(0).await;
     let quiet = node(0).await;
-    assert_eq!((&quiet["health"], quiet["last_packet_no"].as_u64()), (&"healthy".into(), Some(1)));
+    assert_eq!((&quiet["state"], quiet["last_packet_no"].as_u64()), (&"healthy".into(), Some(1)));
     assert!(quiet["last_poll_at"].as_str() > quiet["last_packet_at"].as_str());
 
     stand
@@ -34,11 +34,27 @@ async fn it_tells_a_quiet_node_from_a_failing_stalled_or_settling_one() {
         .execute("update onecdc.onecdc_exchange_nodes set polled_at = now() - interval '1h'")
         .await;
     stand.db.execute("delete from onecdc.onecdc_errors").await;
-    assert_eq!(node(3).await["health"], "stalled");
+    assert_eq!(node(3).await["state"], "stalled");
 
     stand.base.inject(Request::Select, Times::Once, Fault::DropAfter);
     sync(1).await;
-    assert_eq!(node(3).await["health"], "settling");
+    let settling = node(3).await;
+    assert_eq!(settling["state"], "settling");
+    assert!(settling["settling_seconds"].as_f64() > Some(600.0), "the time left: {settling}");
+}
+
+#[tokio::test]
+async fn a_load_that_was_given_up_shows_until_it_is_done() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    stand.base.put(ITEMS, Record::new());
+    stand.base.inject(Request::Query, Times::Always, Fault::html(403, "Forbidden"));
+    stand.onecdc.run(&["sync"]).await.expect_code(1);
+    let told = stand.onecdc.run(&["status"]).await.expect_code(3).stdout;
+    assert!(told.contains(ITEMS) && told.contains("failed") && told.contains("403"), "{told}");
+
+    stand.base.clear_faults();
+    stand.onecdc.run(&["sync"]).await.expect_code(0);
+    stand.onecdc.run(&["status"]).await.expect_code(0);
 }
 
 #[tokio::test]

@@ -128,7 +128,7 @@ async fn rights(checks: &mut Checks, patterns: &[Pattern], client: &Client, meta
 async fn read_one_row(client: &Client, metadata: &Metadata, object: &Object) -> Result<()> {
     let suffix = if object.shape == Shape::RecordSet { "_RecordType" } else { "" };
     let query = client.query(metadata, &format!("{}{suffix}", object.name))?;
-    query.select([""; 0]).page_size(2).entries().try_next().await.map(drop)
+    query.select([""; 0]).page_entries(2).entries().try_next().await.map(drop)
 }
 
 fn spool(checks: &mut Checks, client: &Client) {

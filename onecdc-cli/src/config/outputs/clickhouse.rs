@@ -50,7 +50,7 @@ impl ClickHouseConfig {
             server = server.timeout(timeout);
         }
         if let Some(path) = &self.ca_file {
-            server = server.ca_pem(crate::config::file::read_text(&file.resolve(path))?.into());
+            server = server.trust(crate::config::file::read_text(&file.resolve(path))?.into());
         }
         server.build()
     }

@@ -36,7 +36,7 @@ impl WebhookConfig {
             builder = builder.batch_rows(rows.get());
         }
         if let Some(Size(bytes)) = self.batch_size {
-            builder = builder.batch_bytes(bytes.try_into().unwrap_or(usize::MAX));
+            builder = builder.batch_size(bytes.try_into().unwrap_or(usize::MAX));
         }
         if let Some(Interval(timeout)) = self.timeout {
             builder = builder.timeout(timeout);
