@@ -15,7 +15,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::postgres::{Interrupted, with_server};
-use crate::shell::{build_release, cargo, run};
+use crate::shell::{cargo, run};
 
 /// Tasks that set up whatever they need.
 #[derive(Parser)]
@@ -70,7 +70,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::Test => test().await,
         Task::Db => db().await,
         Task::Demo { arguments } => {
-            run(std::process::Command::new(build_release(&[])?).arg("demo").args(arguments))
+            run(cargo().args(["run", "--bin", "onecdc", "--", "demo"]).args(arguments))
         }
         Task::Bench(options) => bench::run(options).await,
         Task::Fuzz(options) => fuzz::fuzz(&options),

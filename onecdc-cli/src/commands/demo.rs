@@ -23,8 +23,8 @@ const START_AFRESH: &str =
 /// Files that the user adds to it become marts too.
 const MARTS_FOLDER: &str = "onecdc-data/demo-marts";
 
-const BEST_SELLERS: &str = "select coalesce(item, '?') as item, sum(total)::text as total
-from onecdc_demo_marts.sales_by_month
+const BEST_SELLERS: &str = "select item, sum(total)::text as total
+from onecdc_demo_marts.sales_by_month where item is not null
 group by 1 order by sum(total) desc limit 5";
 
 const ALL_SALES: &str =
