@@ -1,5 +1,6 @@
 //! `[database]`.
 
+use std::str::FromStr;
 use std::time::Duration;
 
 use onecdc_sink_postgres::{Database, DatabaseBuilder};
@@ -18,7 +19,25 @@ pub(crate) struct DatabaseConfig {
     /// With none, the database's default schema.
     pub(super) queue_schema: Option<String>,
     max_connections: Option<u32>,
-    pub(super) retention: Option<Parsed<IntervalOrNever>>,
+    pub(super) retention: Option<Parsed<Retention>>,
+}
+
+/// `None` keeps everything.
+#[derive(Clone, Copy)]
+pub(super) struct Retention(pub(super) Option<Duration>);
+
+impl FromStr for Retention {
+    type Err = String;
+
+    /// A bare number is seconds, as everywhere, but whoever writes one here means days.
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse()? {
+            IntervalOrNever(Some(length)) if length < Duration::from_hours(1) => {
+                Err(format!("{text:?} is less than an hour. Write days like \"30d\""))
+            }
+            IntervalOrNever(length) => Ok(Self(length)),
+        }
+    }
 }
 
 impl Default for DatabaseConfig {
@@ -37,7 +56,7 @@ impl DatabaseConfig {
         if let Some(connections) = self.max_connections {
             builder = builder.max_connections(connections);
         }
-        if let Some(Parsed(IntervalOrNever(retention))) = self.retention {
+        if let Some(Parsed(Retention(retention))) = self.retention {
             builder = builder.retention(retention.filter(|length| *length <= LONGEST_RETENTION));
         }
         builder

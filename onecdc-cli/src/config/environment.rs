@@ -9,8 +9,9 @@ use clap::ValueEnum;
 use onecdc_core::{Error, Kind, Result};
 use toml::Spanned;
 
+use super::database::Retention;
 use super::source::NodeConfig;
-use super::values::{IntervalOrNever, Parsed};
+use super::values::Parsed;
 use super::{Config, SourceConfig};
 
 const PREFIX: &str = "ONECDC_";
@@ -46,7 +47,7 @@ pub(super) fn complete(config: &mut Config) -> Result<()> {
     let database = &mut config.database;
     database.url = database.url.take().or(text("DB_URL").map(Into::into));
     let days = |days: u32| (days > 0).then(|| Duration::from_hours(24 * u64::from(days)));
-    let retention = parsed("LOG_RETENTION_DAYS")?.map(days).map(IntervalOrNever).map(Parsed);
+    let retention = parsed("LOG_RETENTION_DAYS")?.map(days).map(Retention).map(Parsed);
     database.retention = database.retention.take().or(retention);
     if config.sources.is_empty() && text("ODATA_URL").is_some() {
         let source = source()?;

@@ -127,13 +127,13 @@ async fn the_log_table_counts_rows_and_forgets_after_its_retention() {
         .await;
     stand.base.update(&table, item("Стол круглый"));
     drain(&stand.onecdc.with("ONECDC_LOG_RETENTION_DAYS", "0")).await;
-    for retention in ["40d", "never"] {
+    for (retention, code) in [("'40d'", 0), ("'never'", 0), ("40", 2)] {
         let settings = format!(
-            "[database]\nurl = '${{DATABASE_URL}}'\nretention = '{retention}'\n\
+            "[database]\nurl = '${{DATABASE_URL}}'\nretention = {retention}\n\
              [sources.onecdc]\nurl = '${{BASE_URL}}'\nautomatic_full_load = false\n\
              nodes = [{{ plan = '{PLAN}', node = '{NODE}' }}]"
         );
-        drain(&stand.onecdc.configured(&settings)).await;
+        stand.onecdc.configured(&settings).run(&["sync"]).await.expect_code(code);
     }
     assert_eq!(stand.db.rows(log).await, ["changes|1|1|0", "changes|2|0|1"]);
 
