@@ -73,6 +73,7 @@ impl Root {
     }
 
     /// The address of what lies at `path` below the base. `None` if that leads anywhere else.
+    #[cfg(any(feature = "recipients", test))]
     pub(crate) fn service_url(&self, path: &str) -> Option<String> {
         let base = self.0.join("..").ok()?;
         let url = base.join(path.trim().trim_start_matches('/')).ok()?;

@@ -12,6 +12,7 @@ const MAX_QUOTED_CHARS: usize = 1000;
 /// 1C's codes for an entity type that is not published, and for an entry that does not exist.
 pub(crate) const NO_SUCH_TYPE: i32 = 8;
 pub(crate) const NO_SUCH_ENTRY: i32 = 9;
+#[cfg(feature = "recipients")]
 pub(crate) const DUPLICATE_KEY: i32 = 15;
 pub(crate) const ACCESS_DENIED: i32 = 20;
 const NAMESPACES: [&str; 2] = ["/dataservices/metadata", "//v8.1c.ru/"];
