@@ -107,6 +107,7 @@ impl Operations {
         let mut sources: Vec<_> = sources.try_collect().await?;
         sources.extend(self.left_out.iter().cloned());
         let mut jobs = self.database.given_up_jobs(FAILURES_SHOW_FOR).await?;
+        jobs.retain(|job| self.source(&job.status.source).is_ok());
         jobs.extend(self.database.jobs(0).await?);
         Ok(Status {
             sources,

@@ -58,15 +58,9 @@ impl Database {
         jobs.bind(i64::from(finished)).try_map(listed).fetch_all(self.pool()).await.explain()
     }
 
-    /// The jobs of no run that failed for good `within` this time, and have not been queued again.
+    /// The jobs of no run that failed for good `within` this time, and whose work was not queued again.
     pub async fn given_up_jobs(&self, within: Duration) -> Result<Vec<ListedJob>> {
-        let jobs = self.queue().query(
-            "select * from @.onecdc_jobs as job
-             where state = 'failed' and run_id is null
-                and finished_at > now() - make_interval(secs => $1)
-                and id = (select max(id) from @.onecdc_jobs where (source, name) = (job.source, job.name))
-             order by id",
-        );
+        let jobs = self.queue().query(include_str!("given_up_jobs.sql"));
         jobs.bind(within.as_secs_f64()).try_map(listed).fetch_all(self.pool()).await.explain()
     }
 

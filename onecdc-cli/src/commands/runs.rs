@@ -103,6 +103,7 @@ fn describe_record(Record { run, jobs }: &Record) -> String {
     let row = |Item { status, attempts }: &Item| {
         let last = attempts.last();
         [
+            status.id.to_string(),
             status.source.clone(),
             status.name.clone(),
             status.state_name().into(),
@@ -115,7 +116,7 @@ fn describe_record(Record { run, jobs }: &Record) -> String {
             or_dash(status.error.as_ref()),
         ]
     };
-    let header = ["source", "job", "state", "rows", "attempts", "seconds", "worker", "error"];
+    let header = ["id", "source", "job", "state", "rows", "attempts", "seconds", "worker", "error"];
     let ListedRun { id, routine, started_by, started_at, .. } = run;
     let (when, tally, items) =
         (moment(*started_at), tally(run), table(header, jobs.iter().map(row)));

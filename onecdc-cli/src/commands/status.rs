@@ -34,7 +34,8 @@ fn describe(status: &Status) -> String {
     }
     if !status.handlers.is_empty() {
         let rows = status.handlers.iter().map(|handler| {
-            let lag = format!("{:.0} s", handler.lag_seconds);
+            let paused = if handler.is_enabled { "" } else { ", switched off" };
+            let lag = format!("{:.0} s{paused}", handler.lag_seconds);
             [handler.name.clone(), lag, ago(handler.last_run_at), or_dash(handler.worker.as_ref())]
         });
         parts.push(table(["handler", "lag", "last run", "worker"], rows));
@@ -80,6 +81,8 @@ fn errors(status: &Status) -> Vec<String> {
         if source.nodes.iter().all(|node| node.status.last_error.is_none()) {
             note(&source.name, &source.error);
         }
+        let parked = "entries are parked. See `onecdc dead-letters list`".to_owned();
+        note(&source.name, &(source.dead_letters > 0).then_some(parked));
     }
     status.jobs.iter().for_each(|job| note(&job.status.source, &job.status.error));
     for run in status.routines.iter().filter_map(|routine| routine.last_run.as_ref()) {

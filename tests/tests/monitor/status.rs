@@ -1,6 +1,6 @@
 //! `onecdc status`.
 
-use onecdc_sim::{Base, Fault, ITEMS, Record, Request, Times};
+use onecdc_sim::{Base, Fault, ITEMS, ORDERS, Record, Request, Times};
 use onecdc_tests::Stand;
 use serde_json::Value;
 
@@ -47,13 +47,22 @@ async fn it_tells_a_quiet_node_from_a_failing_stalled_or_settling_one() {
 async fn a_load_that_was_given_up_shows_until_it_is_done() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     stand.base.put(ITEMS, Record::new());
-    stand.base.inject(Request::Query, Times::Always, Fault::html(403, "Forbidden"));
+    stand.base.inject(Request::Count, Times::Always, Fault::html(403, "Forbidden"));
     stand.onecdc.run(&["sync"]).await.expect_code(1);
     let told = stand.onecdc.run(&["status"]).await.expect_code(3).stdout;
     assert!(told.contains(ITEMS) && told.contains("failed") && told.contains("403"), "{told}");
 
+    let load = async |arguments: &[&str], code| {
+        stand.onecdc.run(&[&["load"], arguments].concat()).await.expect_code(code);
+    };
+    load(&[ORDERS, "--from", "2026-01-01"], 1).await;
+
     stand.base.clear_faults();
-    stand.onecdc.run(&["sync"]).await.expect_code(0);
+    load(&[ITEMS, "--allow-mass-deletion"], 0).await;
+    load(&[ORDERS, "--from", "2026-02-01"], 0).await;
+    let told = stand.onecdc.run(&["status"]).await.expect_code(3).stdout;
+    assert!(!told.contains(ITEMS) && told.contains(ORDERS), "a narrower load is no cure: {told}");
+    load(&[ORDERS], 0).await;
     stand.onecdc.run(&["status"]).await.expect_code(0);
 }
 
