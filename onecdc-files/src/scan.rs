@@ -13,7 +13,10 @@ use crate::names::fold;
 use crate::read::{Column, Heading, Row, Rows, Table};
 use crate::{Dialect, bad_file};
 
-const CHUNK_BYTES: usize = 1 << 20;
+/// Small enough to stay in the processor's cache.
+const CHUNK_BYTES: usize = 64 << 10;
+/// A day's file is mostly smaller, and only a few wait at a time.
+const BYTES_IN_MEMORY: usize = 16 << 20;
 
 /// What one pass over a file found.
 pub(crate) enum Scan {
@@ -55,7 +58,7 @@ impl Scanner {
             fields.push(stored.cloned().unwrap_or(Field { name, kind: FieldType::Unknown }));
         }
 
-        let spool = Spool::new(spool_dir);
+        let spool = Spool::with_memory(BYTES_IN_MEMORY, spool_dir);
         let (mut row, mut chunk, mut count, mut fits) = (Row::default(), Vec::new(), 0, true);
         while table.next(&mut row, &columns)? {
             for (column, field) in columns.iter_mut().zip(&fields) {

@@ -32,7 +32,12 @@ struct Reader {
 impl Spool {
     /// An empty one, whose file will be in `folder`.
     pub fn new(folder: &Path) -> Self {
-        let file = tempfile::spooled_tempfile_in(IN_MEMORY_BYTES, folder);
+        Self::with_memory(IN_MEMORY_BYTES, folder)
+    }
+
+    /// Likewise, but it has no file until it is larger than `bytes`.
+    pub fn with_memory(bytes: usize, folder: &Path) -> Self {
+        let file = tempfile::spooled_tempfile_in(bytes, folder);
         Self(Arc::new((Mutex::new(State { file, size: 0, end: None }), Condvar::new())))
     }
 

@@ -27,7 +27,7 @@ create table @.onecdc_versions (
 );
 
 -- From `opened_at` until the end of a load, a table lacked what 1C had all along.
-create table @.onecdc_gaps (
+create table @.onecdc_shortfalls (
     object text not null,
     table_name text not null,
     lacks text not null check (lacks in ('entries', 'history', 'section', 'column')),
@@ -39,7 +39,7 @@ create table @.onecdc_gaps (
     -- With no key, a publication would refuse updates.
     id bigint generated always as identity primary key
 );
-create index on @.onecdc_gaps (object);
+create index on @.onecdc_shortfalls (object);
 
 -- Entries that are never stored again. A key can be personal too, so this has its digest.
 create table @.onecdc_purged (
@@ -73,7 +73,7 @@ declare
         where table_name = name and started_at is not null
     );
     loaded_at timestamptz := (
-        select max(coalesce(closed_at, 'infinity')) from @.onecdc_gaps join @.onecdc_versions using (object)
+        select max(coalesce(closed_at, 'infinity')) from @.onecdc_shortfalls join @.onecdc_versions using (object)
         where onecdc_versions.table_name = name and lacks = 'entries'
     );
 begin

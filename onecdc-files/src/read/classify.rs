@@ -39,9 +39,6 @@ fn classify_in_full(cell: &str, dialect: &Dialect) -> Spelling {
         }
     }
     let bytes = cell.as_bytes();
-    if let Some(number) = short_number(bytes, dialect.decimal) {
-        return Spelling::Number(number);
-    }
     if bytes.len() > 1 && bytes[0] == b'0' && bytes.iter().all(u8::is_ascii_digit) {
         return Spelling::Code;
     }

@@ -248,7 +248,7 @@ impl Syntax {
     }
 
     fn decode(self, bytes: &[u8]) -> Result<&str> {
-        str::from_utf8(bytes).map_err(|_| not_in(self.encoding))
+        simdutf8::basic::from_utf8(bytes).map_err(|_| not_in(self.encoding))
     }
 }
 

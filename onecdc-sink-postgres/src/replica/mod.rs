@@ -129,12 +129,31 @@ impl Replica {
         self.database.pool()
     }
 
-    /// The object's tables, created or altered if they must be.
-    pub(crate) async fn stored(&self, object: &Arc<Object>) -> Result<Arc<StoredObject>> {
-        let known = self.prepared.lock().await.get(&object.name).cloned();
-        if let Some(known) = known.filter(|known| known.object == *object) {
-            return Ok(known);
+    /// Creates or alters the object's tables, if they must be.
+    pub(crate) async fn make_ready(&self, object: &Arc<Object>) -> Result<()> {
+        match self.known(object).await {
+            Some(known) if known.is_ready() => Ok(()),
+            _ => self.prepare_anew(object).await.map(drop),
         }
+    }
+
+    /// The object's tables, for one write.
+    pub(crate) async fn stored(&self, object: &Arc<Object>) -> Result<Arc<StoredObject>> {
+        let mut known = self.known(object).await;
+        loop {
+            match known.filter(|known| known.admit_write()) {
+                Some(known) => return Ok(known),
+                None => known = Some(self.prepare_anew(object).await?),
+            }
+        }
+    }
+
+    async fn known(&self, object: &Arc<Object>) -> Option<Arc<StoredObject>> {
+        let known = self.prepared.lock().await.get(&object.name).cloned();
+        known.filter(|known| known.object == *object)
+    }
+
+    async fn prepare_anew(&self, object: &Arc<Object>) -> Result<Arc<StoredObject>> {
         self.adopt_rules_once().await?;
         let prepared = tables::prepare(self, object).await;
         let prepared = Arc::new(prepared.map_err(|error| match error.message() {

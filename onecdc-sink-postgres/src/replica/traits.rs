@@ -18,7 +18,7 @@ use onecdc_core::{
 use crate::Replica;
 use crate::failure::Explain;
 use crate::replica::rules;
-use crate::replica::versions::gaps;
+use crate::replica::versions::shortfalls;
 use crate::replica::write::Staging;
 
 use super::lock::{ask_for_loads, lock_schema};
@@ -29,7 +29,7 @@ use onecdc_core::{MessageNo, Object};
 #[async_trait]
 impl Sink for Replica {
     async fn prepare(&self, object: &Arc<Object>) -> Result<()> {
-        self.stored(object).await.map(drop)
+        self.make_ready(object).await
     }
 
     async fn begin(&self, no: MessageNo) -> Result<Box<dyn Transaction>> {
@@ -159,14 +159,14 @@ impl Ledger for Replica {
     }
 
     async fn loaded(&self, object: &str, started: Stamp) -> Result<()> {
-        gaps::close(self, object, started).await.explain()?;
+        shortfalls::close(self, object, started).await.explain()?;
         self.recount_purged(object, started).await.explain()?;
         objects::loaded(self, object, started).await.explain()?;
         self.prune().await
     }
 
     async fn loaded_since(&self, object: &str, since: Option<NaiveDateTime>) -> Result<()> {
-        gaps::move_history(self, object, since).await.explain()?;
+        shortfalls::move_history(self, object, since).await.explain()?;
         objects::loaded_since(self, object, since).await.explain()
     }
 

@@ -3,8 +3,8 @@ with letters as (
     delete from @.onecdc_dead_letters where object = $1
 ), rereads as (
     delete from @.onecdc_rereads where object = $1
-), gaps as (
-    delete from @.onecdc_gaps where object = $1
+), shortfalls as (
+    delete from @.onecdc_shortfalls where object = $1
 )
 update @.onecdc_metadata_objects
 set declaration = null, is_adopted = false, is_in_feed = false, is_outdated = false,

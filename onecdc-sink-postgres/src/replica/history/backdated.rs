@@ -12,7 +12,7 @@ use super::reader::{Reader, local, no_versions};
 use super::search::{BackdatedEntry, Backdating, Search};
 use crate::Replica;
 use crate::failure::Explain;
-use crate::replica::versions::gaps::{Gap, Lack};
+use crate::replica::versions::shortfalls::{Lack, Shortfall};
 
 type Time = DateTime<Utc>;
 
@@ -69,13 +69,16 @@ impl Replica {
                 continue;
             };
             youngest = youngest.max(Some((reader.known_since, &object.name)));
-            let open = Vec::from_iter(reader.gaps.iter().filter(|gap| gap.closed_at.is_none()));
-            let lacks_entries = |gap: &&Gap| matches!(gap.lack, Lack::Entries | Lack::History(_));
+            let open = Vec::from_iter(
+                reader.shortfalls.iter().filter(|shortfall| shortfall.closed_at.is_none()),
+            );
+            let lacks_entries =
+                |shortfall: &&Shortfall| matches!(shortfall.lack, Lack::Entries | Lack::History(_));
             if open.iter().any(lacks_entries) {
                 note(UNLOADED);
             }
-            let ends_later = |gap: &Gap| since.is_some() && gap.closed_at > since;
-            if reader.gaps.iter().filter(lacks_entries).any(ends_later) {
+            let ends_later = |shortfall: &Shortfall| since.is_some() && shortfall.closed_at > since;
+            if reader.shortfalls.iter().filter(lacks_entries).any(ends_later) {
                 note(LOADED_LATER);
             }
             if !open.iter().all(lacks_entries) {

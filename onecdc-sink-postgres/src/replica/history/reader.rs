@@ -16,7 +16,7 @@ use super::revision::{Revision, State, text};
 use crate::Replica;
 use crate::failure::Explain;
 use crate::replica::tables::{StoredObject, StoredTable, describe_on};
-use crate::replica::versions::gaps::{self, Gap};
+use crate::replica::versions::shortfalls::{self, Shortfall};
 use crate::replica::versions::{Versioned, view_name};
 use crate::schema::{Schema, identifier};
 
@@ -29,7 +29,7 @@ pub(super) struct Reader {
     pub(super) versioned: Vec<Option<Versioned>>,
     /// Every change after this stamp is known.
     pub(super) known_since: Time,
-    pub(super) gaps: Vec<Gap>,
+    pub(super) shortfalls: Vec<Shortfall>,
     /// The stamps of the nodes' first packets.
     pub(super) first_packets: Vec<Time>,
     /// For each table, its fields' names in the database and in 1C, those that 1C has dropped too.
@@ -80,7 +80,7 @@ impl Reader {
         let Some(mut known_since) = versioned[0].as_ref().and_then(Versioned::known_since) else {
             return Ok(None);
         };
-        let gaps = gaps::of_object(connection, schema, &object.name).await?;
+        let shortfalls = shortfalls::of_object(connection, schema, &object.name).await?;
         let mut claims = Vec::new();
         for (table, versioned) in stored.tables.iter().zip(&versioned) {
             let claimed = schema.rows(
@@ -88,8 +88,11 @@ impl Reader {
             );
             claims.push(claimed.bind(&table.declared.name).fetch_all(&mut *connection).await?);
             // A section that is new has had no earlier changes to miss.
-            let is_its = |gap: &&Gap| gap.table == table.name && gap.lack == gaps::Lack::Section;
-            let came_at = gaps.iter().filter(is_its).map(|gap| gap.opened_at).min();
+            let is_its = |shortfall: &&Shortfall| {
+                shortfall.table == table.name && shortfall.lack == shortfalls::Lack::Section
+            };
+            let came_at =
+                shortfalls.iter().filter(is_its).map(|shortfall| shortfall.opened_at).min();
             let since = versioned.as_ref().and_then(Versioned::known_since);
             let since = since.filter(|since| Some(*since) > came_at);
             known_since = known_since.max(since.unwrap_or(known_since));
@@ -98,7 +101,7 @@ impl Reader {
             "select first_packet_stamp from @.onecdc_exchange_nodes where first_packet_stamp is not null",
         );
         let (schema, first_packets) = (schema.clone(), first_packets.fetch_all(connection).await?);
-        Ok(Some(Self { schema, stored, versioned, known_since, gaps, first_packets, claims }))
+        Ok(Some(Self { schema, stored, versioned, known_since, shortfalls, first_packets, claims }))
     }
 
     pub(super) fn object(&self) -> &Object {

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::reader::Reader;
 use super::revision::{Event, FieldChange, Revision, RowChange, State, text};
-use crate::replica::versions::gaps::{Gap, Lack};
+use crate::replica::versions::shortfalls::{Lack, Shortfall};
 
 /// How 1C calls a type while it is not published.
 const UNPUBLISHED_TYPE: &str = "UnavailableEntities.";
@@ -68,7 +68,10 @@ impl Reader {
     fn first_event(&self, commit: &[Arc<State>]) -> Event {
         let (stamp, own_rows) = (commit[0].valid_from, commit.iter().filter(|it| it.table == 0));
         let date = own_rows.filter_map(|state| self.date(state)).max();
-        let was_lacking = self.gaps.iter().any(|gap| gap.covers(stamp) && gap.lacks_entry(date));
+        let was_lacking = self
+            .shortfalls
+            .iter()
+            .any(|shortfall| shortfall.covers(stamp) && shortfall.lacks_entry(date));
         let is_history = commit[0].message_no == Some(0) || self.first_packets.contains(&stamp);
         match was_lacking {
             _ if commit.iter().all(|state| state.merged_on < Some(stamp)) => Event::Found,
@@ -79,21 +82,23 @@ impl Reader {
     }
 
     fn fills_section(&self, state: &State) -> bool {
-        self.gaps_at(state).any(|gap| gap.lack == Lack::Section)
+        self.shortfalls_at(state).any(|shortfall| shortfall.lack == Lack::Section)
     }
 
-    fn gaps_at(&self, state: &State) -> impl Iterator<Item = &Gap> {
+    fn shortfalls_at(&self, state: &State) -> impl Iterator<Item = &Shortfall> {
         let (table, stamp) = (&self.stored.tables[state.table].name, state.valid_from);
-        self.gaps.iter().filter(move |gap| gap.table == *table && gap.covers(stamp))
+        self.shortfalls
+            .iter()
+            .filter(move |shortfall| shortfall.table == *table && shortfall.covers(stamp))
     }
 
     /// `before`, with the values that it only lacked.
     fn completed(&self, mut before: Arc<State>, after: &State) -> Arc<State> {
-        for gap in self.gaps_at(after) {
-            let Lack::Column(name) = &gap.lack else { continue };
+        for shortfall in self.shortfalls_at(after) {
+            let Lack::Column(name) = &shortfall.lack else { continue };
             // A new rule writes the row again, and leaves the column as empty as it was.
             let is_unfilled = before.get(name).is_null() && before.message_no == Some(0);
-            if before.merged_on <= Some(gap.opened_at) || is_unfilled {
+            if before.merged_on <= Some(shortfall.opened_at) || is_unfilled {
                 Arc::make_mut(&mut before).values.insert(name.clone(), after.get(name).clone());
             }
         }

@@ -16,7 +16,7 @@ use super::reader::Reader;
 use super::revision::{Event, Revision, State, text};
 use crate::failure::Explain;
 use crate::replica::images::run;
-use crate::replica::versions::gaps::{Gap, Lack};
+use crate::replica::versions::shortfalls::{Lack, Shortfall};
 use crate::schema::{identifier, literal};
 
 type Time = DateTime<Utc>;
@@ -132,21 +132,24 @@ impl Search {
                 _ => has_own_row(&format!("own.{date} < timestamp '{bound}'")),
             };
             let is_closed = is_before(self.before);
-            // What a load brings into a gap is left out here, or it would all be read.
-            let fills = |gap: &Gap| {
-                let is_lacking = match gap.lack {
+            // What a load brings into a shortfall is left out here, or it would all be read.
+            let fills = |shortfall: &Shortfall| {
+                let is_lacking = match shortfall.lack {
                     Lack::Entries => "true".to_owned(),
                     Lack::History(since) => is_before(since),
                     Lack::Section | Lack::Column(_) => return None,
                 };
-                let (start, end) =
-                    (time(gap.opened_at), gap.closed_at.map_or("'infinity'".to_owned(), time));
+                let (start, end) = (
+                    time(shortfall.opened_at),
+                    shortfall.closed_at.map_or("'infinity'".to_owned(), time),
+                );
                 Some(format!("it.merged_on between {start} and {end} and {is_lacking}"))
             };
-            let gaps = self.reader.gaps.iter().filter_map(fills).chain(["false".to_owned()]);
+            let shortfalls =
+                self.reader.shortfalls.iter().filter_map(fills).chain(["false".to_owned()]);
             let is_loaded = format!(
                 "(it.exchange_message_no = 0 and it.inserted_on = it.merged_on and ({}))",
-                Vec::from_iter(gaps).join(" or ")
+                Vec::from_iter(shortfalls).join(" or ")
             );
             let (images, rows) = (versioned.images().qualified(), table.qualified_name());
             let is_new = format!("it.merged_on > {since}");

@@ -15,7 +15,7 @@ use crate::Replica;
 use crate::failure::Explain;
 use crate::replica::lock::SchemaLock;
 use crate::replica::versions;
-use crate::replica::versions::gaps::{self, Lack};
+use crate::replica::versions::shortfalls::{self, Lack};
 
 /// A row of `tables.sql`.
 #[derive(Deserialize)]
@@ -212,7 +212,7 @@ impl Listed {
             })?;
         }
         for lack in &lacks {
-            gaps::open(connection, &replica.schema, lock.stamp, (&self.object, table), lack)
+            shortfalls::open(connection, &replica.schema, lock.stamp, (&self.object, table), lack)
                 .await
                 .explain()?;
         }

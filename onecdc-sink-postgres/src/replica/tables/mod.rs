@@ -10,6 +10,7 @@ mod prepare;
 mod recorded;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use onecdc_core::{ColumnType, Object, Result, Table, Version};
 use onecdc_sql::Target;
@@ -34,6 +35,20 @@ pub(crate) struct StoredObject {
     pub(crate) staged_keys: StagingTable,
     /// Of the tables' columns and types, to notice when a user changes one.
     pub(crate) fingerprint: String,
+    /// While its versions have yet to begin, it serves one write: whether that is still to come.
+    first_write: Option<AtomicBool>,
+}
+
+impl StoredObject {
+    /// Whether it need not be prepared again.
+    pub(crate) fn is_ready(&self) -> bool {
+        self.first_write.is_none()
+    }
+
+    /// Whether one more write may use it. The caller is counted as that write.
+    pub(crate) fn admit_write(&self) -> bool {
+        self.first_write.as_ref().is_none_or(|is_to_come| is_to_come.swap(false, Relaxed))
+    }
 }
 
 pub(crate) struct StoredTable {
@@ -143,5 +158,5 @@ async fn read(
     let tables: Vec<_> = object.tables.iter().zip(names).map(table).collect();
     let staged_keys =
         StagingTable::new(object.table(), |name| tables[0].target().create_staged_keys(name));
-    Ok(StoredObject { object: object.clone(), tables, staged_keys, fingerprint })
+    Ok(StoredObject { object: object.clone(), tables, staged_keys, fingerprint, first_write: None })
 }

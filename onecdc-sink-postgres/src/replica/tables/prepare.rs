@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -17,7 +18,7 @@ use super::{Names, StoredObject, backfill, claims, read};
 use crate::Replica;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code, explain};
 use crate::replica::lock::{SchemaLock, ask_for_loads, lock_schema};
-use crate::replica::versions::gaps::{self, Lack};
+use crate::replica::versions::shortfalls::{self, Lack};
 use crate::replica::versions::{Prepared, follow_tables};
 use crate::schema::Schema;
 
@@ -107,20 +108,23 @@ async fn alter(
         tracing::info!("{} needs a full load, because {cause}", object.name);
         ask_for_loads(connection, schema, lock.stamp, Some(&object.name)).await?;
     }
-    let stored = read(connection, schema, object, names).await?;
+    let mut stored = read(connection, schema, object, names).await?;
     backfill::run(connection, schema, lock.stamp, &stored, plan.given_gone_on()).await?;
-    keep_versions(connection, schema, lock.stamp, &stored, plan.added()).await?;
+    if !keep_versions(connection, schema, lock.stamp, &stored, plan.added()).await? {
+        stored.first_write = Some(AtomicBool::new(true));
+    }
     Ok(stored)
 }
 
 /// Notes what the tables lack now that they have grown, and makes their versions follow.
+/// `false` if those begin only after the first write.
 async fn keep_versions(
     connection: &mut PgConnection,
     schema: &Schema,
     stamp: DateTime<Utc>,
     stored: &StoredObject,
     added: &[(String, Option<String>)],
-) -> sqlx::Result<()> {
+) -> sqlx::Result<bool> {
     let (object, own) = (stored.object.name.as_str(), &stored.tables[0].name);
     let is_new = |table: &String| added.contains(&(table.clone(), None));
     for (table, column) in added {
@@ -130,7 +134,7 @@ async fn keep_versions(
             None if is_new(own) => continue,
             None => Lack::Section,
         };
-        gaps::open(connection, schema, stamp, (object, table), &lack).await?;
+        shortfalls::open(connection, schema, stamp, (object, table), &lack).await?;
     }
     let tables = Vec::from_iter(stored.tables.iter().map(|table| Prepared {
         table: &table.name,

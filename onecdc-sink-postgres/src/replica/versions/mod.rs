@@ -1,12 +1,12 @@
 //! Which tables have versions, and how those follow their tables.
 
-pub(crate) mod gaps;
 mod settings;
+pub(crate) mod shortfalls;
 mod view;
 
 use chrono::{DateTime, Utc};
 use sqlx::postgres::PgRow;
-use sqlx::{PgConnection, Row};
+use sqlx::{AssertSqlSafe, PgConnection, Row};
 use uuid::Uuid;
 
 pub(crate) use settings::{OwnSettings, adopt, trim};
@@ -152,29 +152,40 @@ impl Versioned {
 }
 
 /// Starts the versions that the stored settings ask for, and gives them the tables' new columns.
+///
+/// The first write to a new object only adds rows, so its versions need not hold up that packet.
+/// This then gives `false`, and the object must be prepared again before any other write.
 pub(crate) async fn follow_tables(
     connection: &mut PgConnection,
     schema: &Schema,
     stamp: Time,
     (object, fingerprint): (&str, &str),
     tables: &[Prepared<'_>],
-) -> sqlx::Result<()> {
+) -> sqlx::Result<bool> {
     let mut listed = Versioned::list(connection, schema, Some(object)).await?;
     // Each process prepares each object that it writes, and mostly nothing has changed.
     let is_current = |it: &&Versioned| {
         it.started_at.is_some() && it.is_intact && it.fingerprint.as_deref() == Some(fingerprint)
     };
     if tables.iter().all(|own| listed.iter().filter(is_current).any(|it| it.table == own.table)) {
-        return Ok(());
+        return Ok(true);
     }
     if let Some(wanted_since) = settings::wanted_since(connection, schema, object).await? {
+        if listed.is_empty() && tables.iter().all(|table| table.is_new) {
+            let postpone = schema.query(
+                "update @.onecdc_metadata_objects set is_outdated = true where owner_name = $1",
+            );
+            return postpone.bind(object).execute(connection).await.map(|_| false);
+        }
+        let was_postponed = listed.is_empty()
+            && has_one_write(connection, schema, object, tables, wanted_since).await?;
         for Prepared { table, owner, is_new } in tables {
             if let Some(known) = listed.iter_mut().find(|known| known.table == *table) {
                 known.start(connection, owner, stamp).await?;
                 continue;
             }
             // A new table has had no rows since the settings asked for versions.
-            let since = if *is_new { wanted_since } else { stamp };
+            let since = if *is_new || was_postponed { wanted_since } else { stamp };
             let mut new = Versioned {
                 schema: schema.clone(),
                 table: (*table).to_owned(),
@@ -189,16 +200,38 @@ pub(crate) async fn follow_tables(
             new.start(connection, owner, since).await?;
             listed.push(new);
         }
-        gaps::open_unless_loaded(connection, schema, object).await?;
+        shortfalls::open_unless_loaded(connection, schema, object).await?;
     }
     if listed.is_empty() {
-        return Ok(());
+        return Ok(true);
     }
     for versioned in &mut listed {
         versioned.show(connection).await?;
     }
     let note = schema.query("update @.onecdc_versions set fingerprint = $2 where object = $1");
-    note.bind(object).bind(fingerprint).execute(connection).await.map(drop)
+    note.bind(object).bind(fingerprint).execute(connection).await.map(|_| true)
+}
+
+/// Whether the object's tables were created after `since`, and no row of them has been replaced.
+async fn has_one_write(
+    connection: &mut PgConnection,
+    schema: &Schema,
+    object: &str,
+    tables: &[Prepared<'_>],
+    since: Time,
+) -> sqlx::Result<bool> {
+    let is_untouched = |Prepared { table, .. }: &Prepared| {
+        let table = schema.qualify(table);
+        format!(" and not exists (select from {table} where merged_on <> inserted_on)")
+    };
+    let check = sqlx::query_scalar(AssertSqlSafe(format!(
+        "select exists (
+            select from {} where object = $1 and lacks = 'entries' and opened_at > $2
+         ) {}",
+        schema.qualify("onecdc_shortfalls"),
+        String::from_iter(tables.iter().map(is_untouched))
+    )));
+    check.bind(object).bind(since).persistent(false).fetch_one(connection).await
 }
 
 /// After a table, or its `column`, has been set aside as `new`: its versions go with it.

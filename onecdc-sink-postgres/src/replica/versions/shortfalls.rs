@@ -1,4 +1,4 @@
-//! The times when a table lacked what 1C had all along. What fills such a gap is no change in 1C.
+//! The times when a table lacked what 1C had all along. What fills such a shortfall is no change in 1C.
 //!
 //! They are noted whether or not the object has versions, which may begin in the middle of one.
 
@@ -23,19 +23,19 @@ pub(crate) enum Lack {
     Column(String),
 }
 
-pub(crate) struct Gap {
+pub(crate) struct Shortfall {
     pub(crate) table: String,
     pub(crate) lack: Lack,
     pub(crate) opened_at: Time,
     pub(crate) closed_at: Option<Time>,
 }
 
-impl Gap {
+impl Shortfall {
     pub(crate) fn covers(&self, stamp: Time) -> bool {
         self.opened_at <= stamp && self.closed_at.is_none_or(|end| stamp <= end)
     }
 
-    /// Whether it is a gap in which a whole entry of this date may be lacking.
+    /// Whether it is a shortfall in which a whole entry of this date may be lacking.
     pub(crate) fn lacks_entry(&self, date: Option<NaiveDateTime>) -> bool {
         match self.lack {
             Lack::Entries => true,
@@ -59,7 +59,7 @@ pub(crate) async fn open(
         Lack::Section => ("section", None, None),
         Lack::Column(name) => ("column", Some(name), None),
     };
-    let open = schema.query("insert into @.onecdc_gaps values ($1, $2, $3, $4, $5, $6)");
+    let open = schema.query("insert into @.onecdc_shortfalls values ($1, $2, $3, $4, $5, $6)");
     let open = open.bind(object).bind(table).bind(lacks).bind(column).bind(date).bind(stamp);
     open.execute(connection).await.map(drop)
 }
@@ -72,10 +72,10 @@ pub(crate) async fn move_history(
 ) -> sqlx::Result<()> {
     let moved = replica.schema.query(
         "with closed as (
-            update @.onecdc_gaps set closed_at = (select stamp from @.onecdc_source)
+            update @.onecdc_shortfalls set closed_at = (select stamp from @.onecdc_source)
             where object = $1 and closed_at is null and lacks = 'history'
          )
-         insert into @.onecdc_gaps (object, table_name, lacks, dated_before, opened_at)
+         insert into @.onecdc_shortfalls (object, table_name, lacks, dated_before, opened_at)
          select $1, object_full_name_en, 'history', $2, stamp
          from @.onecdc_metadata_objects, @.onecdc_source
          where object_full_name = $1 and object_full_name_en is not null and $2::timestamp is not null",
@@ -83,17 +83,17 @@ pub(crate) async fn move_history(
     moved.bind(object).bind(since).execute(replica.pool()).await.map(drop)
 }
 
-/// For a table from before gaps were noted, whose first load is still to come.
+/// For a table from before shortfalls were noted, whose first load is still to come.
 pub(super) async fn open_unless_loaded(
     connection: &mut PgConnection,
     schema: &Schema,
     object: &str,
 ) -> sqlx::Result<()> {
     let open = schema.query(
-        "insert into @.onecdc_gaps (object, table_name, lacks, opened_at)
+        "insert into @.onecdc_shortfalls (object, table_name, lacks, opened_at)
          select $1, object_full_name_en, 'entries', 'epoch' from @.onecdc_metadata_objects
          where object_full_name = $1 and last_full_load_dt is null
-            and not exists (select from @.onecdc_gaps where object = $1 and lacks = 'entries')",
+            and not exists (select from @.onecdc_shortfalls where object = $1 and lacks = 'entries')",
     );
     open.bind(object).execute(connection).await.map(drop)
 }
@@ -101,7 +101,7 @@ pub(super) async fn open_unless_loaded(
 /// After a whole load that began at `started`.
 pub(crate) async fn close(replica: &Replica, object: &str, started: Stamp) -> sqlx::Result<()> {
     let close = replica.schema.query(
-        "update @.onecdc_gaps set closed_at = (select stamp from @.onecdc_source)
+        "update @.onecdc_shortfalls set closed_at = (select stamp from @.onecdc_source)
          where object = $1 and closed_at is null and opened_at <= $2 and lacks <> 'history'",
     );
     close.bind(object).bind(started.time()).execute(replica.pool()).await.map(drop)
@@ -111,20 +111,20 @@ pub(crate) async fn of_object(
     connection: &mut PgConnection,
     schema: &Schema,
     object: &str,
-) -> sqlx::Result<Vec<Gap>> {
+) -> sqlx::Result<Vec<Shortfall>> {
     type Noted = (String, String, Option<String>, Option<NaiveDateTime>, Time, Option<Time>);
-    let gaps = schema.rows::<Noted>(
+    let shortfalls = schema.rows::<Noted>(
         "select table_name, lacks, column_name, dated_before, opened_at, closed_at
-         from @.onecdc_gaps where object = $1",
+         from @.onecdc_shortfalls where object = $1",
     );
-    let gap = |(table, lacks, column, date, opened_at, closed_at): Noted| {
+    let shortfall = |(table, lacks, column, date, opened_at, closed_at): Noted| {
         let lack = match (column, date) {
             (Some(name), _) => Lack::Column(name),
             (_, Some(since)) => Lack::History(since),
             _ if lacks == "section" => Lack::Section,
             _ => Lack::Entries,
         };
-        Gap { table, lack, opened_at, closed_at }
+        Shortfall { table, lack, opened_at, closed_at }
     };
-    Ok(gaps.bind(object).fetch_all(connection).await?.into_iter().map(gap).collect())
+    Ok(shortfalls.bind(object).fetch_all(connection).await?.into_iter().map(shortfall).collect())
 }
