@@ -1,0 +1,64 @@
+//! What is wrong with a query, and where.
+
+use std::fmt;
+
+use onecdc_core::{Error, Kind};
+
+pub(super) type Result<T> = std::result::Result<T, Mistake>;
+
+/// A place in the text as it was given, counted in letters from 1.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Position {
+    pub(super) line: u32,
+    pub(super) column: u32,
+}
+
+/// Two expressions are the same wherever they stand.
+impl PartialEq for Position {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Mistake {
+    at: Position,
+    message: String,
+}
+
+impl Position {
+    pub(super) fn mistake(self, message: impl Into<String>) -> Mistake {
+        Mistake { at: self, message: message.into() }
+    }
+
+    pub(super) fn wrong<T>(self, message: impl Into<String>) -> Result<T> {
+        Err(self.mistake(message))
+    }
+
+    pub(super) fn unsupported<T>(self, what: impl fmt::Display) -> Result<T> {
+        self.wrong(format!("{what} is not supported"))
+    }
+}
+
+impl Mistake {
+    /// Adds the one of `names` that is most like `wanted`.
+    pub(super) fn suggesting<S: AsRef<str>>(
+        mut self,
+        wanted: &str,
+        names: impl IntoIterator<Item = S>,
+    ) -> Self {
+        let wanted: String = wanted.to_lowercase().chars().take(100).collect();
+        let distance =
+            |name: &S| strsim::osa_distance(&name.as_ref().to_lowercase(), &wanted);
+        if let Some(nearest) = names.into_iter().min_by_key(distance) {
+            self.message += &format!(". Did you mean {}?", nearest.as_ref());
+        }
+        self
+    }
+}
+
+impl From<Mistake> for Error {
+    fn from(Mistake { at, message }: Mistake) -> Self {
+        Self::new(Kind::Config, format!("line {}, column {}: {message}", at.line, at.column))
+    }
+}
