@@ -15,6 +15,7 @@ mod relatives;
 pub(crate) mod rivals;
 pub(crate) mod rules;
 pub(crate) mod status;
+mod stored;
 mod tables;
 mod traits;
 mod versions;
@@ -44,6 +45,8 @@ const REPLICA: Component = Component {
 };
 const VERSIONS: Component =
     Component { name: "versions", scripts: &[include_str!("../../migrations/versions_001.sql")] };
+const QUERY: Component =
+    Component { name: "query", scripts: &[include_str!("../../migrations/query_001.sql")] };
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 /// The schema that holds one source's tables and ledger. Clones are the same replica.
@@ -67,6 +70,7 @@ impl Replica {
         let mut connection = database.0.pool.acquire().await.explain()?;
         migrations::apply(&mut connection, &schema, &REPLICA).await?;
         migrations::apply(&mut connection, &schema, &VERSIONS).await?;
+        migrations::apply(&mut connection, &schema, &QUERY).await?;
         let (prepared, pruned_at) = Default::default();
         let rules = Arc::new(OwnRules::open(&mut connection, &schema).await.explain()?);
         Ok(Self {

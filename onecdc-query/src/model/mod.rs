@@ -1,0 +1,158 @@
+//! Objects, tables and fields as 1C names them, each tied to its place in the replica.
+
+mod declared;
+mod field;
+mod names;
+mod presentation;
+mod stored;
+mod table;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use onecdc_core::rules::Treatment;
+use onecdc_core::{Metadata, Object};
+
+pub(crate) use declared::SIDES;
+pub use field::{Column, Field, FieldType, Role};
+pub use names::{Class, Name};
+pub use stored::{Stored, StoredColumn, StoredTable};
+pub use table::Table;
+
+use declared::Declared;
+
+/// One source, as 1C's queries see it.
+#[derive(Debug)]
+pub struct Model {
+    metadata: Arc<Metadata>,
+    schema: String,
+    /// Each object's own table, and then its sections.
+    tables: Vec<Table>,
+    by_object: HashMap<String, Range<usize>>,
+    by_lower_case: HashMap<(Class, String), usize>,
+}
+
+impl Model {
+    /// Has every object of `metadata`, whether or not it is stored.
+    pub fn new(metadata: Arc<Metadata>, stored: &Stored) -> Self {
+        let mut tables = Vec::new();
+        let mut by_object = HashMap::new();
+        let mut by_lower_case = HashMap::new();
+        for object in metadata.objects() {
+            let Some((class, name)) = object.name.split_once('_') else { continue };
+            let Some(class) = Class::find(class).filter(|_| !name.is_empty()) else { continue };
+            let first = tables.len();
+            for table in &object.tables {
+                let section = object.section_name(table).map(|name| class.section(name));
+                let found = stored.tables.get(&table.name);
+                let declared = Declared { class, object, table, section: section.as_ref(), stored: found };
+                let fields = declared.fields();
+                tables.push(Table {
+                    class,
+                    name: name.to_owned(),
+                    section,
+                    object: object.name.clone(),
+                    declared_name: table.name.clone(),
+                    fields,
+                    schema: stored.schema.clone(),
+                    stored: found.map(|found| (found.name.clone(), found.gone_on.clone())),
+                });
+            }
+            by_object.insert(object.name.clone(), first..tables.len());
+            by_lower_case.entry((class, name.to_lowercase())).or_insert(first);
+        }
+        name_charts_of_accounts(&mut tables);
+        Self { metadata, schema: stored.schema.clone(), tables, by_object, by_lower_case }
+    }
+
+    /// What it was made of.
+    pub fn metadata(&self) -> &Arc<Metadata> {
+        &self.metadata
+    }
+
+    /// The replica's schema.
+    pub fn schema(&self) -> &str {
+        &self.schema
+    }
+
+    /// Every table, each object's own before its sections.
+    pub fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
+    /// The own table of the object with exactly this name in `$metadata`.
+    pub fn object(&self, name: &str) -> Option<&Table> {
+        self.tables.get(self.by_object.get(name)?.start)
+    }
+
+    /// The own table of the object of this class with this name, in any case.
+    pub fn find(&self, class: Class, name: &str) -> Option<&Table> {
+        self.tables.get(*self.by_lower_case.get(&(class, name.to_lowercase()))?)
+    }
+
+    /// The tabular sections of the object that `table` belongs to.
+    pub fn sections(&self, table: &Table) -> &[Table] {
+        let own = self.by_object.get(&table.object);
+        own.and_then(|own| self.tables.get(own.start + 1..own.end)).unwrap_or_default()
+    }
+
+    /// The section with this name, in either language and in any case.
+    pub fn section(&self, table: &Table, name: &str) -> Option<&Table> {
+        self.sections(table).iter().find(|it| it.section.as_ref().is_some_and(|it| it.matches(name)))
+    }
+
+    /// The published tables that a field can point at. A recorder is a document, and another
+    /// composite can hold any reference.
+    pub fn targets(&self, field: &Field) -> Vec<&Table> {
+        match &field.kind {
+            FieldType::Reference(Some(target)) => Vec::from_iter(self.object(target)),
+            FieldType::Composite => {
+                let is_document = field.role == Role::Standard && matches!(&*field.name.english, "Recorder" | "Ref");
+                let is_possible = |table: &&Table| {
+                    table.section.is_none()
+                        && table.class.has_references()
+                        && (!is_document || table.class == Class::Document)
+                };
+                self.tables.iter().filter(is_possible).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether an object is missing here because of `include` or `exclude`.
+    pub fn excludes_object(&self, class: Class, name: &str) -> bool {
+        let (rules, object) = (self.metadata.rules(), format!("{}_{name}", class.english()));
+        !rules.includes(&object) || rules.excludes(&object, &object)
+    }
+
+    /// Whether a field or a section is missing from `table` because of `exclude`.
+    pub fn excludes_member(&self, table: &Table, name: &str) -> bool {
+        let (rules, own) = (self.metadata.rules(), &table.declared_name);
+        let english = table.class.english_field(table.section.as_ref(), name).unwrap_or(name);
+        let is_excluded = |end| matches!(rules.treatment(own, &format!("{english}{end}"), false), Treatment::Excluded);
+        ["", "_Key"].into_iter().any(is_excluded) || rules.excludes(&table.object, &format!("{own}_{name}"))
+    }
+
+    pub(crate) fn declared(&self, table: &Table) -> Option<&Object> {
+        self.metadata.object(&table.object).map(|object| &**object)
+    }
+}
+
+/// Where `$metadata` does not link an account, its chart is the register's namesake or the only one.
+fn name_charts_of_accounts(tables: &mut [Table]) {
+    let is_chart = |it: &&Table| it.class == Class::ChartOfAccounts && it.section.is_none();
+    let charts = Vec::from_iter(tables.iter().filter(is_chart).map(|it| (it.name.clone(), it.object.clone())));
+    for register in tables.iter_mut().filter(|it| it.class == Class::AccountingRegister) {
+        let only = charts.first().filter(|_| charts.len() == 1);
+        let chart = charts.iter().find(|chart| chart.0 == register.name).or(only);
+        for field in &mut register.fields {
+            if let FieldType::Reference(target @ None) = &mut field.kind
+                && field.role == Role::Standard
+                && field.name.english.starts_with("Account")
+            {
+                *target = chart.map(|chart| chart.1.clone());
+            }
+        }
+    }
+}

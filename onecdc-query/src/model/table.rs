@@ -1,0 +1,132 @@
+use std::fmt;
+
+use onecdc_core::names::IS_DELETED_OR_EMPTY;
+use onecdc_core::{ColumnType, Error, Kind, Result};
+
+use super::{Class, Column, Field, Name, Role};
+use crate::sql::{literal, qualified};
+
+/// An object's own table, or one of its tabular sections. It prints as `Документ.Заказ.Товары`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Table {
+    /// Its object's class.
+    pub class: Class,
+    /// Its object's name without the class, as in `Заказ`.
+    pub name: String,
+    /// The tabular section that it is.
+    pub section: Option<Name>,
+    /// Its object's name in `$metadata`, as in `Document_Заказ`. Composites name their type so.
+    pub object: String,
+    /// Its own name in `$metadata`, as in `Document_Заказ_Товары`.
+    pub declared_name: String,
+    /// In the order of `$metadata`.
+    pub fields: Vec<Field>,
+    pub(super) schema: String,
+    /// The names in the replica of the table and of its `gone_on`.
+    pub(super) stored: Option<(String, String)>,
+}
+
+impl Table {
+    /// The field with this name, in either language and in any case.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name.matches(name))
+    }
+
+    /// The standard field with this English name, such as `Ref` or `Period`.
+    pub fn standard(&self, english: &str) -> Option<&Field> {
+        self.with_role(Role::Standard).find(|field| field.name.english == english)
+    }
+
+    /// Its dimensions, its resources and so on.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Field> + Clone {
+        self.fields.iter().filter(move |field| field.role == role)
+    }
+
+    /// Whether the replica has it.
+    pub fn is_stored(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// Its name in the replica's schema, not quoted.
+    pub fn stored_name(&self) -> Option<&str> {
+        self.stored.as_ref().map(|stored| stored.0.as_str())
+    }
+
+    /// Fails unless the replica has it.
+    pub fn require_stored(&self) -> Result<()> {
+        if self.is_stored() {
+            return Ok(());
+        }
+        Err(Error::new(Kind::NotFound, format!("{self} is not replicated")).with_remedy(format!(
+            "Run `onecdc load {}`, and add it to the exchange plan or to `watch`",
+            self.object
+        )))
+    }
+
+    /// Fails unless the replica has this field of it, or of one of its virtual tables.
+    pub fn require_field(&self, field: &Field) -> Result<()> {
+        self.require_stored()?;
+        if field.is_stored {
+            return Ok(());
+        }
+        let mut remedy = format!("Take it out of `exclude`, or run `onecdc load {}`", self.object);
+        if self.class == Class::AccountingRegister {
+            remedy += ". The sides of a balance need the chart of accounts. Subconto also need \
+                       `subconto = true`, and the chart of their kinds";
+        }
+        let problem = format!("{self}.{} is not replicated", field.name);
+        Err(Error::new(Kind::NotFound, problem).with_remedy(remedy))
+    }
+
+    /// What stands for it in `FROM`, before an alias. It has the rows that are gone too: add
+    /// [`Table::is_shown`].
+    pub fn relation(&self) -> String {
+        match self.stored_name() {
+            Some(name) => qualified(&self.schema, name),
+            None => "(select where false)".to_owned(),
+        }
+    }
+
+    /// The condition that 1C shows the row. It shows marked items, unposted documents and inactive
+    /// records.
+    pub fn is_shown(&self, alias: &str) -> String {
+        match &self.stored {
+            Some((_, gone_on)) => {
+                format!("{} is null", Column::new(gone_on, ColumnType::DateTime).sql(alias))
+            }
+            None => "true".to_owned(),
+        }
+    }
+
+    /// The condition that a register's record counts in its virtual tables.
+    pub fn is_active(&self, alias: &str) -> String {
+        format!("not {}", self.flag().sql(alias))
+    }
+
+    pub(crate) fn flag(&self) -> Column {
+        Column { exists: self.is_stored(), ..Column::new(IS_DELETED_OR_EMPTY, ColumnType::Boolean) }
+    }
+
+    /// A condition that is true if the replica has all of the object from the date `from` on, or
+    /// for all time, and otherwise raises an error that says why. It is evaluated once.
+    pub fn guard(&self, from: Option<&str>) -> String {
+        let function = qualified(&self.schema, "onecdc_require_loaded");
+        format!("{function}({}, {})", literal(&self.object), from.unwrap_or("null"))
+    }
+
+    /// The condition that joins this table, as `alias`, to a reference to it.
+    pub fn is_target(&self, alias: &str, reference: &str) -> String {
+        match self.standard("Ref") {
+            Some(own) => format!("{} = {reference} and {}", own.value.sql(alias), self.is_shown(alias)),
+            None => "false".to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.class.russian(), self.name)?;
+        self.section.iter().try_for_each(|section| write!(f, ".{section}"))
+    }
+}
