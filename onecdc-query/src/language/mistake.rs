@@ -23,12 +23,18 @@ impl PartialEq for Position {
 #[derive(Debug, Clone)]
 pub(super) struct Mistake {
     at: Position,
+    kind: Kind,
     message: String,
 }
 
 impl Position {
     pub(super) fn mistake(self, message: impl Into<String>) -> Mistake {
-        Mistake { at: self, message: message.into() }
+        Mistake { at: self, kind: Kind::Config, message: message.into() }
+    }
+
+    /// The query is right, and a load may cure this.
+    pub(super) fn not_replicated(self, cause: impl fmt::Display) -> Mistake {
+        Mistake { at: self, kind: Kind::NotFound, message: cause.to_string() }
     }
 
     pub(super) fn wrong<T>(self, message: impl Into<String>) -> Result<T> {
@@ -58,7 +64,7 @@ impl Mistake {
 }
 
 impl From<Mistake> for Error {
-    fn from(Mistake { at, message }: Mistake) -> Self {
-        Self::new(Kind::Config, format!("line {}, column {}: {message}", at.line, at.column))
+    fn from(Mistake { at, kind, message }: Mistake) -> Self {
+        Self::new(kind, format!("line {}, column {}: {message}", at.line, at.column))
     }
 }

@@ -1,0 +1,195 @@
+//! Comparisons and other tests.
+
+use super::Compiler;
+use super::plan::Plan;
+use crate::language::mistake::{Position, Result};
+use crate::language::syntax::{Expression, Form, Set};
+use crate::language::value::{Empty, Type, Value};
+use crate::{Field, Table};
+
+impl<'a> Compiler<'a> {
+    /// For `ГДЕ`, `ПО` and `КОГДА`, where false and `NULL` mean the same.
+    pub(super) fn condition(&mut self, expression: &Expression) -> Result<String> {
+        let is_key = self.grouped_expression(expression).is_some();
+        let sql = match &*expression.form {
+            _ if is_key => return self.typed(expression, &Type::Boolean),
+            Form::And(all) => self.joined(all, " and ", Self::condition)?,
+            Form::Or(all) => format!("({})", self.joined(all, " or ", Self::condition)?),
+            Form::Compare(left, "=", right) => {
+                let values = self.alike([left, right])?;
+                self.case.matches(&values[0], &values[1])
+            }
+            Form::In { value, set: Set::List(list), is_hierarchy: false } => format!("({})", self.in_list(value, list, true)?),
+            _ => return self.typed(expression, &Type::Boolean),
+        };
+        self.count_bytes(sql.len(), expression.at).map(|()| sql)
+    }
+
+    fn joined(&mut self, all: &[Expression], word: &str, one: fn(&mut Self, &Expression) -> Result<String>) -> Result<String> {
+        Ok(all.iter().map(|it| one(self, it)).collect::<Result<Vec<_>>>()?.join(word))
+    }
+
+    /// In three values.
+    pub(super) fn test(&mut self, expression: &Expression) -> Result<String> {
+        let at = expression.at;
+        let boolean = |this: &mut Self, it: &Expression| this.typed(it, &Type::Boolean);
+        Ok(match &*expression.form {
+            Form::And(all) => self.joined(all, " and ", boolean)?,
+            Form::Or(all) => self.joined(all, " or ", boolean)?,
+            Form::Not(value) => format!("not {}", boolean(self, value)?),
+            Form::IsNull(value) => format!("({})::boolean", self.expression(value)?.is_null()),
+            Form::Compare(left, sign, right) => {
+                let values = self.alike([left, right])?;
+                self.compare(&values[0], sign, &values[1], at)?
+            }
+            Form::Between(value, low, high) => {
+                let values = self.alike([value, low, high])?;
+                let low = self.compare(&values[0], ">=", &values[1], at)?;
+                format!("{low} and {}", self.compare(&values[0], "<=", &values[2], at)?)
+            }
+            Form::Like { text, pattern, escape } => self.like(text, pattern, escape.as_ref())?,
+            Form::Refs(value, target) => self.refs(value, target)?,
+            Form::In { value, set, is_hierarchy: true } => self.in_hierarchy(value, set)?,
+            Form::In { value, set: Set::List(list), .. } => self.in_list(value, list, false)?,
+            Form::In { value, set: Set::Query(query), .. } => {
+                let values = self.tuple(value)?;
+                let plan = self.subquery(query)?;
+                self.in_rows(&values, plan, at)?
+            }
+            _ => return at.wrong("expected a condition"),
+        })
+    }
+
+    fn compare(&self, left: &Value, sign: &str, right: &Value, at: Position) -> Result<String> {
+        match sign {
+            "=" => Ok(self.case.equal(left, right)),
+            "<>" => Ok(format!("not ({})", self.case.equal(left, right))),
+            _ => self.case.order(left, sign, right).ok_or_else(|| {
+                at.mistake(format!("{} cannot be compared with {}", left.kind, right.kind))
+            }),
+        }
+    }
+
+    fn tuple(&mut self, value: &Expression) -> Result<Vec<Value>> {
+        match &*value.form {
+            Form::Tuple(all) => all.iter().map(|it| self.expression(it)).collect(),
+            _ => Ok(vec![self.expression(value)?]),
+        }
+    }
+
+    /// The values of a list, in which a parameter can give many.
+    pub(super) fn listed(&mut self, list: &[Expression], hint: &Type) -> Result<Vec<Value>> {
+        let mut values = Vec::new();
+        for item in list {
+            match &*item.form {
+                Form::Parameter(name) => values.extend(self.list_parameter(name, hint)?),
+                _ => values.push(self.expression(item)?),
+            }
+        }
+        Ok(values)
+    }
+
+    fn in_list(&mut self, value: &Expression, list: &[Expression], is_filter: bool) -> Result<String> {
+        if let Form::Tuple(_) = *value.form {
+            let values = self.tuple(value)?;
+            let [Expression { form, at }] = list else { return value.at.unsupported("a list of several values in each item") };
+            let Form::Parameter(name) = &**form else { return at.wrong("expected a query or a table parameter") };
+            let Some(rows) = self.table_parameter(name)? else { return Ok("null::boolean".to_owned()) };
+            let plan = rows.plan(&self.new_alias());
+            return self.in_rows(&values, plan, *at);
+        }
+        let (at, mut value) = (value.at, match *value.form {
+            Form::Parameter(_) => self.alike([value, &list[0]]).or_else(|_| self.tuple(value))?.swap_remove(0),
+            _ => self.expression(value)?,
+        });
+        let items = self.listed(list, &value.kind)?;
+        if is_filter && items.iter().all(|item| item.empty == Empty::Never) {
+            value.empty = Empty::AsItself;
+        }
+        // Items that meet the same expressions of the value share one `IN`.
+        let mut lists = Vec::<(String, Vec<String>)>::new();
+        for item in &items {
+            let (own, other) = row_pair(self.case.pairs(&value, item));
+            self.count_bytes(own.len(), at)?;
+            match lists.iter_mut().find(|list| list.0 == own) {
+                Some(list) => list.1.push(other),
+                None => lists.push((own, vec![other])),
+            }
+        }
+        let tests = Vec::from_iter(lists.iter().map(|(own, all)| format!("{own} in ({})", all.join(", "))));
+        Ok(if tests.is_empty() { "false::boolean".to_owned() } else { tests.join(" or ") })
+    }
+
+    fn in_rows(&mut self, values: &[Value], plan: Plan, at: Position) -> Result<String> {
+        if plan.names.iter().any(|name| name.russian == super::select::ANY_FIELDS) {
+            return Ok("null::boolean".to_owned());
+        }
+        if values.len() != plan.values.len() {
+            return at.wrong(format!("{} values stand before В, and {} after it", values.len(), plan.values.len()));
+        }
+        let pairs = values.iter().zip(&plan.values).flat_map(|(own, other)| self.case.pairs(own, other));
+        let (own, other): (Vec<_>, Vec<_>) = pairs.unzip();
+        Ok(format!("({}) in (select {}{})", own.join(", "), other.join(", "), plan.rest))
+    }
+
+    fn in_hierarchy(&mut self, value: &Expression, set: &Set) -> Result<String> {
+        let (at, own) = (value.at, self.expression(value)?);
+        let plans = match set {
+            Set::Query(query) => vec![self.subquery(query)?],
+            Set::List(list) => {
+                let plan = |item| Plan { names: Vec::new(), values: vec![item], rest: String::new() };
+                self.listed(list, &own.kind)?.into_iter().map(plan).collect()
+            }
+        };
+        if plans.is_empty() {
+            return Ok("false::boolean".to_owned());
+        }
+        let mut roots = Plan::union(plans).plan(&self.new_alias());
+        let kind = match (&own.kind, &roots.values[..]) {
+            (Type::Reference(Some(_)), [_]) => own.kind.clone(),
+            (Type::Null | Type::Unknown, [_]) => return Ok("null::boolean".to_owned()),
+            (_, [root]) if root.kind.is_always_null() => return Ok("null::boolean".to_owned()),
+            (_, [root]) => root.kind.clone(),
+            _ => return at.wrong("В ИЕРАРХИИ takes one field"),
+        };
+        let hierarchy = if own.kind == Type::Text { None } else { self.hierarchy(&kind, at)? };
+        let Some((table, key, parent)) = hierarchy else { return self.in_rows(&[own], roots, at) };
+        let root = roots.values.swap_remove(0).narrowed(&kind).unwrap_or_else(|| Value::null(kind.clone()));
+        let tree = self.new_alias();
+        let rest = format!(
+            " from (with recursive {tree} (item) as (select {}{} union select {} from {tree} \
+             join {} as entry on {} = item and {}) select item from {tree}) as {tree}",
+            root.exact(),
+            roots.rest,
+            key.value.sql("entry"),
+            table.relation(),
+            parent.restored("entry"),
+            table.is_shown("entry"),
+        );
+        self.in_rows(&[own], Plan { names: Vec::new(), values: vec![Value::new(kind, format!("{tree}.item"))], rest }, at)
+    }
+
+    /// The table of a type, with its key and its parent. `None` if it is flat.
+    pub(super) fn hierarchy(&mut self, kind: &Type, at: Position) -> Result<Option<(&'a Table, &'a Field, &'a Field)>> {
+        let Type::Reference(Some(object)) = kind else {
+            return at.wrong(format!(
+                "a hierarchy needs a reference to one published object, and this is {kind}. Name the object with ВЫРАЗИТЬ"
+            ));
+        };
+        let table = self.target(object, at)?;
+        let Some((key, parent)) = table.standard("Ref").zip(table.standard("Parent")) else {
+            return match self.model.excludes_member(table, "Parent") {
+                true => at.wrong(format!("{table}.Родитель is not replicated: `exclude` leaves it out")),
+                false => Ok(None),
+            };
+        };
+        self.require(table, Some(parent), at)?;
+        Ok(Some((table, key, parent)))
+    }
+}
+
+fn row_pair(pairs: Vec<(String, String)>) -> (String, String) {
+    let (own, other): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+    let row = |parts: Vec<String>| if parts.len() == 1 { parts.concat() } else { format!("({})", parts.join(", ")) };
+    (row(own), row(other))
+}

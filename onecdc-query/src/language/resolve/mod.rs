@@ -1,0 +1,145 @@
+//! From the syntax tree to SQL. Each expression becomes a typed [`Value`], and each query a
+//! [`plan::Plan`]. `FROM` is written last, because dots add joins to it, and a virtual table is grouped
+//! by the fields that were used.
+
+mod batch;
+mod conditions;
+mod constants;
+mod dates;
+mod dots;
+mod expressions;
+mod from;
+mod functions;
+mod grouping;
+mod like;
+mod parameters;
+mod paths;
+mod plan;
+mod query;
+mod sections;
+mod select;
+mod source;
+mod totals;
+mod virtual_tables;
+
+use std::collections::{BTreeSet, BTreeMap};
+
+use super::compiled::{Compiled, Options, Precondition, Purpose};
+use super::mistake::{Position, Result};
+use super::syntax::{Batch, Expression};
+use super::value::{Case, SourceId, Value};
+use crate::{Field, Model, Table};
+use grouping::Grouping;
+use plan::Rows;
+use source::Source;
+
+/// The most SQL for one expression or query, in bytes. Some constructs repeat their operands, so
+/// nesting multiplies it.
+const MAX_SQL_BYTES: usize = 4 << 20;
+/// The most for all of them together, which bounds the time and the memory.
+const MAX_WRITTEN_BYTES: usize = 128 << 20;
+const MAX_TABLES: usize = 5000;
+
+struct Compiler<'a> {
+    model: &'a Model,
+    options: &'a Options,
+    case: Case,
+    sources: Vec<Source<'a>>,
+    /// The innermost is last.
+    scopes: Vec<Scope>,
+    /// By their names in lower case.
+    temporary_tables: BTreeMap<String, (String, Rows)>,
+    /// The names and texts of the `WITH` queries.
+    with: Vec<(String, String)>,
+    aliases: usize,
+    written_bytes: usize,
+    bound: Vec<onecdc_core::Value>,
+    objects: BTreeSet<String>,
+    not_replicated: BTreeSet<String>,
+    preconditions: Vec<Precondition>,
+}
+
+/// What the names of one `ВЫБРАТЬ` can mean.
+#[derive(Default)]
+struct Scope {
+    sources: Vec<SourceId>,
+    /// Set while expressions are over groups, and not over rows.
+    grouping: Option<Grouping>,
+    /// In `УПОРЯДОЧИТЬ` and `ИТОГИ`: expressions that stand for a selected column.
+    selected: Vec<(Expression, Value)>,
+    /// In `ГДЕ`: each mention of a tabular section.
+    sections: Option<Vec<SourceId>>,
+}
+
+pub(super) fn compile(batch: &Batch, model: &Model, options: &Options) -> Result<Compiled> {
+    let compiler = Compiler {
+        model,
+        options,
+        case: Case { knows_cyrillic: options.knows_cyrillic },
+        sources: Vec::new(),
+        scopes: Vec::new(),
+        temporary_tables: BTreeMap::new(),
+        with: Vec::new(),
+        aliases: 0,
+        written_bytes: 0,
+        bound: Vec::new(),
+        objects: BTreeSet::new(),
+        not_replicated: BTreeSet::new(),
+        preconditions: Vec::new(),
+    };
+    compiler.batch(batch)
+}
+
+impl Compiler<'_> {
+    fn new_alias(&mut self) -> String {
+        self.aliases += 1;
+        format!("t{}", self.aliases)
+    }
+
+    fn scope(&mut self) -> &mut Scope {
+        if self.scopes.is_empty() {
+            self.scopes.push(Scope::default());
+        }
+        let innermost = self.scopes.len() - 1;
+        &mut self.scopes[innermost]
+    }
+
+    fn within<T>(&mut self, scope: Scope, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.scopes.push(scope);
+        let outcome = work(self);
+        self.scopes.pop();
+        outcome
+    }
+
+    /// Does `work` out of sight of the enclosing queries' tables.
+    fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = std::mem::take(&mut self.scopes);
+        let outcome = work(self);
+        self.scopes = outer;
+        outcome
+    }
+
+    fn count_bytes(&mut self, bytes: usize, at: Position) -> Result<()> {
+        self.written_bytes += bytes;
+        if bytes > MAX_SQL_BYTES || self.written_bytes > MAX_WRITTEN_BYTES {
+            return at.wrong("the query is too complex: its SQL passes the limit of 4 MB");
+        }
+        if self.sources.len() > MAX_TABLES {
+            return at.wrong(format!("the query reads more than the limit of {MAX_TABLES} tables"));
+        }
+        Ok(())
+    }
+
+    /// Notes that the query reads `table`, or this field of it.
+    fn require(&mut self, table: &Table, field: Option<&Field>, at: Position) -> Result<()> {
+        self.objects.insert(table.object.clone());
+        let stored = field.map_or_else(|| table.require_stored(), |it| table.require_field(it));
+        match (stored, field.filter(|_| table.is_stored())) {
+            (Ok(()), _) => {}
+            (Err(error), _) if self.options.purpose != Purpose::Check => return Err(at.not_replicated(error)),
+            (Err(_), Some(field)) => _ = self.not_replicated.insert(format!("{table}.{}", field.name)),
+            (Err(_), None) => _ = self.not_replicated.insert(table.to_string()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! `ИТОГИ`. Each row gets a path: for each level, the place of its group's first row. A total has
+//! its group's path, so sorting by paths puts it before the group, in order of first appearance.
+
+use super::Compiler;
+use super::grouping::Key;
+use super::plan::{Plan, Rows};
+use super::select::Selected;
+use crate::language::mistake::{Position, Result};
+use crate::language::syntax::{Expression, Form, Level, Totals};
+use crate::language::value::{Type, Value};
+
+/// The most levels. Each reads all rows.
+const MAX_LEVELS: usize = 20;
+
+/// The rows at some level. After the query's own columns come each row's place, and its path.
+struct Stage<'q> {
+    rows: Rows,
+    /// The columns of the levels so far.
+    keys: Vec<usize>,
+    selected: &'q Selected,
+    totals: &'q Totals,
+}
+
+/// A value that is not 1C's. It only passes through.
+fn helper(sql: String) -> Value {
+    Value::new(Type::Structure, sql)
+}
+
+impl Compiler<'_> {
+    /// The last column of `rows` is the row's place.
+    pub(super) fn totals(&mut self, totals: &Totals, rows: Rows, selected: &Selected) -> Result<Plan> {
+        if totals.levels.len() > MAX_LEVELS {
+            return totals.at.wrong(format!("ИТОГИ has more than the limit of {MAX_LEVELS} levels"));
+        }
+        let mut start = rows.plan(&self.new_alias());
+        start.values.push(helper("array[]::numeric[]".to_owned()));
+        let mut stage = Stage { rows: self.shared(start.rows()), keys: Vec::new(), selected, totals };
+        let mut branches = Vec::from_iter(totals.has_overall.then(|| self.total(&stage, &stage.rows)).transpose()?);
+        for level in &totals.levels {
+            branches.extend(self.descend(&mut stage, level)?);
+        }
+        let mut details = stage.rows.plan(&self.new_alias());
+        let (width, own) = (details.names.len(), details.values.split_off(details.values.len() - 2));
+        details.values.truncate(width);
+        details.values.push(helper(format!("({} || {})", own[1].sql, own[0].sql)));
+        branches.insert(0, details);
+        let mut all = Plan::union(branches).plan(&self.new_alias());
+        all.rest.extend(all.values.pop().map(|path| format!("\norder by {}", path.sql)));
+        Ok(all)
+    }
+
+    /// Adds a level to the paths, and gives its totals.
+    fn descend(&mut self, stage: &mut Stage, level: &Level) -> Result<Vec<Plan>> {
+        let at = level.expression.at;
+        let key = self.column_of(stage, &level.expression)?;
+        if key >= stage.rows.names.len() {
+            return at.wrong("ИТОГИ can group only by what is selected");
+        }
+        stage.keys.push(key);
+        let mut plan = stage.rows.plan(&self.new_alias());
+        let (last, value) = (plan.values.len() - 1, plan.values[key].clone());
+        let (place, path) = (plan.values[last - 1].sql.clone(), plan.values[last].sql.clone());
+        let first = |group: &str| format!("min({place}) over (partition by {path}, {group})");
+        let ancestors = if level.has_folders { self.ancestors(&value, at)? } else { None };
+        let Some(ancestors) = ancestors else {
+            plan.values[last] = helper(format!("({path} || {})", first(&self.identity(&value))));
+            stage.rows = self.shared(plan.rows());
+            return Ok(vec![self.total(stage, &stage.rows)?]);
+        };
+        // Each row comes once for its own item, at height 0, and once for each folder above it.
+        let item = format!("coalesce(up.ancestor, {})", value.exact());
+        plan.rest += &format!("\nleft join ({ancestors}) as up on up.item = {}", value.sql);
+        plan.values[key] = Value::new(value.kind, item.clone());
+        plan.values.extend([first(&item), "coalesce(up.height, 0)".to_owned()].map(helper));
+        let mut plan = plan.rows().plan(&self.new_alias());
+        let [place, path, first, height] = [last - 1, last, last + 1, last + 2].map(|it| plan.values[it].sql.clone());
+        plan.values[last] = helper(format!("({path} || array_agg({first}) over (partition by {place} order by {height} desc))"));
+        let climbed = self.shared(plan.rows());
+        let [folders, items] = [">", "="].map(|sign| {
+            let mut plan = climbed.plan(&self.new_alias());
+            plan.rest += &format!(" where {} {sign} 0", plan.values[last + 2].sql);
+            plan.values.truncate(last + 1);
+            plan.rows()
+        });
+        stage.rows = items;
+        let mut branches = vec![self.total(stage, &folders)?];
+        branches.extend(level.has_items.then(|| self.total(stage, &stage.rows)).transpose()?);
+        Ok(branches)
+    }
+
+    /// Each item with itself and with each folder above it. `None` where there are no folders.
+    fn ancestors(&mut self, item: &Value, at: Position) -> Result<Option<String>> {
+        if item.kind.is_always_null() {
+            return Ok(None);
+        }
+        let Some((table, own, parent)) = self.hierarchy(&item.kind, at)? else { return Ok(None) };
+        let (own, parent) = (own.value.sql("entry"), parent.value.sql("entry"));
+        let (relation, is_shown) = (table.relation(), table.is_shown("entry"));
+        Ok(Some(format!(
+            "with recursive up (item, ancestor, height, passed) as (\
+             select {own}, {own}, 0, array[{own}] from {relation} as entry where {is_shown} union all \
+             select item, {parent}, height + 1, passed || {parent} from up \
+             join {relation} as entry on {own} = ancestor and {is_shown} where {parent} <> all (passed)\
+             ) select item, ancestor, height from up"
+        )))
+    }
+
+    /// The place of the column that an expression stands for.
+    fn column_of(&self, stage: &Stage, expression: &Expression) -> Result<usize> {
+        let names = &stage.rows.names;
+        let name = expression.path().filter(|path| path.len() == 1).map(|path| &path[0].text);
+        let named = name.and_then(|name| names.iter().position(|own| own.matches(name)));
+        let selected = stage.selected.iter().find(|it| it.0 == *expression).map(|it| it.1);
+        named.or(selected).ok_or_else(|| {
+            let mistake = expression.at.mistake("ИТОГИ needs the name of a selected field here");
+            mistake.suggesting(name.map_or("", String::as_str), names.iter().map(|it| &it.russian))
+        })
+    }
+
+    /// One row for each path of `rows`, with the path last.
+    fn total(&mut self, stage: &Stage, rows: &Rows) -> Result<Plan> {
+        let (id, values, scope) = self.over_result(rows, stage.selected, stage.totals.at)?;
+        let keys = stage.keys.iter().map(|&key| (Key::Path(id, key, Vec::new()), values[key].clone()));
+        let keys = keys.chain([(Key::Unnamed, values[values.len() - 1].clone())]).collect();
+        self.within(scope, |this| {
+            let mut keys = this.begin_grouping(keys, stage.totals.at)?;
+            this.scope().grouping.iter_mut().for_each(|grouping| grouping.is_lenient = true);
+            let mut values = vec![Value::null(Type::Null); rows.names.len()];
+            values.extend(keys.pop());
+            stage.keys.iter().zip(keys).for_each(|(&place, key)| values[place] = key);
+            for (field, alias) in &stage.totals.fields {
+                let named = match (alias, &*field.form) {
+                    (Some(alias), _) => Expression::new(alias.at, Form::Path(vec![alias.clone()])),
+                    (None, Form::Aggregate { argument: Some(argument), .. }) => argument.clone(),
+                    (None, _) => field.clone(),
+                };
+                let place = this.column_of(stage, &named)?;
+                let value = this.expression(field)?;
+                if place < rows.names.len() && !stage.keys.contains(&place) {
+                    values[place] = value;
+                }
+            }
+            let (grouping, from) = (this.scope().grouping.take(), this.relation(id, false)?);
+            let rest = grouping.map(|grouping| this.end_grouping(grouping, &format!(" from {from}")));
+            Ok(Plan { names: rows.names.clone(), values, rest: rest.transpose()?.unwrap_or_default() })
+        })
+    }
+}
