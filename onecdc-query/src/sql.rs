@@ -22,7 +22,11 @@ pub fn qualified(schema: &str, name: &str) -> String {
 /// Text, quoted so that `standard_conforming_strings` does not matter.
 pub fn literal(text: &str) -> String {
     let text = text.replace('\'', "''");
-    if text.contains('\\') { format!("E'{}'", text.replace('\\', "\\\\")) } else { format!("'{text}'") }
+    if text.contains('\\') {
+        format!("E'{}'", text.replace('\\', "\\\\"))
+    } else {
+        format!("'{text}'")
+    }
 }
 
 /// The type that holds such values, as PostgreSQL prints it.

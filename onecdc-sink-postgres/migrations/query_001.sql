@@ -36,3 +36,32 @@ begin
         message = format('%s would give a partial result, because %s', object, cause), hint = remedy;
 end
 $function$;
+
+-- Stands for a source that a union of sources cannot do without, and that has no such table yet.
+create function @.onecdc_require_table(source text, object text) returns boolean
+language plpgsql stable parallel safe as $function$
+begin
+    raise object_not_in_prerequisite_state using
+        message = format(
+            '%s would give a partial result, because it is not fully loaded in the source %s',
+            object, source
+        ),
+        hint = format('Run `onecdc load %s`.', object);
+end
+$function$;
+
+-- `to_char` is stable only for the formats that depend on a locale. Marts need an immutable one.
+create function @.onecdc_date_text(moment timestamp) returns text
+language sql immutable strict parallel safe
+as $function$ select pg_catalog.to_char(moment, 'DD.MM.YYYY HH24:MI:SS') $function$;
+
+-- When the object was last known to be current: by its load, its watcher, or the slowest node.
+create function @.onecdc_last_poll(object text) returns timestamptz
+language sql stable security definer set search_path = pg_catalog, pg_temp as $function$
+    select greatest(
+        last_full_load_dt,
+        (select polled_at from @.onecdc_watched_objects as watched where watched.object = $1),
+        (select min(polled_at) from @.onecdc_exchange_nodes where is_in_feed and exchange_name <> '')
+    )
+    from @.onecdc_metadata_objects where object_full_name = $1
+$function$;

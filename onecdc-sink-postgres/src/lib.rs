@@ -20,6 +20,7 @@ mod publication;
 mod queue;
 mod replica;
 mod schema;
+mod views;
 
 pub use compat::statements;
 pub use database::processes::ProcessStatus;
@@ -39,4 +40,5 @@ pub use replica::status::{NodeStatus, NotedError, ReplicaStatus, TableStatus, Wa
 #[doc(hidden)]
 pub use {
     imports::ImportJournal, imports::ImportTarget, inspector::Inspector, private::server_programs,
+    views::ViewSet,
 };

@@ -68,7 +68,13 @@ impl Installation {
             )
             .with_remedy(format!("First run `onecdc jobs cancel {}`", load.status.id.0)));
         }
-        replica.drop_object(plan).await
+        let dropped = Some((source.name().to_owned(), plan.object.clone()));
+        let outcome = match self.keep_views_without(dropped).await.into_iter().next() {
+            Some(error) => Err(error),
+            None => replica.drop_object(plan).await,
+        };
+        self.keep_views().await.iter().for_each(|error| tracing::warn!("{error}"));
+        outcome
     }
 
     /// One that fails shows that in `status`, and holds up no other.

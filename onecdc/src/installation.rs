@@ -90,6 +90,7 @@ impl Installation {
         let parts = self.parts();
         unless_stopped(stop, parts.adopt_rules()).await?;
         let mut report = parts.runtime.sync(options, stop).await;
+        report.errors.extend(stop.run_until_cancelled(self.keep_views()).await.unwrap_or_default());
         report.errors.extend(self.catch_up(stop).await);
         Ok(report)
     }

@@ -35,6 +35,7 @@ mod run;
 mod settings;
 mod settings_reload;
 mod signals;
+mod views;
 
 pub use bases::Base;
 pub use handlers::handler_fn;

@@ -72,6 +72,7 @@ impl Installation {
             stop.run_until_cancelled(pass_runtimes_on),
             Runtime::run_latest(runtimes.subscribe(), stop),
             self.run_handlers(stop),
+            stop.run_until_cancelled(self.follow_views()),
             inboxes,
             stop.run_until_cancelled(self.answer_reloads()),
         );

@@ -18,6 +18,9 @@ use crate::exit::Exit;
 pub(crate) struct Arguments {
     /// Only the objects that match, such as `Document_*`
     pattern: Option<Pattern>,
+    /// Print the stored tables and the views as a `sources.yml` for dbt
+    #[arg(long)]
+    dbt: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -46,6 +49,11 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         return drop_object::perform(arguments, context).await;
     }
     let list = async |installation: &Installation| {
+        if arguments.dbt {
+            let sources = installation.dbt_sources(arguments.pattern.as_ref()).await?;
+            context.output.print(&sources, String::clone);
+            return Ok(Exit::Done);
+        }
         let (mut exit, mut objects) = (Exit::Done, Vec::new());
         for replication in &installation.sources() {
             let listed = objects_of(replication)

@@ -25,7 +25,8 @@ impl Declared<'_> {
         let by_name: HashMap<_, _> = columns.iter().map(|it| (it.name.as_str(), it)).collect();
         let sibling = |stem: &str, end: &str| by_name.get(&*format!("{stem}{end}")).copied();
         let is_composite = |name: &str| {
-            let can_be = |it: &&onecdc_core::Column| it.kind == ColumnType::Text || name == "Recorder";
+            let can_be =
+                |it: &&onecdc_core::Column| it.kind == ColumnType::Text || name == "Recorder";
             sibling(name, "").filter(can_be).and(sibling(name, "_Type")).is_some()
         };
         let is_part = |name: &str| {
@@ -42,7 +43,9 @@ impl Declared<'_> {
             let without = |end| whole.strip_suffix(end).filter(|it| !by_name.contains_key(it));
             let (name, kind) = match column.kind {
                 _ if is_composite(whole) => (whole, FieldType::Composite),
-                _ if column.is_storage() => (without("_Base64Data").unwrap_or(whole), FieldType::Storage),
+                _ if column.is_storage() => {
+                    (without("_Base64Data").unwrap_or(whole), FieldType::Storage)
+                }
                 ColumnType::Uuid if whole.ends_with("_Key") => {
                     let target = column.target.clone().or_else(|| self.own_target(whole));
                     (without("_Key").unwrap_or(whole), FieldType::Reference(target))
@@ -56,11 +59,16 @@ impl Declared<'_> {
             };
             let is_key = self.table.key.contains(&at) || self.table.owner.contains(&at);
             let standard = self.class.standard_field(self.section, name);
-            let role = if standard.is_some() { Role::Standard } else { self.role(column, name, is_key) };
+            let role =
+                if standard.is_some() { Role::Standard } else { self.role(column, name, is_key) };
             let part = |end| sibling(whole, end).filter(|_| kind == FieldType::Composite);
             let (type_name, guid) = (part("_Type"), part("_Guid"));
-            let mut field =
-                Field::new(Name::new(standard.unwrap_or(name), name), kind, role, self.column(column));
+            let mut field = Field::new(
+                Name::new(standard.unwrap_or(name), name),
+                kind,
+                role,
+                self.column(column),
+            );
             field.type_name = type_name.map(|it| self.column(it));
             field.guid = guid.map(|it| self.column(it));
             let is_stored = field.columns().all(|column| column.exists);
@@ -71,7 +79,8 @@ impl Declared<'_> {
     }
 
     fn own_target(&self, column: &str) -> Option<String> {
-        let is_parent = column == "Parent_Key" && self.class.standard_field(self.section, "Parent").is_some();
+        let is_parent =
+            column == "Parent_Key" && self.class.standard_field(self.section, "Parent").is_some();
         let is_own = column == "Ref_Key" && self.class.has_references();
         (is_own || is_parent).then(|| self.object.name.clone())
     }
@@ -98,9 +107,12 @@ impl Declared<'_> {
         let is_listed = |name: &str| totals.clone().any(|it| it.position(name).is_some());
         let has_sides = self.class == Class::AccountingRegister;
         let stem = SIDES.iter().find_map(|side| name.strip_suffix(side.0)).filter(|_| has_sides);
-        let is_summed = |name: &str| ["Turnover", "Balance"].iter().any(|it| is_listed(&format!("{name}{it}")));
+        let is_summed =
+            |name: &str| ["Turnover", "Balance"].iter().any(|it| is_listed(&format!("{name}{it}")));
         let unsided = stem.map(|stem| column.name.replacen(name, stem, 1));
-        if column.kind.is_numeric() && (column.is_resource || is_summed(name) || stem.is_some_and(is_summed)) {
+        if column.kind.is_numeric()
+            && (column.is_resource || is_summed(name) || stem.is_some_and(is_summed))
+        {
             Role::Resource
         } else if is_listed(&column.name) || unsided.is_some_and(|it| is_listed(&it)) {
             Role::Dimension
@@ -114,7 +126,8 @@ impl Declared<'_> {
         let own: HashSet<_> = fields.iter().map(|field| field.name.english.clone()).collect();
         for Field { name, role, .. } in fields {
             if self.class == Class::AccountingRegister && *role != Role::Standard {
-                let is_paired = |stem: &&str| SIDES.iter().all(|it| own.contains(&format!("{stem}{}", it.0)));
+                let is_paired =
+                    |stem: &&str| SIDES.iter().all(|it| own.contains(&format!("{stem}{}", it.0)));
                 for (english, russian) in SIDES {
                     if let Some(stem) = name.english.strip_suffix(english).filter(is_paired) {
                         name.russian = format!("{stem}{russian}");

@@ -106,7 +106,16 @@ impl Column {
 impl Field {
     /// A field of one column that a subquery selects.
     pub fn new(name: Name, kind: FieldType, role: Role, value: Column) -> Self {
-        Self { name, kind, role, value, type_name: None, guid: None, is_key: false, is_stored: true }
+        Self {
+            name,
+            kind,
+            role,
+            value,
+            type_name: None,
+            guid: None,
+            is_key: false,
+            is_stored: true,
+        }
     }
 
     /// Its value, and then the type and the GUID of a composite.
@@ -125,6 +134,11 @@ impl Field {
             FieldType::Composite => Some(self.guid.as_ref().unwrap_or(&self.value)),
             _ => None,
         }
+    }
+
+    /// Whether it is a recorder, or the document of a journal's line, if it is a composite.
+    pub(crate) fn holds_document(&self) -> bool {
+        self.role == Role::Standard && matches!(&*self.name.english, "Recorder" | "Ref")
     }
 
     /// Whether the replica stores its empty value as null.

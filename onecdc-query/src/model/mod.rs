@@ -46,7 +46,8 @@ impl Model {
             for table in &object.tables {
                 let section = object.section_name(table).map(|name| class.section(name));
                 let found = stored.tables.get(&table.name);
-                let declared = Declared { class, object, table, section: section.as_ref(), stored: found };
+                let declared =
+                    Declared { class, object, table, section: section.as_ref(), stored: found };
                 let fields = declared.fields();
                 tables.push(Table {
                     class,
@@ -99,7 +100,9 @@ impl Model {
 
     /// The section with this name, in either language and in any case.
     pub fn section(&self, table: &Table, name: &str) -> Option<&Table> {
-        self.sections(table).iter().find(|it| it.section.as_ref().is_some_and(|it| it.matches(name)))
+        self.sections(table)
+            .iter()
+            .find(|it| it.section.as_ref().is_some_and(|it| it.matches(name)))
     }
 
     /// The published tables that a field can point at. A recorder is a document, and another
@@ -108,7 +111,7 @@ impl Model {
         match &field.kind {
             FieldType::Reference(Some(target)) => Vec::from_iter(self.object(target)),
             FieldType::Composite => {
-                let is_document = field.role == Role::Standard && matches!(&*field.name.english, "Recorder" | "Ref");
+                let is_document = field.holds_document();
                 let is_possible = |table: &&Table| {
                     table.section.is_none()
                         && table.class.has_references()
@@ -130,8 +133,11 @@ impl Model {
     pub fn excludes_member(&self, table: &Table, name: &str) -> bool {
         let (rules, own) = (self.metadata.rules(), &table.declared_name);
         let english = table.class.english_field(table.section.as_ref(), name).unwrap_or(name);
-        let is_excluded = |end| matches!(rules.treatment(own, &format!("{english}{end}"), false), Treatment::Excluded);
-        ["", "_Key"].into_iter().any(is_excluded) || rules.excludes(&table.object, &format!("{own}_{name}"))
+        let is_excluded = |end| {
+            matches!(rules.treatment(own, &format!("{english}{end}"), false), Treatment::Excluded)
+        };
+        ["", "_Key"].into_iter().any(is_excluded)
+            || rules.excludes(&table.object, &format!("{own}_{name}"))
     }
 
     pub(crate) fn declared(&self, table: &Table) -> Option<&Object> {
@@ -142,7 +148,9 @@ impl Model {
 /// Where `$metadata` does not link an account, its chart is the register's namesake or the only one.
 fn name_charts_of_accounts(tables: &mut [Table]) {
     let is_chart = |it: &&Table| it.class == Class::ChartOfAccounts && it.section.is_none();
-    let charts = Vec::from_iter(tables.iter().filter(is_chart).map(|it| (it.name.clone(), it.object.clone())));
+    let charts = Vec::from_iter(
+        tables.iter().filter(is_chart).map(|it| (it.name.clone(), it.object.clone())),
+    );
     for register in tables.iter_mut().filter(|it| it.class == Class::AccountingRegister) {
         let only = charts.first().filter(|_| charts.len() == 1);
         let chart = charts.iter().find(|chart| chart.0 == register.name).or(only);

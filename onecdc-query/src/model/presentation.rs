@@ -1,7 +1,7 @@
 //! How a reference is shown to people. It uses only immutable functions, as marts need.
 
 use super::{Class, Field, FieldType, Model, Table};
-use crate::sql::literal;
+use crate::sql::{literal, qualified};
 
 const TARGET: &str = "\"the target\"";
 
@@ -13,8 +13,9 @@ impl Table {
         let text = |name| field(name).map(|field| format!("{}::text", field.value.sql(alias)));
         if matches!(self.class, Class::Document | Class::BusinessProcess) {
             let number = text("Number").map(|number| format!("coalesce(' ' || {number}, '')"));
+            let date_text = qualified(&self.schema, "onecdc_date_text");
             let date = field("Date").filter(|date| date.kind == FieldType::Date);
-            let date = date.map(|date| format!("' от ' || {}", date_text(&date.value.sql(alias))));
+            let date = date.map(|date| format!("' от ' || {date_text}({})", date.value.sql(alias)));
             let parts = Vec::from_iter([literal(&self.name)].into_iter().chain(number).chain(date));
             let own = field("Ref").map_or("null".to_owned(), |own| own.value.sql(alias));
             return format!("case when {own} is not null then {} end", parts.join(" || "));
@@ -51,7 +52,9 @@ impl Model {
         let found = match &field.type_name {
             None => targets.next().map(|target| target.presentation_of(&reference)),
             Some(type_name) => {
-                let case = |it: &Table| format!(" when {} then {}", literal(&it.object), it.presentation_of(&reference));
+                let case = |it: &Table| {
+                    format!(" when {} then {}", literal(&it.object), it.presentation_of(&reference))
+                };
                 let cases = String::from_iter(targets.map(case));
                 (!cases.is_empty()).then(|| format!("case {}{cases} end", type_name.sql(alias)))
             }
@@ -71,11 +74,4 @@ impl Field {
             self.value.sql(alias)
         )
     }
-}
-
-fn date_text(date: &str) -> String {
-    let part = |unit, width| format!("lpad(date_part('{unit}', {date})::integer::text, {width}, '0')");
-    let day = [part("day", 2), part("month", 2), part("year", 4)].join(" || '.' || ");
-    let time = [part("hour", 2), part("minute", 2), part("second", 2)].join(" || ':' || ");
-    format!("{day} || ' ' || {time}")
 }

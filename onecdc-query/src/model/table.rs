@@ -118,7 +118,9 @@ impl Table {
     /// The condition that joins this table, as `alias`, to a reference to it.
     pub fn is_target(&self, alias: &str, reference: &str) -> String {
         match self.standard("Ref") {
-            Some(own) => format!("{} = {reference} and {}", own.value.sql(alias), self.is_shown(alias)),
+            Some(own) => {
+                format!("{} = {reference} and {}", own.value.sql(alias), self.is_shown(alias))
+            }
             None => "false".to_owned(),
         }
     }

@@ -29,11 +29,19 @@ pub(super) enum Amount {
 pub(super) enum Part {
     Whole,
     /// An expanded balance chooses its side at full detail, and any other after grouping.
-    Side { is_debit: bool, is_expanded: bool },
+    Side {
+        is_debit: bool,
+        is_expanded: bool,
+    },
 }
 
 /// The columns that `kind` makes of the resource `name`.
-pub(super) fn of(kind: VirtualKind, name: &Name, has_sides: bool, is_accounting: bool) -> Vec<(Name, Amount, Part)> {
+pub(super) fn of(
+    kind: VirtualKind,
+    name: &Name,
+    has_sides: bool,
+    is_accounting: bool,
+) -> Vec<(Name, Amount, Part)> {
     let balance = |amount, russian, english| {
         let name = name.followed_by(russian, english);
         let mut all = vec![(name.followed_by("Остаток", "Balance"), amount, Part::Whole)];
@@ -46,7 +54,8 @@ pub(super) fn of(kind: VirtualKind, name: &Name, has_sides: bool, is_accounting:
         }
         all
     };
-    let whole = |russian, english, amount| (name.followed_by(russian, english), amount, Part::Whole);
+    let whole =
+        |russian, english, amount| (name.followed_by(russian, english), amount, Part::Whole);
     let mut turnovers = vec![whole("Оборот", "Turnover", Amount::Net)];
     if has_sides && is_accounting {
         turnovers.push(whole("ОборотДт", "TurnoverDr", Amount::Plus));
@@ -63,7 +72,10 @@ pub(super) fn of(kind: VirtualKind, name: &Name, has_sides: bool, is_accounting:
         }
         VirtualKind::DrCrTurnovers => {
             let sided = SIDES.iter().find_map(|side| {
-                let stem = Name::new(name.russian.strip_suffix(side.1)?, name.english.strip_suffix(side.0)?);
+                let stem = Name::new(
+                    name.russian.strip_suffix(side.1)?,
+                    name.english.strip_suffix(side.0)?,
+                );
                 Some(stem.followed_by("Оборот", "Turnover").followed_by(side.1, side.0))
             });
             sided.map_or(turnovers, |name| vec![(name, Amount::Net, Part::Whole)])

@@ -34,6 +34,7 @@ pub struct VirtualTable<'a> {
     /// That a record is not before the start.
     is_inside: Option<String>,
     chart: Option<&'a Table>,
+    guard: Option<String>,
 }
 
 impl Model {
@@ -44,17 +45,21 @@ impl Model {
         let declared = self.declared(table).into_iter().flat_map(|it| &it.virtual_tables);
         // `exclude` may have taken the column that tells receipts from expenses.
         let lacks_sides = declared.clone().any(|it| it.name == "Balance") && !has("RecordType");
-        let has_accounts = has("AccountDr") && has("AccountCr") || has("Account") && has("RecordType");
+        let has_accounts =
+            has("AccountDr") && has("AccountCr") || has("Account") && has("RecordType");
         let is_offered = |kind: &VirtualKind| match (table.class, kind) {
             (Class::InformationRegister, VirtualKind::SliceLast | VirtualKind::SliceFirst) => {
                 table.standard("Period").is_some_and(|period| period.kind == FieldType::Date)
             }
             (Class::AccumulationRegister, VirtualKind::Turnovers) => has_totals && !lacks_sides,
-            (Class::AccumulationRegister, VirtualKind::Balance | VirtualKind::BalanceAndTurnovers) => {
-                has_totals && has("RecordType")
-            }
+            (
+                Class::AccumulationRegister,
+                VirtualKind::Balance | VirtualKind::BalanceAndTurnovers,
+            ) => has_totals && has("RecordType"),
             (Class::AccountingRegister, VirtualKind::SliceLast | VirtualKind::SliceFirst) => false,
-            (Class::AccountingRegister, VirtualKind::DrCrTurnovers) => has_totals && has_accounts && has("AccountDr"),
+            (Class::AccountingRegister, VirtualKind::DrCrTurnovers) => {
+                has_totals && has_accounts && has("AccountDr")
+            }
             (Class::AccountingRegister, _) => has_totals && has_accounts,
             _ => false,
         };
@@ -79,7 +84,8 @@ impl Model {
             let problem = format!("{register} has no virtual table {}", kind.russian());
             return Err(Error::new(Kind::NotFound, problem));
         }
-        let postings = (register.class == Class::AccountingRegister).then(|| Postings::new(self, register));
+        let postings =
+            (register.class == Class::AccountingRegister).then(|| Postings::new(self, register));
         let records = match &postings {
             Some(postings) => postings.records(kind, arguments, alias),
             None => Records::of(register, alias),
@@ -92,6 +98,7 @@ impl Model {
             fields: Vec::new(),
             measures: Vec::new(),
             is_inside: None,
+            guard: None,
             chart: postings.and_then(|postings| postings.chart),
         };
         table.bound(arguments);
@@ -114,12 +121,23 @@ impl<'a> VirtualTable<'a> {
 
     /// Whether it adds records up. If not, it returns them.
     pub fn has_totals(&self) -> bool {
-        !matches!(self.kind, VirtualKind::SliceLast | VirtualKind::SliceFirst | VirtualKind::RecordsWithExtDimensions)
+        !matches!(
+            self.kind,
+            VirtualKind::SliceLast
+                | VirtualKind::SliceFirst
+                | VirtualKind::RecordsWithExtDimensions
+        )
     }
 
     /// The tables that it may read, the register first.
     pub fn tables(&self) -> Vec<&'a Table> {
         [self.register].into_iter().chain(self.chart).chain(self.records.lookups.clone()).collect()
+    }
+
+    /// The same over whatever records the replica has, for a comparison with 1C.
+    #[must_use]
+    pub fn unguarded(self) -> Self {
+        Self { guard: None, ..self }
     }
 
     /// A `SELECT` with the columns of the requested fields and keys. When it runs, it raises an
@@ -128,7 +146,8 @@ impl<'a> VirtualTable<'a> {
         if self.has_totals() {
             return Totals::new(self, request).sql();
         }
-        let is_used = |field: &&Field| request.fields.iter().any(|it| it.value.name == field.value.name);
+        let is_used =
+            |field: &&Field| request.fields.iter().any(|it| it.value.name == field.value.name);
         let used = self.records.fields.iter().filter(is_used);
         let keys = used.flat_map(|field| Key::of(field, &self.alias)).chain(request.keys.clone());
         let columns = Vec::from_iter(keys.map(|key| key.selected())).join(", ");
@@ -145,13 +164,22 @@ impl<'a> VirtualTable<'a> {
         }
         let distinct = order.join(", ");
         let time = ["Period", "Recorder", "LineNumber"].map(|name| self.records.standard(name));
-        order.extend(time.into_iter().flatten().map(|it| format!("{} {direction}", it.value.sql(&self.alias))));
-        Ok(format!("select distinct on ({distinct}) {columns} {}{}", self.from(request), clause("order by", &order)))
+        order.extend(
+            time.into_iter()
+                .flatten()
+                .map(|it| format!("{} {direction}", it.value.sql(&self.alias))),
+        );
+        Ok(format!(
+            "select distinct on ({distinct}) {columns} {}{}",
+            self.from(request),
+            clause("order by", &order)
+        ))
     }
 
     fn from(&self, request: &Request) -> String {
         let own = request.condition.iter().map(|condition| format!("({condition})"));
-        let conditions = Vec::from_iter(self.records.conditions.iter().cloned().chain(own));
+        let conditions =
+            Vec::from_iter(self.guard.iter().chain(&self.records.conditions).cloned().chain(own));
         let (relation, alias, joins) = (&self.records.relation, &self.alias, &request.joins);
         format!("from {relation} as {alias} {joins} where {}", conditions.join(" and "))
     }
@@ -165,7 +193,9 @@ impl<'a> VirtualTable<'a> {
         let period = self.records.standard("Period").map(|period| period.value.sql(&self.alias));
         let period = period.unwrap_or_default();
         let compare = |date: &Option<String>, sign, none| {
-            date.as_ref().map(|date| format!("{period} {sign} coalesce(nullif({date}, {EMPTY_DATE}), '{none}')"))
+            date.as_ref().map(|date| {
+                format!("{period} {sign} coalesce(nullif({date}, {EMPTY_DATE}), '{none}')")
+            })
         };
         let (first, last) = match self.kind {
             VirtualKind::Balance => (&None, compare(moment, "<", "infinity")),
@@ -175,8 +205,10 @@ impl<'a> VirtualTable<'a> {
             _ => (start, compare(end, "<=", "infinity")),
         };
         self.is_inside = compare(start, ">=", "-infinity");
-        let guard = self.register.guard(first.as_deref());
-        self.records.conditions.extend([Some(guard), compare(first, ">=", "-infinity"), last].into_iter().flatten());
+        self.guard = Some(self.register.guard(first.as_deref()));
+        self.records
+            .conditions
+            .extend([compare(first, ">=", "-infinity"), last].into_iter().flatten());
     }
 
     fn list_fields(&mut self) {
@@ -187,12 +219,19 @@ impl<'a> VirtualTable<'a> {
         }
         let is_accounting = self.register.class == Class::AccountingRegister;
         let has_sides = self.records.is_plus.is_some();
-        let has_types = self.chart.and_then(|chart| chart.standard("Type")).is_some_and(|it| it.is_stored);
+        let has_types =
+            self.chart.and_then(|chart| chart.standard("Type")).is_some_and(|it| it.is_stored);
         for (at, resource) in self.records.with_role(Role::Resource).enumerate() {
-            for (name, amount, part) in measures::of(self.kind, &resource.name, has_sides, is_accounting) {
-                let column = Column::new(format!("total {}", self.measures.len()), ColumnType::Number);
+            for (name, amount, part) in
+                measures::of(self.kind, &resource.name, has_sides, is_accounting)
+            {
+                let column =
+                    Column::new(format!("total {}", self.measures.len()), ColumnType::Number);
                 let is_stored = resource.is_stored && (part == Part::Whole || has_types);
-                self.fields.push(Field { is_stored, ..Field::new(name, FieldType::Number, Role::Total, column) });
+                self.fields.push(Field {
+                    is_stored,
+                    ..Field::new(name, FieldType::Number, Role::Total, column)
+                });
                 self.measures.push(Measure { resource: at, amount, part });
             }
         }

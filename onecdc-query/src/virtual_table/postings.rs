@@ -30,6 +30,8 @@ struct Select {
     fields: Vec<Field>,
     columns: Vec<String>,
     joins: String,
+    /// What follows the condition that a posting is active.
+    condition: String,
 }
 
 impl Select {
@@ -52,7 +54,10 @@ impl Select {
     fn sql(&self, register: &Table) -> String {
         let (columns, table) = (self.columns.join(", "), register.relation());
         let is_active = register.is_active(POSTING);
-        format!("select {columns} from {table} as {POSTING}{} where {is_active}", self.joins)
+        format!(
+            "select {columns} from {table} as {POSTING}{} where {is_active}{}",
+            self.joins, self.condition
+        )
     }
 }
 
@@ -60,7 +65,9 @@ impl<'a> Postings<'a> {
     pub(super) fn new(model: &'a Model, register: &'a Table) -> Self {
         let declared = model.declared(register).into_iter().flat_map(|it| &it.virtual_tables);
         let has = |name: String| declared.clone().any(|table| table.position(&name).is_some());
-        let has_slot = |slot: &usize| ["Dr", ""].iter().any(|it| has(format!("ExtDimensionType{it}{slot}_Key")));
+        let has_slot = |slot: &usize| {
+            ["Dr", ""].iter().any(|it| has(format!("ExtDimensionType{it}{slot}_Key")))
+        };
         let account = register.standard("AccountDr").or(register.standard("Account"));
         let chart = account.and_then(|account| model.targets(account).pop());
         let has_column = register.fields.iter().any(|it| is_subconto(it) && it.is_stored);
@@ -68,10 +75,16 @@ impl<'a> Postings<'a> {
         Self { register, slots: (1..).take_while(has_slot).count(), chart, subconto }
     }
 
-    pub(super) fn records(&self, kind: VirtualKind, arguments: &Arguments, alias: &str) -> Records<'a> {
+    pub(super) fn records(
+        &self,
+        kind: VirtualKind,
+        arguments: &Arguments,
+        alias: &str,
+    ) -> Records<'a> {
         let has_pairs = self.register.standard("AccountDr").is_some();
         let sides = if has_pairs { &SIDES[..] } else { &[("", "")] };
-        let is_whole = matches!(kind, VirtualKind::DrCrTurnovers | VirtualKind::RecordsWithExtDimensions);
+        let is_whole =
+            matches!(kind, VirtualKind::DrCrTurnovers | VirtualKind::RecordsWithExtDimensions);
         let selects = if is_whole {
             vec![self.whole(sides, kind, arguments)]
         } else {
@@ -94,7 +107,8 @@ impl<'a> Postings<'a> {
         for field in self.register.fields.iter().filter(|field| !is_subconto(field)) {
             select.copy(field, field.name.clone());
         }
-        for (side, listed) in sides.iter().zip([&arguments.subconto, &arguments.opposite_subconto]) {
+        for (side, listed) in sides.iter().zip([&arguments.subconto, &arguments.opposite_subconto])
+        {
             let name = Name::new("Субконто", "ExtDimension").followed_by(side.1, side.0);
             self.add_subconto(&mut select, *side, &name, listed, kind);
         }
@@ -102,13 +116,21 @@ impl<'a> Postings<'a> {
     }
 
     /// A posting counts once for each of its sides.
-    fn side(&self, side: Side, opposite: Option<Side>, kind: VirtualKind, arguments: &Arguments) -> Select {
+    fn side(
+        &self,
+        side: Side,
+        opposite: Option<Side>,
+        kind: VirtualKind,
+        arguments: &Arguments,
+    ) -> Select {
         let mut select = Select::default();
         let is_used = |it: &&Field| it.role != Role::Attribute;
         let fields = self.register.fields.iter().filter(is_used);
         // Both sides must select in one order, which is that of the debit's fields.
         let stems = Vec::from_iter(fields.clone().filter_map(|field| self.stem(field, SIDES[0])));
-        for field in fields.filter(|field| SIDES.iter().all(|side| self.stem(field, *side).is_none())) {
+        for field in
+            fields.filter(|field| SIDES.iter().all(|side| self.stem(field, *side).is_none()))
+        {
             select.copy(field, field.name.clone());
         }
         for stem in &stems {
@@ -132,6 +154,10 @@ impl<'a> Postings<'a> {
             Some(written) => format!("{} = 'Debit'", written.value.sql(POSTING)),
             None => (side == SIDES[0]).to_string(),
         };
+        // A posting to an off-balance account has only one side.
+        if let Some(account) = self.sided(&Name::new("", "Account"), side) {
+            select.condition = format!(" and {} is not null", account.value.sql(POSTING));
+        }
         select.columns.push(format!("{is_debit} as {IS_DEBIT}"));
         select
     }
@@ -149,14 +175,24 @@ impl<'a> Postings<'a> {
     }
 
     /// The replica keeps subconto by their kind, and the chart says which kind has which place.
-    fn add_subconto(&self, select: &mut Select, side: Side, name: &Name, listed: &[String], kind: VirtualKind) {
-        let own = |english| self.sided(&Name::new("", english), side).map(|it| it.value.sql(POSTING));
+    fn add_subconto(
+        &self,
+        select: &mut Select,
+        side: Side,
+        name: &Name,
+        listed: &[String],
+        kind: VirtualKind,
+    ) {
+        let own =
+            |english| self.sided(&Name::new("", english), side).map(|it| it.value.sql(POSTING));
         let sources = self.subconto.zip(own("Account")).zip(own("ExtDimensions"));
         let slots = if listed.is_empty() { self.slots } else { listed.len() };
         for slot in 1..=slots {
-            let mut values = ["null::text", "null::text", "null::uuid", "null::uuid"].map(str::to_owned);
+            let mut values =
+                ["null::text", "null::text", "null::uuid", "null::uuid"].map(str::to_owned);
             if let Some((((lines, kinds), account), stored)) = &sources {
-                let [line, of_kind] = ["line", "kind"].map(|it| identifier(&format!("{it} {}{slot}", side.0)));
+                let [line, of_kind] =
+                    ["line", "kind"].map(|it| identifier(&format!("{it} {}{slot}", side.0)));
                 let of = |table: &Table, alias: &str, name| {
                     table.standard(name).map_or("null".to_owned(), |field| field.value.sql(alias))
                 };
@@ -172,11 +208,18 @@ impl<'a> Postings<'a> {
                     kinds.relation(),
                     kinds.is_target(&of_kind, &kind_key),
                 );
-                let mut key = format!("coalesce({}, {kind_key}::text)", of(kinds, &of_kind, "PredefinedDataName"));
+                let mut key = format!(
+                    "coalesce({}, {kind_key}::text)",
+                    of(kinds, &of_kind, "PredefinedDataName")
+                );
                 if matches!(kind, VirtualKind::Balance | VirtualKind::BalanceAndTurnovers) {
-                    key = format!("case when {} is not true then {key} end", of(lines, &line, "TurnoversOnly"));
+                    key = format!(
+                        "case when {} is not true then {key} end",
+                        of(lines, &line, "TurnoversOnly")
+                    );
                 }
-                let [value, type_name] = ["value", "type"].map(|it| format!("({stored}::jsonb -> {key} ->> '{it}')"));
+                let [value, type_name] =
+                    ["value", "type"].map(|it| format!("({stored}::jsonb -> {key} ->> '{it}')"));
                 let guid = format!(
                     "case when {type_name} <> 'String' and {value} ~ {GUID} \
                      then nullif({value}::uuid, {EMPTY_REFERENCE}) end"
@@ -190,12 +233,21 @@ impl<'a> Postings<'a> {
                 type_name: Some(column(ColumnType::Text)),
                 guid: Some(column(ColumnType::Uuid)),
                 is_stored,
-                ..Field::new(name.clone(), FieldType::Composite, Role::Dimension, column(ColumnType::Text))
+                ..Field::new(
+                    name.clone(),
+                    FieldType::Composite,
+                    Role::Dimension,
+                    column(ColumnType::Text),
+                )
             };
             select.add(field, values[..3].to_vec());
             if kind == VirtualKind::RecordsWithExtDimensions {
-                let name = Name::new(format!("Вид{name}"), name.english.replace("Dimension", "DimensionType"));
-                let target = FieldType::Reference(self.subconto.map(|(_, kinds)| kinds.object.clone()));
+                let name = Name::new(
+                    format!("Вид{name}"),
+                    name.english.replace("Dimension", "DimensionType"),
+                );
+                let target =
+                    FieldType::Reference(self.subconto.map(|(_, kinds)| kinds.object.clone()));
                 let field = Field::new(name, target, Role::Attribute, column(ColumnType::Uuid));
                 select.add(Field { is_stored, ..field }, values[3..].to_vec());
             }
@@ -212,8 +264,11 @@ fn subconto_tables<'a>(model: &'a Model, chart: &'a Table) -> Option<(&'a Table,
     let kind = lines.standard("ExtDimensionType").filter(|field| field.is_stored)?;
     // Where `$metadata` gives no link, the usual name.
     let mut named = model.tables().iter().filter(|it| {
-        it.class == Class::ChartOfCharacteristicTypes && it.section.is_none() && it.name.starts_with("ВидыСубконто")
+        it.class == Class::ChartOfCharacteristicTypes
+            && it.section.is_none()
+            && it.name.starts_with("ВидыСубконто")
     });
-    let kinds = model.targets(kind).pop().or_else(|| named.next().filter(|_| named.next().is_none()))?;
+    let kinds =
+        model.targets(kind).pop().or_else(|| named.next().filter(|_| named.next().is_none()))?;
     kinds.standard("PredefinedDataName").filter(|field| field.is_stored).map(|_| (lines, kinds))
 }

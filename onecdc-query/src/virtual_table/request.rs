@@ -36,7 +36,9 @@ impl VirtualKind {
 
     /// The kind with this name, in either language and in any case.
     pub fn find(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|it| crate::Name::new(it.russian(), format!("{it:?}")).matches(name))
+        Self::ALL
+            .into_iter()
+            .find(|it| crate::Name::new(it.russian(), format!("{it:?}")).matches(name))
     }
 
     /// As in `Остатки`.

@@ -26,8 +26,13 @@ pub(super) struct Totals<'a> {
 
 impl<'a> Totals<'a> {
     pub(super) fn new(table: &'a VirtualTable<'a>, request: &'a Request<'a>) -> Self {
-        let is_used = |field: &Field| request.fields.iter().any(|it| it.value.name == field.value.name);
-        let all = table.fields.iter().filter(|it| it.role == Role::Total).zip(table.measures.iter().copied());
+        let is_used =
+            |field: &Field| request.fields.iter().any(|it| it.value.name == field.value.name);
+        let all = table
+            .fields
+            .iter()
+            .filter(|it| it.role == Role::Total)
+            .zip(table.measures.iter().copied());
         let mut measures = Vec::from_iter(all.clone().filter(|it| is_used(it.0)));
         if measures.is_empty() {
             measures.extend(all.filter(|it| it.1.part == Part::Whole));
@@ -41,28 +46,42 @@ impl<'a> Totals<'a> {
             _ => &[Amount::Plus],
         };
         let resources = measures.iter().map(|it| it.1.resource).collect();
-        Self { table, request, measures, resources, keys: keys.chain(request.keys.clone()).collect(), sums }
+        Self {
+            table,
+            request,
+            measures,
+            resources,
+            keys: keys.chain(request.keys.clone()).collect(),
+            sums,
+        }
     }
 
     pub(super) fn sql(&self) -> Result<String> {
-        let is_expanded = self.measures.iter().any(|it| matches!(it.1.part, Part::Side { is_expanded: true, .. }));
+        let is_expanded = self
+            .measures
+            .iter()
+            .any(|it| matches!(it.1.part, Part::Side { is_expanded: true, .. }));
         let sums = match (self.is_running(), is_expanded) {
             (false, false) => self.grouped(&self.keys),
             (false, true) => self.expanded(),
             (true, false) => self.running(),
             (true, true) => {
                 let problem = "an expanded balance cannot be split by period";
-                return Err(Error::new(Kind::Config, problem).within(self.table.register.to_string()));
+                return Err(
+                    Error::new(Kind::Config, problem).within(self.table.register.to_string())
+                );
             }
         };
         let mut columns = passed(self.keys.iter().chain(&self.request.split));
-        let account = self.table.account().filter(|it| self.keys.iter().any(|key| key.name == it.value.name));
+        let account =
+            self.table.account().filter(|it| self.keys.iter().any(|key| key.name == it.value.name));
         for (field, measure) in &self.measures {
             let total = self.total(*measure, account.is_some());
             columns.push(format!("{total} as {}", identifier(&field.value.name)));
         }
         let has_sides = self.measures.iter().any(|it| it.1.part != Part::Whole);
-        let join = account.filter(|_| has_sides).map(|it| self.join_account(it)).unwrap_or_default();
+        let join =
+            account.filter(|_| has_sides).map(|it| self.join_account(it)).unwrap_or_default();
         let is_kept = self.is_kept(account.is_some());
         Ok(format!("select {} from ({sums}) as {SUMS}{join} where {is_kept}", columns.join(", ")))
     }
@@ -84,7 +103,10 @@ impl<'a> Totals<'a> {
             let before = request.edges.as_ref().and_then(|edges| edges.start.get(at));
             let before = before.map_or("null", String::as_str);
             let running = format!("case when {is_inside} then {} else {before} end", key.sql);
-            keys.push(Key { sql: if self.is_running() { running } else { key.sql.clone() }, name: key.name.clone() });
+            keys.push(Key {
+                sql: if self.is_running() { running } else { key.sql.clone() },
+                name: key.name.clone(),
+            });
         }
         let mut columns = Vec::from_iter(keys.iter().map(Key::selected));
         let resources = Vec::from_iter(table.records.with_role(Role::Resource));
@@ -92,12 +114,20 @@ impl<'a> Totals<'a> {
             let value = resources[at].value.sql(&table.alias);
             let is_plus = table.records.is_plus.as_deref().unwrap_or("true");
             let signed = format!("sum(case when {is_plus} then {value} else -{value} end)");
-            let side = if amount == Amount::Plus { is_plus.to_owned() } else { format!("not ({is_plus})") };
+            let side = if amount == Amount::Plus {
+                is_plus.to_owned()
+            } else {
+                format!("not ({is_plus})")
+            };
             let sum = match (table.kind, amount) {
                 (VirtualKind::Balance, _) => signed,
                 (_, Amount::Opening) => format!("{signed} filter (where not ({is_inside}))"),
-                (VirtualKind::BalanceAndTurnovers, _) => format!("sum({value}) filter (where {side} and {is_inside})"),
-                _ if table.records.is_plus.is_some() => format!("sum({value}) filter (where {side})"),
+                (VirtualKind::BalanceAndTurnovers, _) => {
+                    format!("sum({value}) filter (where {side} and {is_inside})")
+                }
+                _ if table.records.is_plus.is_some() => {
+                    format!("sum({value}) filter (where {side})")
+                }
                 _ => format!("sum({value})"),
             };
             columns.push(format!("coalesce({sum}, 0)::numeric as {}", sum_name(at, amount)));
@@ -139,7 +169,8 @@ impl<'a> Totals<'a> {
         for (at, amount) in self.each_sum() {
             let value = match amount {
                 Amount::Opening => {
-                    let (closing, net) = (self.amount(at, Amount::Closing), self.amount(at, Amount::Net));
+                    let (closing, net) =
+                        (self.amount(at, Amount::Closing), self.amount(at, Amount::Net));
                     format!("sum({closing}) over ({window}) - {net}")
                 }
                 _ => self.amount(at, amount),
@@ -153,13 +184,18 @@ impl<'a> Totals<'a> {
     fn with_end(&self, sums: &str, edges: &Edges) -> String {
         let mut columns = passed(&self.keys);
         for (at, key) in self.request.split.iter().enumerate() {
-            let (end, name) = (edges.end.get(at).map_or("null", String::as_str), identifier(&key.name));
-            columns.push(format!("case when edge.is_end then {end} else {SUMS}.{name} end as {name}"));
+            let (end, name) =
+                (edges.end.get(at).map_or("null", String::as_str), identifier(&key.name));
+            columns
+                .push(format!("case when edge.is_end then {end} else {SUMS}.{name} end as {name}"));
         }
         let groups = group_by(columns.len());
         for (at, amount) in self.each_sum() {
             let value = self.amount(at, amount);
-            columns.push(format!("sum(case when edge.is_end then 0 else {value} end) as {}", sum_name(at, amount)));
+            columns.push(format!(
+                "sum(case when edge.is_end then 0 else {value} end) as {}",
+                sum_name(at, amount)
+            ));
         }
         let edge = "(values (false), (true)) as edge (is_end)";
         format!("select {} from ({sums}) as {SUMS} cross join {edge}{groups}", columns.join(", "))
@@ -192,8 +228,12 @@ impl<'a> Totals<'a> {
         if !has_account {
             return by_sign;
         }
-        let of = |name| self.table.chart.and_then(|it| it.standard(name)).map(|it| it.value.sql(ACCOUNT));
-        let Some((own, kind)) = of("Ref").zip(of("Type")) else { return "null::numeric".to_owned() };
+        let of = |name| {
+            self.table.chart.and_then(|it| it.standard(name)).map(|it| it.value.sql(ACCOUNT))
+        };
+        let Some((own, kind)) = of("Ref").zip(of("Type")) else {
+            return "null::numeric".to_owned();
+        };
         format!(
             "case when {kind} = 'Active' then {balance} when {kind} = 'Passive' then 0 \
              when {own} is not null then {by_sign} end"
@@ -215,7 +255,8 @@ impl<'a> Totals<'a> {
             amounts.extend(sums.map(|(at, amount)| self.amount(at, amount)));
         }
         for (_, measure) in &self.measures {
-            let is_whole = |it: &(_, Measure)| it.1.part == Part::Whole && it.1.resource == measure.resource;
+            let is_whole =
+                |it: &(_, Measure)| it.1.part == Part::Whole && it.1.resource == measure.resource;
             // The whole balance decides for its sides, so that the chart is read only for them.
             let is_implied = match measure.part {
                 Part::Side { is_expanded: true, .. } => false,
@@ -225,7 +266,8 @@ impl<'a> Totals<'a> {
             };
             amounts.extend((!is_implied).then(|| self.total(*measure, has_account)));
         }
-        let is_nonzero = Vec::from_iter(amounts.iter().map(|amount| format!("{amount} is distinct from 0")));
+        let is_nonzero =
+            Vec::from_iter(amounts.iter().map(|amount| format!("{amount} is distinct from 0")));
         if is_nonzero.is_empty() { "false".to_owned() } else { is_nonzero.join(" or ") }
     }
 }

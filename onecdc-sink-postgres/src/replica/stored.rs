@@ -13,16 +13,22 @@ type Listed = (String, String, String, Vec<String>, Vec<String>, Vec<String>);
 impl Replica {
     /// The objects of `metadata` under 1C's names, tied to the tables that exist now.
     pub async fn model(&self, metadata: Arc<Metadata>) -> Result<Model> {
+        Ok(Model::new(metadata, &self.stored_tables().await?))
+    }
+
+    pub(crate) async fn stored_tables(&self) -> Result<Stored> {
         let listed = self.schema.rows::<Listed>(include_str!("stored.sql")).bind(self.schema());
         let mut stored = Stored { schema: self.schema().to_owned(), ..Stored::default() };
-        for (table, name, gone_on, declared, names, types) in listed.fetch_all(self.pool()).await.explain()? {
+        for (table, name, gone_on, declared, names, types) in
+            listed.fetch_all(self.pool()).await.explain()?
+        {
             let column = |((declared, name), kind): ((String, String), String)| {
                 Some((declared, StoredColumn { name, kind: column_type(&kind)? }))
             };
             let columns = declared.into_iter().zip(names).zip(types).filter_map(column).collect();
             stored.tables.insert(table, StoredTable { name, gone_on, columns });
         }
-        Ok(Model::new(metadata, &stored))
+        Ok(stored)
     }
 }
 

@@ -22,6 +22,7 @@ mod routines;
 mod schedule;
 mod source;
 pub(crate) mod values;
+mod views;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -38,6 +39,7 @@ use digests::Digests;
 pub(crate) use file::File;
 pub(crate) use outputs::Output;
 pub(crate) use source::SourceTable;
+pub(crate) use views::ViewSettings;
 
 /// The file that is read if none is named.
 pub const USUAL_FILE: &str = "onecdc.toml";
@@ -65,6 +67,10 @@ pub struct Settings {
     outputs: BTreeMap<Spanned<String>, outputs::OutputTable>,
     #[cfg(feature = "rabbitmq")]
     pub(crate) inboxes: BTreeMap<Spanned<String>, inbox::InboxTable>,
+    views: BTreeMap<Spanned<String>, views::ViewsTable>,
+    /// What `views` comes to.
+    #[serde(skip)]
+    pub(crate) view_sets: Vec<ViewSettings>,
     /// What the scheduled tables come to.
     #[serde(skip)]
     pub(crate) routines: Vec<routines::ScheduledRoutine>,
@@ -193,6 +199,7 @@ impl Settings {
         self.check_inboxes()?;
         #[cfg(feature = "clickhouse")]
         self.outputs.iter().for_each(|(name, output)| output.warn_of_unused(name.get_ref()));
+        self.view_sets = self.gather_views()?;
         self.routines = self.gather_routines()?;
         Ok(self)
     }
