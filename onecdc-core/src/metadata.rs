@@ -12,7 +12,11 @@ pub struct Metadata {
     by_name: HashMap<String, usize>,
     version: Version,
     rules: Rules,
+    enumerations: Arc<Enumerations>,
 }
+
+/// The members of each enumeration, by its name in lower case.
+type Enumerations = HashMap<String, Vec<String>>;
 
 /// One catalog, document type, register and so on.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -81,7 +85,28 @@ impl Metadata {
         let objects: Vec<_> =
             objects.into_iter().map(|object| Arc::new(Object { version, ..object })).collect();
         let by_name = objects.iter().map(|object| object.name.clone()).zip(0..).collect();
-        Self { objects, by_name, version, rules: Rules::default() }
+        Self { objects, by_name, version, rules: Rules::default(), enumerations: Arc::default() }
+    }
+
+    /// Adds the enumerations that the document declares, each with its members.
+    #[must_use]
+    pub fn with_enumerations(self, all: impl IntoIterator<Item = (String, Vec<String>)>) -> Self {
+        let all = all.into_iter().map(|(name, members)| (name.to_lowercase(), members));
+        Self { enumerations: Arc::new(all.collect()), ..self }
+    }
+
+    /// Takes the enumerations of another reading of the same document.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_enumerations_of(self, other: &Self) -> Self {
+        Self { enumerations: other.enumerations.clone(), ..self }
+    }
+
+    /// The members of the enumeration with this name, in any case. They are not in 1C's order.
+    pub fn enumeration(&self, name: &str) -> Option<&[String]> {
+        let name = name.to_lowercase();
+        let prefixed = || self.enumerations.get(&format!("enum_{name}"));
+        self.enumerations.get(&name).or_else(prefixed).map(Vec::as_slice)
     }
 
     /// Says which rules made these objects of the document.

@@ -11,6 +11,7 @@
 //! An `alias` is pasted into SQL as it is given: quote it if it needs that.
 
 mod dbt;
+pub mod language;
 mod model;
 pub mod sql;
 mod views;

@@ -20,6 +20,8 @@ pub(super) struct Edmx {
     /// For each association, the type at its end.
     pub(super) association_ends: HashMap<String, String>,
     pub(super) functions: Vec<Function>,
+    /// Names, each with its members.
+    pub(super) enumerations: Vec<(String, Vec<String>)>,
 }
 
 #[derive(Default)]
@@ -106,6 +108,12 @@ impl Edmx {
             ("ComplexType", _) => {
                 self.complex_types.push(named());
                 *open = Open::ComplexType;
+            }
+            ("EnumType", _) => self.enumerations.push((get("Name"), Vec::new())),
+            ("Member", _) => {
+                if let Some((_, members)) = self.enumerations.last_mut() {
+                    members.push(get("Name"));
+                }
             }
             ("Association", _) => *open = Open::Association(get("Name")),
             ("End", _) if get("Role") == "End" => {

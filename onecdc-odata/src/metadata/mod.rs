@@ -17,7 +17,9 @@ use crate::subconto;
 
 /// Understands a saved `$metadata` document.
 pub fn parse_metadata(document: &[u8]) -> Result<Metadata> {
-    Ok(Metadata::new(Version::of(document), classify::objects(&edmx::read(document)?)))
+    let edmx = edmx::read(document)?;
+    Ok(Metadata::new(Version::of(document), classify::objects(&edmx))
+        .with_enumerations(edmx.enumerations))
 }
 
 /// Likewise, but the bases of a chain run one configuration, so they share one copy.
@@ -30,12 +32,14 @@ pub(crate) fn parse_shared(document: &[u8], with_subconto: bool) -> Result<Arc<M
     if let Some(metadata) = parsed.get(&(version, with_subconto)).and_then(Weak::upgrade) {
         return Ok(metadata);
     }
-    let mut objects = classify::objects(&edmx::read(document)?);
+    let edmx = edmx::read(document)?;
+    let mut objects = classify::objects(&edmx);
     if with_subconto {
         objects.iter_mut().for_each(subconto::add_columns);
     }
     let rules = Rules { has_subconto: with_subconto, ..Rules::default() };
-    let metadata = Arc::new(Metadata::new(version, objects).with_rules(rules));
+    let metadata = Metadata::new(version, objects).with_enumerations(edmx.enumerations);
+    let metadata = Arc::new(metadata.with_rules(rules));
     parsed.retain(|_, metadata| metadata.strong_count() > 0);
     parsed.insert((version, with_subconto), Arc::downgrade(&metadata));
     Ok(metadata)

@@ -47,6 +47,11 @@ impl Position {
 }
 
 impl Mistake {
+    /// One that was found in the text of a parameter, at the place where the query uses that.
+    pub(super) fn moved(self, at: Position, parameter: &str) -> Self {
+        Self { at, message: format!("{parameter}: {}", self.message), ..self }
+    }
+
     /// Adds the one of `names` that is most like `wanted`.
     pub(super) fn suggesting<S: AsRef<str>>(
         mut self,
@@ -54,8 +59,7 @@ impl Mistake {
         names: impl IntoIterator<Item = S>,
     ) -> Self {
         let wanted: String = wanted.to_lowercase().chars().take(100).collect();
-        let distance =
-            |name: &S| strsim::osa_distance(&name.as_ref().to_lowercase(), &wanted);
+        let distance = |name: &S| strsim::osa_distance(&name.as_ref().to_lowercase(), &wanted);
         if let Some(nearest) = names.into_iter().min_by_key(distance) {
             self.message += &format!(". Did you mean {}?", nearest.as_ref());
         }

@@ -52,7 +52,8 @@ impl Masks {
                 by_object.insert(object.name.clone(), mask);
             }
         }
-        let visible = Arc::new(Metadata::new(published.version(), objects).with_rules(rules));
+        let visible = Metadata::new(published.version(), objects).with_enumerations_of(&published);
+        let visible = Arc::new(visible.with_rules(rules));
         Ok(Self { published, visible, by_object })
     }
 

@@ -58,8 +58,10 @@ impl Compiler<'_> {
             items.push(format!("{sql} as {}", identifier(&name.russian)));
             columns.push(Column::new(&name.russian, kind.column_type()));
         }
-        let with = Vec::from_iter(self.with.iter().map(|(name, sql)| format!("{name} as (\n{sql}\n)")));
-        let with = if with.is_empty() { String::new() } else { format!("with {}\n", with.join(", ")) };
+        let with =
+            Vec::from_iter(self.with.iter().map(|(name, sql)| format!("{name} as (\n{sql}\n)")));
+        let with =
+            if with.is_empty() { String::new() } else { format!("with {}\n", with.join(", ")) };
         let sql = format!("{with}select {}{}", items.join(",\n    "), result.rest);
         self.count_bytes(sql.len(), at)?;
         Ok(Compiled {

@@ -19,13 +19,20 @@ impl<'a> Compiler<'a> {
                 let values = self.alike([left, right])?;
                 self.case.matches(&values[0], &values[1])
             }
-            Form::In { value, set: Set::List(list), is_hierarchy: false } => format!("({})", self.in_list(value, list, true)?),
+            Form::In { value, set: Set::List(list), is_hierarchy: false } => {
+                format!("({})", self.in_list(value, list, true)?)
+            }
             _ => return self.typed(expression, &Type::Boolean),
         };
         self.count_bytes(sql.len(), expression.at).map(|()| sql)
     }
 
-    fn joined(&mut self, all: &[Expression], word: &str, one: fn(&mut Self, &Expression) -> Result<String>) -> Result<String> {
+    fn joined(
+        &mut self,
+        all: &[Expression],
+        word: &str,
+        one: fn(&mut Self, &Expression) -> Result<String>,
+    ) -> Result<String> {
         Ok(all.iter().map(|it| one(self, it)).collect::<Result<Vec<_>>>()?.join(word))
     }
 
@@ -89,19 +96,35 @@ impl<'a> Compiler<'a> {
         Ok(values)
     }
 
-    fn in_list(&mut self, value: &Expression, list: &[Expression], is_filter: bool) -> Result<String> {
+    fn in_list(
+        &mut self,
+        value: &Expression,
+        list: &[Expression],
+        is_filter: bool,
+    ) -> Result<String> {
         if let Form::Tuple(_) = *value.form {
             let values = self.tuple(value)?;
-            let [Expression { form, at }] = list else { return value.at.unsupported("a list of several values in each item") };
-            let Form::Parameter(name) = &**form else { return at.wrong("expected a query or a table parameter") };
-            let Some(rows) = self.table_parameter(name)? else { return Ok("null::boolean".to_owned()) };
+            let [Expression { form, at }] = list else {
+                return value.at.unsupported("a list of several values in each item");
+            };
+            let Form::Parameter(name) = &**form else {
+                return at.wrong("expected a query or a table parameter");
+            };
+            let Some(rows) = self.table_parameter(name)? else {
+                return Ok("null::boolean".to_owned());
+            };
             let plan = rows.plan(&self.new_alias());
             return self.in_rows(&values, plan, *at);
         }
-        let (at, mut value) = (value.at, match *value.form {
-            Form::Parameter(_) => self.alike([value, &list[0]]).or_else(|_| self.tuple(value))?.swap_remove(0),
-            _ => self.expression(value)?,
-        });
+        let (at, mut value) = (
+            value.at,
+            match *value.form {
+                Form::Parameter(_) => {
+                    self.alike([value, &list[0]]).or_else(|_| self.tuple(value))?.swap_remove(0)
+                }
+                _ => self.expression(value)?,
+            },
+        );
         let items = self.listed(list, &value.kind)?;
         if is_filter && items.iter().all(|item| item.empty == Empty::Never) {
             value.empty = Empty::AsItself;
@@ -116,7 +139,8 @@ impl<'a> Compiler<'a> {
                 None => lists.push((own, vec![other])),
             }
         }
-        let tests = Vec::from_iter(lists.iter().map(|(own, all)| format!("{own} in ({})", all.join(", "))));
+        let tests =
+            Vec::from_iter(lists.iter().map(|(own, all)| format!("{own} in ({})", all.join(", "))));
         Ok(if tests.is_empty() { "false::boolean".to_owned() } else { tests.join(" or ") })
     }
 
@@ -125,9 +149,14 @@ impl<'a> Compiler<'a> {
             return Ok("null::boolean".to_owned());
         }
         if values.len() != plan.values.len() {
-            return at.wrong(format!("{} values stand before В, and {} after it", values.len(), plan.values.len()));
+            return at.wrong(format!(
+                "{} values stand before В, and {} after it",
+                values.len(),
+                plan.values.len()
+            ));
         }
-        let pairs = values.iter().zip(&plan.values).flat_map(|(own, other)| self.case.pairs(own, other));
+        let pairs =
+            values.iter().zip(&plan.values).flat_map(|(own, other)| self.case.pairs(own, other));
         let (own, other): (Vec<_>, Vec<_>) = pairs.unzip();
         Ok(format!("({}) in (select {}{})", own.join(", "), other.join(", "), plan.rest))
     }
@@ -137,7 +166,8 @@ impl<'a> Compiler<'a> {
         let plans = match set {
             Set::Query(query) => vec![self.subquery(query)?],
             Set::List(list) => {
-                let plan = |item| Plan { names: Vec::new(), values: vec![item], rest: String::new() };
+                let plan =
+                    |item| Plan { names: Vec::new(), values: vec![item], rest: String::new() };
                 self.listed(list, &own.kind)?.into_iter().map(plan).collect()
             }
         };
@@ -154,7 +184,11 @@ impl<'a> Compiler<'a> {
         };
         let hierarchy = if own.kind == Type::Text { None } else { self.hierarchy(&kind, at)? };
         let Some((table, key, parent)) = hierarchy else { return self.in_rows(&[own], roots, at) };
-        let root = roots.values.swap_remove(0).narrowed(&kind).unwrap_or_else(|| Value::null(kind.clone()));
+        let root = roots
+            .values
+            .swap_remove(0)
+            .narrowed(&kind)
+            .unwrap_or_else(|| Value::null(kind.clone()));
         let tree = self.new_alias();
         let rest = format!(
             " from (with recursive {tree} (item) as (select {}{} union select {} from {tree} \
@@ -166,11 +200,23 @@ impl<'a> Compiler<'a> {
             parent.restored("entry"),
             table.is_shown("entry"),
         );
-        self.in_rows(&[own], Plan { names: Vec::new(), values: vec![Value::new(kind, format!("{tree}.item"))], rest }, at)
+        self.in_rows(
+            &[own],
+            Plan {
+                names: Vec::new(),
+                values: vec![Value::new(kind, format!("{tree}.item"))],
+                rest,
+            },
+            at,
+        )
     }
 
     /// The table of a type, with its key and its parent. `None` if it is flat.
-    pub(super) fn hierarchy(&mut self, kind: &Type, at: Position) -> Result<Option<(&'a Table, &'a Field, &'a Field)>> {
+    pub(super) fn hierarchy(
+        &mut self,
+        kind: &Type,
+        at: Position,
+    ) -> Result<Option<(&'a Table, &'a Field, &'a Field)>> {
         let Type::Reference(Some(object)) = kind else {
             return at.wrong(format!(
                 "a hierarchy needs a reference to one published object, and this is {kind}. Name the object with ВЫРАЗИТЬ"
@@ -179,7 +225,9 @@ impl<'a> Compiler<'a> {
         let table = self.target(object, at)?;
         let Some((key, parent)) = table.standard("Ref").zip(table.standard("Parent")) else {
             return match self.model.excludes_member(table, "Parent") {
-                true => at.wrong(format!("{table}.Родитель is not replicated: `exclude` leaves it out")),
+                true => {
+                    at.wrong(format!("{table}.Родитель is not replicated: `exclude` leaves it out"))
+                }
                 false => Ok(None),
             };
         };
@@ -190,6 +238,8 @@ impl<'a> Compiler<'a> {
 
 fn row_pair(pairs: Vec<(String, String)>) -> (String, String) {
     let (own, other): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
-    let row = |parts: Vec<String>| if parts.len() == 1 { parts.concat() } else { format!("({})", parts.join(", ")) };
+    let row = |parts: Vec<String>| {
+        if parts.len() == 1 { parts.concat() } else { format!("({})", parts.join(", ")) }
+    };
     (row(own), row(other))
 }

@@ -14,9 +14,17 @@ pub(super) const EMPTY_GUID: &str = "00000000-0000-0000-0000-000000000000";
 /// replica has them.
 type System = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
 const SYSTEM: [System; 3] = [
-    ("ВидДвиженияНакопления", "AccumulationRecordType", &[("Приход", "Receipt"), ("Расход", "Expense")]),
+    (
+        "ВидДвиженияНакопления",
+        "AccumulationRecordType",
+        &[("Приход", "Receipt"), ("Расход", "Expense")],
+    ),
     ("ВидДвиженияБухгалтерии", "AccountingRecordType", &[("Дебет", "Debit"), ("Кредит", "Credit")]),
-    ("ВидСчета", "AccountType", &[("Активный", "Active"), ("Пассивный", "Passive"), ("АктивноПассивный", "ActivePassive")]),
+    (
+        "ВидСчета",
+        "AccountType",
+        &[("Активный", "Active"), ("Пассивный", "Passive"), ("АктивноПассивный", "ActivePassive")],
+    ),
 ];
 
 /// `text` is the value as PostgreSQL reads it.
@@ -27,7 +35,11 @@ pub(super) fn literal_of(kind: Type, text: &str) -> Value {
 
 pub(super) fn constant(kind: Type, text: &str, sql: String) -> Value {
     let is_empty = text.trim_end_matches(' ').is_empty() || text == EMPTY_GUID;
-    let empty = if is_empty || !(kind.is_guid() || kind == Type::Text) { Empty::AsItself } else { Empty::Never };
+    let empty = if is_empty || !(kind.is_guid() || kind == Type::Text) {
+        Empty::AsItself
+    } else {
+        Empty::Never
+    };
     Value { known: Some(text.to_owned()), empty, ..Value::new(kind, sql) }
 }
 
@@ -44,10 +56,15 @@ impl Compiler<'_> {
     pub(super) fn predefined(&mut self, path: &[Name]) -> Result<Value> {
         let (first, name) = (&path[0], &path[path.len() - 1]);
         let is_named = |text: &str, name: &Name| text.to_lowercase() == name.key;
-        if let Some((.., members)) = SYSTEM.iter().find(|it| path.len() == 2 && (is_named(it.0, first) || is_named(it.1, first))) {
+        if let Some((.., members)) = SYSTEM
+            .iter()
+            .find(|it| path.len() == 2 && (is_named(it.0, first) || is_named(it.1, first)))
+        {
             let found = members.iter().find(|it| is_named(it.0, name) || is_named(it.1, name));
             let mistake = name.at.mistake(format!("{first} has no member {name}"));
-            return found.map(|it| member(it.1)).ok_or_else(|| mistake.suggesting(&name.text, members.iter().map(|it| it.0)));
+            return found
+                .map(|it| member(it.1))
+                .ok_or_else(|| mistake.suggesting(&name.text, members.iter().map(|it| it.0)));
         }
         let is_empty = name.word() == Some(Word::EmptyRef);
         match (path.len(), enumeration(path)) {
@@ -58,10 +75,13 @@ impl Compiler<'_> {
                 };
                 let mistake = name.at.mistake(format!("{first}.{owner} has no member {name}"));
                 let found = members.iter().find(|it| is_named(it, name));
-                return found.map(|it| member(it)).ok_or_else(|| mistake.suggesting(&name.text, members));
+                return found
+                    .map(|it| member(it))
+                    .ok_or_else(|| mistake.suggesting(&name.text, members));
             }
             (3, None) => {}
-            (4, None) if path[2].key == "точкамаршрута" || path[2].key == "routepoint" => {
+            (4, None) if path[2].key == "точкамаршрута" || path[2].key == "routepoint" =>
+            {
                 return first.at.unsupported("ЗНАЧЕНИЕ of a route point");
             }
             _ => return first.at.wrong("write ЗНАЧЕНИЕ like ЗНАЧЕНИЕ(Справочник.Склады.Главный)"),
@@ -70,18 +90,30 @@ impl Compiler<'_> {
         if is_empty {
             return Ok(literal_of(kind, EMPTY_GUID));
         }
-        let Some((key, field)) = table.standard("Ref").zip(table.standard("PredefinedDataName")) else {
+        let Some((key, field)) = table.standard("Ref").zip(table.standard("PredefinedDataName"))
+        else {
             return name.at.wrong(format!("{table} publishes no names of predefined items"));
         };
         self.require(table, Some(field), name.at)?;
-        let is_wanted = format!("{} = {}", self.case.lower(&field.value.sql("entry")), literal(&name.key));
-        let from = format!("from {} as entry where {is_wanted} and {}", table.relation(), table.is_shown("entry"));
-        let problem = format!("the replica of {table} has no predefined item {name}. Correct the name, or load the object");
+        let is_wanted =
+            format!("{} = {}", self.case.lower(&field.value.sql("entry")), literal(&name.key));
+        let from = format!(
+            "from {} as entry where {is_wanted} and {}",
+            table.relation(),
+            table.is_shown("entry")
+        );
+        let problem = format!(
+            "the replica of {table} has no predefined item {name}. Correct the name, or load the object"
+        );
         let sql = format!("select exists (select {from})");
         if self.preconditions.iter().all(|known| known.sql != sql) {
-            self.preconditions.push(Precondition { sql, error: name.at.not_replicated(problem).into() });
+            self.preconditions
+                .push(Precondition { sql, error: name.at.not_replicated(problem).into() });
         }
-        Ok(Value { empty: Empty::Never, ..Value::new(kind, format!("(select {} {from})", key.value.sql("entry"))) })
+        Ok(Value {
+            empty: Empty::Never,
+            ..Value::new(kind, format!("(select {} {from})", key.value.sql("entry")))
+        })
     }
 
     /// `Число`, `Справочник.Склады` and the like.
@@ -95,7 +127,9 @@ impl Compiler<'_> {
             ([_], Some(Word::Uuid)) => Ok(Type::Uuid),
             ([_, _], _) if enumeration(path).is_some() => Ok(Type::Text),
             ([_, _], _) => match self.object(path)? {
-                table if table.class.has_references() => Ok(Type::Reference(Some(table.object.clone()))),
+                table if table.class.has_references() => {
+                    Ok(Type::Reference(Some(table.object.clone())))
+                }
                 table => at.wrong(format!("nothing refers to {table}, so it is not a type")),
             },
             _ => {
@@ -111,7 +145,9 @@ impl Compiler<'_> {
             ([_], Some(Word::Null)) => Type::Null,
             ([_], Some(Word::Undefined)) => Type::Undefined,
             _ if enumeration(path).is_some() => {
-                return path[0].at.wrong("ТИП of an enumeration is not supported: the replica has its members as text");
+                return path[0].at.wrong(
+                    "ТИП of an enumeration is not supported: the replica has its members as text",
+                );
             }
             _ => self.named_type(path)?,
         };
@@ -128,9 +164,15 @@ impl Compiler<'_> {
             }
             (_, Some(name)) => {
                 let names = [name.key.clone(), format!("enum_{}", name.key)].map(|it| literal(&it));
-                format!("coalesce({} in ({}), false)", self.case.lower(&value.type_name()), names.join(", "))
+                format!(
+                    "coalesce({} in ({}), false)",
+                    self.case.lower(&value.type_name()),
+                    names.join(", ")
+                )
             }
-            _ => format!("coalesce({} = {}, false)", value.type_name(), literal(kind.stored_name())),
+            _ => {
+                format!("coalesce({} = {}, false)", value.type_name(), literal(kind.stored_name()))
+            }
         })
     }
 

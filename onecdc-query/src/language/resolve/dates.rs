@@ -33,8 +33,13 @@ fn ten_days(date: &str) -> String {
 
 pub(super) fn period_start(date: &str, unit: Word) -> String {
     match unit {
-        Word::HalfYear => format!("(date_trunc('year', {date}) + ({} - 1) / 6 * interval '6 months')", part("month", date)),
-        Word::TenDays => format!("(date_trunc('month', {date}) + {} * interval '10 days')", ten_days(date)),
+        Word::HalfYear => format!(
+            "(date_trunc('year', {date}) + ({} - 1) / 6 * interval '6 months')",
+            part("month", date)
+        ),
+        Word::TenDays => {
+            format!("(date_trunc('month', {date}) + {} * interval '10 days')", ten_days(date))
+        }
         _ => format!("date_trunc('{}', {date})", unit.spellings()[1].to_lowercase()),
     }
 }
@@ -78,35 +83,56 @@ fn unit(expression: &Expression) -> Result<(Word, &'static str)> {
 
 impl Compiler<'_> {
     /// `None` unless it is a function of dates with this many arguments.
-    pub(super) fn date_function(&mut self, function: Word, arguments: &[Expression], at: Position) -> Result<Option<Value>> {
+    pub(super) fn date_function(
+        &mut self,
+        function: Word,
+        arguments: &[Expression],
+        at: Position,
+    ) -> Result<Option<Value>> {
         let mut date = |place: usize| self.typed(&arguments[place], &Type::Date);
         let moment = |sql| Value::new(Type::Date, sql);
         Ok(Some(match (function, arguments) {
-            (Word::Year | Word::Quarter | Word::Month | Word::Day | Word::Hour | Word::Minute | Word::Second, [_]) => {
-                Value::number(part(&function.spellings()[1].to_lowercase(), &date(0)?))
-            }
+            (
+                Word::Year
+                | Word::Quarter
+                | Word::Month
+                | Word::Day
+                | Word::Hour
+                | Word::Minute
+                | Word::Second,
+                [_],
+            ) => Value::number(part(&function.spellings()[1].to_lowercase(), &date(0)?)),
             (Word::DayOfYear, [_]) => Value::number(part("doy", &date(0)?)),
             (Word::WeekDay, [_]) => Value::number(part("isodow", &date(0)?)),
             (Word::Week, [_]) => {
                 let date = date(0)?;
-                Value::number(format!("({} - {} + 13) / 7", part("doy", &date), part("isodow", &date)))
+                Value::number(format!(
+                    "({} - {} + 13) / 7",
+                    part("doy", &date),
+                    part("isodow", &date)
+                ))
             }
             (Word::BeginOfPeriod, [_, name]) => moment(period_start(&date(0)?, unit(name)?.0)),
             (Word::EndOfPeriod, [_, name]) => moment(period_end(&date(0)?, unit(name)?)),
             (Word::DateDiff, [_, _, name]) => {
                 let unit = unit(name)?.0;
-                let Some((from, to)) = boundaries(&date(0)?, unit).zip(boundaries(&date(1)?, unit)) else {
+                let Some((from, to)) = boundaries(&date(0)?, unit).zip(boundaries(&date(1)?, unit))
+                else {
                     return name.at.wrong("РАЗНОСТЬДАТ does not count weeks");
                 };
                 Value::number(format!("{to} - {from}"))
             }
             (Word::DateAdd, [_, name, count]) => {
                 let (date, (unit, length)) = (date(0)?, unit(name)?);
-                let is_cut = matches!(unit, Word::TenDays | Word::Quarter | Word::HalfYear | Word::Year);
-                let (whole, count) = (if is_cut { "trunc" } else { "round" }, self.typed(count, &Type::Number)?);
+                let is_cut =
+                    matches!(unit, Word::TenDays | Word::Quarter | Word::HalfYear | Word::Year);
+                let (whole, count) =
+                    (if is_cut { "trunc" } else { "round" }, self.typed(count, &Type::Number)?);
                 moment(format!("({date} + {whole}({count})::float8 * interval '{length}')"))
             }
-            (Word::DateTime, _) if (3..=6).contains(&arguments.len()) => self.date_literal(arguments, at)?,
+            (Word::DateTime, _) if (3..=6).contains(&arguments.len()) => {
+                self.date_literal(arguments, at)?
+            }
             _ => return Ok(None),
         }))
     }
@@ -118,12 +144,17 @@ impl Compiler<'_> {
             if value.kind == Type::Unknown {
                 return Ok(Value::null(Type::Date));
             }
-            let number = value.known.filter(|_| value.kind == Type::Number).and_then(|it| it.parse().ok());
-            *part = number.ok_or_else(|| argument.at.mistake("ДАТАВРЕМЯ takes only whole numbers"))?;
+            let number =
+                value.known.filter(|_| value.kind == Type::Number).and_then(|it| it.parse().ok());
+            *part =
+                number.ok_or_else(|| argument.at.mistake("ДАТАВРЕМЯ takes only whole numbers"))?;
         }
         let [year, month, day, hour, minute, second] = parts;
-        let date = NaiveDate::from_ymd_opt(year as i32, month, day).filter(|_| (1..=9999).contains(&year));
+        let date =
+            NaiveDate::from_ymd_opt(year as i32, month, day).filter(|_| (1..=9999).contains(&year));
         let moment = date.and_then(|date| date.and_hms_opt(hour, minute, second));
-        moment.map(|it| literal_of(Type::Date, &it.to_string())).ok_or_else(|| at.mistake("there is no such date"))
+        moment
+            .map(|it| literal_of(Type::Date, &it.to_string()))
+            .ok_or_else(|| at.mistake("there is no such date"))
     }
 }

@@ -4,11 +4,11 @@ use super::Compiler;
 use super::paths::ENUMERATION_ORDER;
 use super::plan::Plan;
 use super::source::{Source, computed_members};
+use crate::Table;
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Name, Word};
 use crate::language::value::{Choice, SourceId, Type, Value, raise};
 use crate::sql::{EMPTY_REFERENCE, literal};
-use crate::Table;
 
 const TARGET: &str = "target";
 
@@ -31,7 +31,9 @@ impl<'a> Compiler<'a> {
                      points at. Publish that object in OData, or name it with ВЫРАЗИТЬ"
                 ));
             }
-            Type::Text if ["порядок", "order"].contains(&name.key.as_str()) => return name.at.wrong(ENUMERATION_ORDER),
+            Type::Text if ["порядок", "order"].contains(&name.key.as_str()) => {
+                return name.at.wrong(ENUMERATION_ORDER);
+            }
             // A member of an enumeration.
             Type::Text if ["ссылка", "ref"].contains(&name.key.as_str()) => value,
             other => return name.at.wrong(format!("{other} has no field {name}")),
@@ -68,7 +70,9 @@ impl<'a> Compiler<'a> {
         at: Position,
         make: impl FnOnce(&mut Self, String) -> Result<(Source<'a>, String)>,
     ) -> Result<SourceId> {
-        if let Some(id) = reference.origin.and_then(|origin| self.sources[origin].joined.get(&purpose)) {
+        if let Some(id) =
+            reference.origin.and_then(|origin| self.sources[origin].joined.get(&purpose))
+        {
             return Ok(*id);
         }
         let alias = self.new_alias();
@@ -104,8 +108,10 @@ impl<'a> Compiler<'a> {
         for &table in &possible {
             let field = table.field(&name.text);
             let value = field.map(|field| Value::of_field(field, TARGET, None)).or_else(|| {
-                let is_computed = matches!(name.word(), Some(Word::Presentation | Word::PointInTime));
-                let computed = if is_computed { computed_members(table, TARGET, None) } else { Vec::new() };
+                let is_computed =
+                    matches!(name.word(), Some(Word::Presentation | Word::PointInTime));
+                let computed =
+                    if is_computed { computed_members(table, TARGET, None) } else { Vec::new() };
                 computed.into_iter().find(|it| it.name.matches(&name.text)).map(|it| it.value)
             });
             let is_readable = match &value {
@@ -121,33 +127,51 @@ impl<'a> Compiler<'a> {
             return Err(name.at.mistake(problem).suggesting(&name.text, fields));
         }
         let purpose = format!("{} {} {}", name.key, reference.type_name(), reference.reference());
-        let id = self.join_once(reference, purpose, name.at, |_, alias| Ok(union_of(found, reference, alias)))?;
+        let id = self.join_once(reference, purpose, name.at, |_, alias| {
+            Ok(union_of(found, reference, alias))
+        })?;
         let member = self.member(id, 0, name.at)?;
         let member = self.reached(reference, id, member);
 
         // Only the data tells which types occur, and NULL would be a wrong answer for these.
         let type_name = reference.type_name();
-        let is_unreadable = format!("{type_name} not in ({})", Vec::from_iter(readable.iter().map(|it| literal(it))).join(", "));
-        let problem = format!("{name} cannot be read, because it is not replicated for a value of the type ");
+        let is_unreadable = format!(
+            "{type_name} not in ({})",
+            Vec::from_iter(readable.iter().map(|it| literal(it))).join(", ")
+        );
+        let problem =
+            format!("{name} cannot be read, because it is not replicated for a value of the type ");
         let fails = format!(
             "case when {} <> {EMPTY_REFERENCE} and {is_unreadable} then {} end",
             reference.reference(),
             raise(&problem, &type_name)
         );
         let origin = member.origin;
-        Ok(Value { origin, ..member.map(|part| format!("case when {fails} then null else {part} end")) })
+        Ok(Value {
+            origin,
+            ..member.map(|part| format!("case when {fails} then null else {part} end"))
+        })
     }
 }
 
 /// The member, the type and the key of each table that can be read, and how to join them.
-fn union_of<'a>(found: Vec<(&Table, Value, bool)>, reference: &Value, alias: String) -> (Source<'a>, String) {
+fn union_of<'a>(
+    found: Vec<(&Table, Value, bool)>,
+    reference: &Value,
+    alias: String,
+) -> (Source<'a>, String) {
     let branch = |(table, value, _): &(&Table, Value, bool)| {
-        let own = table.standard("Ref").map_or("null::uuid".to_owned(), |own| own.value.sql(TARGET));
+        let own =
+            table.standard("Ref").map_or("null::uuid".to_owned(), |own| own.value.sql(TARGET));
         let type_name = Value::new(Type::Name, format!("{}::text", literal(&table.object)));
         Plan {
             names: vec![crate::Name::new("", "")],
             values: vec![value.clone(), type_name, Value::new(Type::Uuid, own)],
-            rest: format!(" from {} as {TARGET} where {}", table.relation(), table.is_shown(TARGET)),
+            rest: format!(
+                " from {} as {TARGET} where {}",
+                table.relation(),
+                table.is_shown(TARGET)
+            ),
         }
     };
     // The type is that of all tables, so that it does not change when one more is loaded.
@@ -156,7 +180,11 @@ fn union_of<'a>(found: Vec<(&Table, Value, bool)>, reference: &Value, alias: Str
     let none = Plan { rest: format!("{} and false", plans[0].rest), ..plans[0].clone() };
     let plans = Vec::from_iter(plans.into_iter().zip(&found).filter(|it| it.1.2).map(|it| it.0));
     let rows = Plan::union(if plans.is_empty() { vec![none] } else { plans });
-    let condition = format!("{alias}.c2 = {} and {alias}.c1 = {}", reference.reference(), reference.type_name());
+    let condition = format!(
+        "{alias}.c2 = {} and {alias}.c1 = {}",
+        reference.reference(),
+        reference.type_name()
+    );
     let mut source = Source::derived(&rows, format!("({})", rows.sql), alias, false);
     let is_present = format!("{}.c2 is not null", source.alias);
     source.members[0].value = rows.values_in(&source.alias, Some(&is_present)).swap_remove(0);

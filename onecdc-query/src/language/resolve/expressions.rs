@@ -11,9 +11,14 @@ impl Compiler<'_> {
     }
 
     /// A parameter is read as a value of the type `hint`.
-    pub(super) fn expression_like(&mut self, expression: &Expression, hint: &Type) -> Result<Value> {
+    pub(super) fn expression_like(
+        &mut self,
+        expression: &Expression,
+        hint: &Type,
+    ) -> Result<Value> {
         let scope = self.scope();
-        let selected = scope.selected.iter().find(|it| it.0 == *expression && scope.grouping.is_none());
+        let selected =
+            scope.selected.iter().find(|it| it.0 == *expression && scope.grouping.is_none());
         let value = match (selected.map(|it| it.1.clone()), &*expression.form) {
             (_, Form::Parameter(name)) => self.parameter(name, hint)?,
             (Some(value), _) => value,
@@ -37,13 +42,19 @@ impl Compiler<'_> {
     }
 
     /// Values that are compared or mixed. Parameters among them take the type of the others.
-    pub(super) fn alike<'q>(&mut self, all: impl IntoIterator<Item = &'q Expression>) -> Result<Vec<Value>> {
+    pub(super) fn alike<'q>(
+        &mut self,
+        all: impl IntoIterator<Item = &'q Expression>,
+    ) -> Result<Vec<Value>> {
         let all = Vec::from_iter(all);
         let is_parameter = |it: &Expression| matches!(*it.form, Form::Parameter(_));
-        let known = all.iter().map(|it| (!is_parameter(it)).then(|| self.expression(it)).transpose());
+        let known =
+            all.iter().map(|it| (!is_parameter(it)).then(|| self.expression(it)).transpose());
         let known = known.collect::<Result<Vec<_>>>()?;
         let hint = known.iter().flatten().fold(Type::Null, |kind, value| kind.with(&value.kind));
-        let complete = |(value, it): (Option<Value>, _)| value.map_or_else(|| self.expression_like(it, &hint), Ok);
+        let complete = |(value, it): (Option<Value>, _)| {
+            value.map_or_else(|| self.expression_like(it, &hint), Ok)
+        };
         known.into_iter().zip(all).map(complete).collect()
     }
 
@@ -52,18 +63,24 @@ impl Compiler<'_> {
         match &*expression.form {
             Form::Null => Ok(Value::null(Type::Null)),
             Form::Undefined => Ok(Value::undefined()),
-            Form::Boolean(value) => Ok(super::constants::literal_of(Type::Boolean, &value.to_string())),
+            Form::Boolean(value) => {
+                Ok(super::constants::literal_of(Type::Boolean, &value.to_string()))
+            }
             Form::Number(digits) => Ok(super::constants::literal_of(Type::Number, digits)),
             Form::Text(text) => Ok(super::constants::literal_of(Type::Text, text)),
             Form::Path(path) => self.path(path),
-            Form::Dots(value, names) => self.expression(value).and_then(|value| self.dots(value, names)),
+            Form::Dots(value, names) => {
+                self.expression(value).and_then(|value| self.dots(value, names))
+            }
             Form::Section(path, items) => self.nested_result(path, items),
             Form::Predefined(path) => self.predefined(path),
             Form::Type(path) => self.type_literal(path),
             Form::Cast(value, target, sizes) => self.cast(value, target, sizes),
             Form::Call(name, arguments) => self.call(name, arguments),
             Form::Aggregate { .. } => self.aggregate(expression),
-            Form::Case { subject, branches, otherwise } => self.case(subject.as_ref(), branches, otherwise.as_ref()),
+            Form::Case { subject, branches, otherwise } => {
+                self.case(subject.as_ref(), branches, otherwise.as_ref())
+            }
             Form::Negative(value) => {
                 let value = self.typed_value(value, &Type::Number)?;
                 Ok(Value::new(Type::Number, format!("(- {})", value.sql)))
@@ -76,17 +93,28 @@ impl Compiler<'_> {
         }
     }
 
-    fn case(&mut self, subject: Option<&Expression>, branches: &[(Expression, Expression)], otherwise: Option<&Expression>) -> Result<Value> {
+    fn case(
+        &mut self,
+        subject: Option<&Expression>,
+        branches: &[(Expression, Expression)],
+        otherwise: Option<&Expression>,
+    ) -> Result<Value> {
         let mut conditions = Vec::new();
         for (when, _) in branches {
             conditions.push(match subject {
-                Some(subject) => self.condition(&Expression::new(when.at, Form::Compare(subject.clone(), "=", when.clone())))?,
+                Some(subject) => self.condition(&Expression::new(
+                    when.at,
+                    Form::Compare(subject.clone(), "=", when.clone()),
+                ))?,
                 None => self.condition(when)?,
             });
         }
         let values = self.alike(branches.iter().map(|branch| &branch.1).chain(otherwise))?;
         Ok(Value::combined(values, |parts| {
-            let whens = conditions.iter().zip(&parts).map(|(when, then)| format!(" when {when} then {then}"));
+            let whens = conditions
+                .iter()
+                .zip(&parts)
+                .map(|(when, then)| format!(" when {when} then {then}"));
             let otherwise = parts.get(conditions.len()).map(|last| format!(" else {last}"));
             format!("case{} end", String::from_iter(whens.chain(otherwise)))
         }))
@@ -97,7 +125,10 @@ impl Compiler<'_> {
         let may_be_text = rest.iter().all(|(sign, _)| *sign == "+");
         let values = match may_be_text {
             true => self.alike(operands.iter().copied())?,
-            false => operands.iter().map(|it| self.expression_like(it, &Type::Number)).collect::<Result<_>>()?,
+            false => operands
+                .iter()
+                .map(|it| self.expression_like(it, &Type::Number))
+                .collect::<Result<_>>()?,
         };
         let is_text = |value: &Value| match &value.kind {
             Type::Composite(choice) => choice.allows(&Type::Text) && !choice.allows(&Type::Number),
@@ -106,19 +137,32 @@ impl Compiler<'_> {
         if values.iter().all(|value| value.kind.is_always_null()) {
             return Ok(Value::null(values.iter().fold(Type::Null, |kind, it| kind.with(&it.kind))));
         }
-        let kind = if may_be_text && values.iter().any(is_text) { Type::Text } else { Type::Number };
-        if may_be_text && values.iter().all(|it| it.kind == Type::Composite(crate::language::value::Choice::Any)) {
+        let kind =
+            if may_be_text && values.iter().any(is_text) { Type::Text } else { Type::Number };
+        if may_be_text
+            && values
+                .iter()
+                .all(|it| it.kind == Type::Composite(crate::language::value::Choice::Any))
+        {
             return first.at.wrong("these may be numbers or texts: say which with ВЫРАЗИТЬ");
         }
-        let typed = values.into_iter().zip(operands).map(|(value, it)| narrowed(value, &kind, it.at));
+        let typed =
+            values.into_iter().zip(operands).map(|(value, it)| narrowed(value, &kind, it.at));
         let values = typed.collect::<Result<Vec<_>>>()?;
         let mut sql = values[0].exact();
         for ((sign, _), value) in rest.iter().zip(&values[1..]) {
             sql += &format!(" {} {}", if kind == Type::Text { "||" } else { sign }, value.exact());
         }
         let is_quotient = rest.iter().any(|(sign, _)| *sign == "/");
-        let known = values.iter().map(|it| it.known.as_deref()).collect::<Option<String>>().filter(|_| kind == Type::Text);
-        Ok(Value { known, ..Value::new(kind, format!("{}({sql})", if is_quotient { "trim_scale" } else { "" })) })
+        let known = values
+            .iter()
+            .map(|it| it.known.as_deref())
+            .collect::<Option<String>>()
+            .filter(|_| kind == Type::Text);
+        Ok(Value {
+            known,
+            ..Value::new(kind, format!("{}({sql})", if is_quotient { "trim_scale" } else { "" }))
+        })
     }
 
     fn cast(&mut self, value: &Expression, target: &[Name], sizes: &[u64]) -> Result<Value> {
@@ -127,15 +171,22 @@ impl Compiler<'_> {
         let own = value.kind.clone();
         let value = match value.narrowed(&kind) {
             Some(value) => value,
-            None if matches!(own, Type::Composite(_) | Type::Undefined) || own.is_guid() && kind.is_guid() => Value::null(kind.clone()),
+            None if matches!(own, Type::Composite(_) | Type::Undefined)
+                || own.is_guid() && kind.is_guid() =>
+            {
+                Value::null(kind.clone())
+            }
             None => return at.wrong(format!("ВЫРАЗИТЬ does not turn {own} into {kind}")),
         };
-        let rounded = |digits: u64| Value::new(Type::Number, format!("round({}, {digits})", value.sql));
+        let rounded =
+            |digits: u64| Value::new(Type::Number, format!("round({}, {digits})", value.sql));
         match (&kind, sizes) {
             (_, []) | (Type::Text, [0]) => Ok(value),
             (Type::Number, [_]) => Ok(rounded(0)),
             (Type::Number, [_, digits @ 0..=38]) => Ok(rounded(*digits)),
-            (Type::Text, [length @ 1..=1_000_000]) => Ok(Value::new(Type::Text, format!("left({}, {length})", value.exact()))),
+            (Type::Text, [length @ 1..=1_000_000]) => {
+                Ok(Value::new(Type::Text, format!("left({}, {length})", value.exact())))
+            }
             _ => at.wrong(format!("{kind} cannot have this length or precision")),
         }
     }

@@ -42,8 +42,13 @@ fn is_optional_left(join: &Join) -> bool {
 
 impl<'a> Compiler<'a> {
     /// `is_optional` says that an outer join may find no row of it.
-    pub(super) fn declare<'q>(&mut self, joined: &'q Joined, is_optional: bool) -> Result<Tree<'q>> {
-        let is_optional_from = |first: usize| is_optional || joined.joins[first..].iter().any(is_optional_left);
+    pub(super) fn declare<'q>(
+        &mut self,
+        joined: &'q Joined,
+        is_optional: bool,
+    ) -> Result<Tree<'q>> {
+        let is_optional_from =
+            |first: usize| is_optional || joined.joins[first..].iter().any(is_optional_left);
         let (mut source, at) = self.table(&joined.table, is_optional_from(0))?;
         if let Some(alias) = &joined.alias {
             source.names = vec![vec![alias.clone()]];
@@ -55,13 +60,18 @@ impl<'a> Compiler<'a> {
         let mut tree = Tree { source: self.add_source(source, at)?, joins: Vec::new() };
         self.scope().sources.push(tree.source);
         for (place, join) in joined.joins.iter().enumerate() {
-            let is_optional = is_optional_from(place + 1) || matches!(join.kind, JoinKind::Left | JoinKind::Full);
+            let is_optional =
+                is_optional_from(place + 1) || matches!(join.kind, JoinKind::Left | JoinKind::Full);
             tree.joins.push((join, self.declare(&join.right, is_optional)?));
         }
         Ok(tree)
     }
 
-    fn table(&mut self, table: &syntax::Table, is_optional: bool) -> Result<(Source<'a>, Position)> {
+    fn table(
+        &mut self,
+        table: &syntax::Table,
+        is_optional: bool,
+    ) -> Result<(Source<'a>, Position)> {
         let alias = self.new_alias();
         let (mut source, path) = match table {
             syntax::Table::Nested(query) => {
@@ -71,23 +81,36 @@ impl<'a> Compiler<'a> {
             }
             syntax::Table::Parameter(name) => {
                 let source = match self.table_parameter(name)? {
-                    Some(rows) => Source::derived(&rows, format!("({})", rows.sql), alias, is_optional),
+                    Some(rows) => {
+                        Source::derived(&rows, format!("({})", rows.sql), alias, is_optional)
+                    }
                     None => Source::new(alias, String::new(), Body::Unknown, is_optional),
                 };
                 (Source { title: format!("&{name}"), ..source }, std::slice::from_ref(name))
             }
-            syntax::Table::Named(path, arguments) => (self.named(path, arguments, alias, is_optional)?, &path[..]),
+            syntax::Table::Named(path, arguments) => {
+                (self.named(path, arguments, alias, is_optional)?, &path[..])
+            }
         };
         source.names = vec![path.to_vec()];
         Ok((source, path[0].at))
     }
 
-    fn named(&mut self, path: &[Name], arguments: &[Argument], alias: String, is_optional: bool) -> Result<Source<'a>> {
+    fn named(
+        &mut self,
+        path: &[Name],
+        arguments: &[Argument],
+        alias: String,
+        is_optional: bool,
+    ) -> Result<Source<'a>> {
         let (at, title) = (path[0].at, dotted(path));
         let source = if let Some((name, rows)) = self.temporary_tables.get(&title.to_lowercase()) {
             Source { title, ..Source::derived(rows, name.clone(), alias, is_optional) }
         } else if let Some(rows) = self.enumeration_table(path)? {
-            Source { title, ..Source::derived(&rows, format!("({})", rows.sql), alias, is_optional) }
+            Source {
+                title,
+                ..Source::derived(&rows, format!("({})", rows.sql), alias, is_optional)
+            }
         } else if let [name] = path {
             if ["константы", "constants"].contains(&name.key.as_str()) {
                 return at.wrong("the table Константы is not supported: read each Константа.Имя");
@@ -99,7 +122,9 @@ impl<'a> Compiler<'a> {
                 [] => object,
                 [part] if let Some(section) = self.model.section(object, &part.text) => section,
                 [part] if let Some(kind) = VirtualKind::find(&part.text) => {
-                    return self.apart(|this| this.virtual_table(object, kind, arguments, at, alias, is_optional));
+                    return self.apart(|this| {
+                        this.virtual_table(object, kind, arguments, at, alias, is_optional)
+                    });
                 }
                 [part, ..] => return self.no_such_part(object, part),
             };
@@ -115,20 +140,32 @@ impl<'a> Compiler<'a> {
     /// The object that the first two names of `path` mean.
     pub(super) fn object(&self, path: &[Name]) -> Result<&'a Table> {
         const NOT_PUBLISHED: [&str; 6] = [
-            "критерийотбора", "filtercriterion", "последовательность", "sequence",
-            "внешнийисточникданных", "externaldatasource",
+            "критерийотбора",
+            "filtercriterion",
+            "последовательность",
+            "sequence",
+            "внешнийисточникданных",
+            "externaldatasource",
         ];
         let first = &path[0];
         let Some(class) = Class::find(&first.text) else {
             if NOT_PUBLISHED.contains(&first.key.as_str()) {
-                return first.at.wrong(format!("{first} is not supported: OData does not publish it"));
+                return first
+                    .at
+                    .wrong(format!("{first} is not supported: OData does not publish it"));
             }
             let classes = Class::ALL.iter().flat_map(|class| [class.russian(), class.english()]);
-            return Err(first.at.mistake(format!("{first} is no class of objects")).suggesting(&first.text, classes));
+            return Err(first
+                .at
+                .mistake(format!("{first} is no class of objects"))
+                .suggesting(&first.text, classes));
         };
-        let Some(name) = path.get(1) else { return first.at.wrong(format!("an object's name must follow {first}")) };
+        let Some(name) = path.get(1) else {
+            return first.at.wrong(format!("an object's name must follow {first}"));
+        };
         self.model.find(class, &name.text).ok_or_else(|| {
-            let tables = self.model.tables().iter().filter(|it| it.class == class && it.section.is_none());
+            let tables =
+                self.model.tables().iter().filter(|it| it.class == class && it.section.is_none());
             let problem = match self.model.excludes_object(class, &name.text) {
                 true => "is not replicated: `include` or `exclude` leaves it out",
                 false => "is not published in OData",
@@ -140,16 +177,29 @@ impl<'a> Compiler<'a> {
 
     fn no_such_part<T>(&self, object: &Table, part: &Name) -> Result<T> {
         const NOT_PUBLISHED: [&str; 14] = [
-            "изменения", "changes", "субконто", "extdimensions", "точки", "points",
-            "задачипоисполнителю", "tasksbyperformer", "данныеграфика", "scheduledata",
-            "фактическийпериоддействия", "actualactionperiod", "границы", "boundaries",
+            "изменения",
+            "changes",
+            "субконто",
+            "extdimensions",
+            "точки",
+            "points",
+            "задачипоисполнителю",
+            "tasksbyperformer",
+            "данныеграфика",
+            "scheduledata",
+            "фактическийпериоддействия",
+            "actualactionperiod",
+            "границы",
+            "boundaries",
         ];
         let is_base = object.class == Class::CalculationRegister;
         if is_base || NOT_PUBLISHED.contains(&part.key.as_str()) {
             return part.at.unsupported(format!("the table {object}.{part}"));
         }
         if self.model.excludes_member(object, &part.text) {
-            return part.at.wrong(format!("{object}.{part} is not replicated: `exclude` leaves it out"));
+            return part
+                .at
+                .wrong(format!("{object}.{part} is not replicated: `exclude` leaves it out"));
         }
         let sections = self.model.sections(object).iter().filter_map(|it| it.section.as_ref());
         let kinds = self.model.virtual_kinds(object).into_iter().map(|kind| kind.russian());
@@ -158,19 +208,28 @@ impl<'a> Compiler<'a> {
     }
 
     /// ` from … where …`, once every other part of the query is compiled.
-    pub(super) fn write_from(&mut self, trees: &[Tree], mut conditions: Vec<String>) -> Result<String> {
+    pub(super) fn write_from(
+        &mut self,
+        trees: &[Tree],
+        mut conditions: Vec<String>,
+    ) -> Result<String> {
         // An item with these joins needs brackets, and cannot see the items before it.
         let is_closed = |tree: &Tree| tree.has(JoinKind::Right) || tree.has(JoinKind::Full);
         let mut resolved = Vec::new();
         for (place, tree) in trees.iter().enumerate().rev() {
-            let earlier = trees[..place].iter().filter(|_| !is_closed(tree)).flat_map(Tree::sources);
+            let earlier =
+                trees[..place].iter().filter(|_| !is_closed(tree)).flat_map(Tree::sources);
             resolved.insert(0, self.resolve_joins(tree, earlier.collect())?);
         }
         let mut items = Vec::new();
         for (tree, resolved) in trees.iter().zip(&resolved) {
             let written = self.write_joins(resolved, tree.has(JoinKind::Full))?;
             conditions.extend(written.conditions);
-            items.push(if is_closed(tree) && resolved.has_joins() && trees.len() > 1 { format!("({})", written.sql) } else { written.sql });
+            items.push(if is_closed(tree) && resolved.has_joins() && trees.len() > 1 {
+                format!("({})", written.sql)
+            } else {
+                written.sql
+            });
         }
         let mut sql = String::new();
         if !items.is_empty() {
@@ -186,11 +245,13 @@ impl<'a> Compiler<'a> {
     fn resolve_joins(&mut self, tree: &Tree, earlier: Vec<SourceId>) -> Result<Resolved> {
         let mut joins = Vec::new();
         for (place, (join, right)) in tree.joins.iter().enumerate().rev() {
-            if join.is_braced && right.sources().iter().all(|id| self.sources[*id].used.is_empty()) {
+            if join.is_braced && right.sources().iter().all(|id| self.sources[*id].used.is_empty())
+            {
                 continue;
             }
             let joined = tree.joins[..=place].iter().flat_map(|it| it.1.sources());
-            self.scope().sources = earlier.iter().copied().chain([tree.source]).chain(joined).collect();
+            self.scope().sources =
+                earlier.iter().copied().chain([tree.source]).chain(joined).collect();
             let condition = self.condition(&join.condition)?;
             joins.insert(0, (join.kind, condition, self.resolve_joins(right, Vec::new())?));
         }

@@ -35,14 +35,22 @@ impl Compiler<'_> {
         let usage = USAGE.iter().find(|it| name.word().is_some_and(|word| it.0.contains(&word)));
         let (function, usage) = match (name.word(), usage) {
             (Some(function), Some((_, usage))) => (function, usage),
-            (Some(Word::RecordNumber), _) => return at.wrong("АВТОНОМЕРЗАПИСИ() can only be selected as a field"),
-            (Some(word @ (Word::StoredDataSize | Word::GroupedBy)), _) => return at.unsupported(word),
+            (Some(Word::RecordNumber), _) => {
+                return at.wrong("АВТОНОМЕРЗАПИСИ() can only be selected as a field");
+            }
+            (Some(word @ (Word::StoredDataSize | Word::GroupedBy)), _) => {
+                return at.unsupported(word);
+            }
             _ => {
                 let functions = USAGE.iter().flat_map(|it| it.0).flat_map(|word| word.spellings());
-                return Err(at.mistake(format!("there is no function {name}")).suggesting(&name.text, functions));
+                return Err(at
+                    .mistake(format!("there is no function {name}"))
+                    .suggesting(&name.text, functions));
             }
         };
-        for family in [Self::date_function, Self::text_function, Self::number_function, Self::value_function] {
+        for family in
+            [Self::date_function, Self::text_function, Self::number_function, Self::value_function]
+        {
             if let Some(value) = family(self, function, arguments, at)? {
                 return Ok(value);
             }
@@ -56,12 +64,19 @@ impl Compiler<'_> {
         Ok(format!("numeric_larger(trunc({number}), 0)::integer"))
     }
 
-    fn text_function(&mut self, function: Word, arguments: &[Expression], _: Position) -> Result<Option<Value>> {
+    fn text_function(
+        &mut self,
+        function: Word,
+        arguments: &[Expression],
+        _: Position,
+    ) -> Result<Option<Value>> {
         const SPACES: &str = "E' \\t\\n\\r\\f\u{a0}'";
         let case = self.case;
         let mut text = |place: usize| self.typed(&arguments[place], &Type::Text);
         let sql = match (function, arguments) {
-            (Word::StringLength, [_]) => return Ok(Some(Value::number(format!("length({})", text(0)?)))),
+            (Word::StringLength, [_]) => {
+                return Ok(Some(Value::number(format!("length({})", text(0)?))));
+            }
             (Word::Find, [_, _]) => {
                 let place = format!("strpos({}, {})", case.lower(&text(0)?), case.lower(&text(1)?));
                 return Ok(Some(Value::number(place)));
@@ -71,16 +86,29 @@ impl Compiler<'_> {
             (Word::TrimAll, [_]) => format!("btrim({}, {SPACES})", text(0)?),
             (Word::Upper, [_]) => case.upper(&text(0)?),
             (Word::Lower, [_]) => case.lower(&text(0)?),
-            (Word::LeftPart | Word::Left, [_, length]) => format!("left({}, {})", text(0)?, self.count(length)?),
-            (Word::RightPart | Word::Right, [_, length]) => format!("right({}, {})", text(0)?, self.count(length)?),
-            (Word::Substring, [_, start, length]) => format!("substr({}, {}, {})", text(0)?, self.count(start)?, self.count(length)?),
-            (Word::Replace, [_, _, _]) => format!("replace({}, {}, {})", text(0)?, text(1)?, text(2)?),
+            (Word::LeftPart | Word::Left, [_, length]) => {
+                format!("left({}, {})", text(0)?, self.count(length)?)
+            }
+            (Word::RightPart | Word::Right, [_, length]) => {
+                format!("right({}, {})", text(0)?, self.count(length)?)
+            }
+            (Word::Substring, [_, start, length]) => {
+                format!("substr({}, {}, {})", text(0)?, self.count(start)?, self.count(length)?)
+            }
+            (Word::Replace, [_, _, _]) => {
+                format!("replace({}, {}, {})", text(0)?, text(1)?, text(2)?)
+            }
             _ => return Ok(None),
         };
         Ok(Some(Value::new(Type::Text, sql)))
     }
 
-    fn number_function(&mut self, function: Word, arguments: &[Expression], _: Position) -> Result<Option<Value>> {
+    fn number_function(
+        &mut self,
+        function: Word,
+        arguments: &[Expression],
+        _: Position,
+    ) -> Result<Option<Value>> {
         let mut number = |place: usize| self.typed(&arguments[place], &Type::Number);
         let name = format!("{function:?}").to_lowercase();
         Ok(Some(Value::number(match (function, arguments.len()) {
@@ -89,7 +117,9 @@ impl Compiler<'_> {
             (Word::Round, 2) => format!("round({}, {}::integer)", number(0)?, number(1)?),
             (Word::Pow, 2) => format!("trim_scale(power({}, {}))", number(0)?, number(1)?),
             (Word::Log, 1) => format!("trim_scale(ln({}))", number(0)?),
-            (Word::Sqrt | Word::Exp | Word::Log10, 1) => format!("trim_scale({name}({}))", number(0)?),
+            (Word::Sqrt | Word::Exp | Word::Log10, 1) => {
+                format!("trim_scale({name}({}))", number(0)?)
+            }
             (Word::Sin | Word::Cos | Word::Tan | Word::Asin | Word::Acos | Word::Atan, 1) => {
                 format!("{name}({}::float8)", number(0)?)
             }
@@ -97,17 +127,31 @@ impl Compiler<'_> {
         })))
     }
 
-    fn value_function(&mut self, function: Word, arguments: &[Expression], at: Position) -> Result<Option<Value>> {
+    fn value_function(
+        &mut self,
+        function: Word,
+        arguments: &[Expression],
+        at: Position,
+    ) -> Result<Option<Value>> {
         if let (Word::IsNull, [value, replacement]) = (function, arguments) {
             let values = self.alike([value, replacement])?;
             let is_null = values[0].is_null();
-            let is_simple = !matches!(values[0].kind.clone().with(&values[1].kind), Type::Composite(_));
+            let is_simple =
+                !matches!(values[0].kind.clone().with(&values[1].kind), Type::Composite(_));
             return Ok(Some(Value::combined(values, |parts| match is_simple {
                 true => format!("coalesce({})", parts.join(", ")),
                 false => format!("case when {is_null} then {} else {} end", parts[1], parts[0]),
             })));
         }
-        let ([value], Word::ValueType | Word::Presentation | Word::RefPresentation | Word::String | Word::Uuid) = (arguments, function) else {
+        let (
+            [value],
+            Word::ValueType
+            | Word::Presentation
+            | Word::RefPresentation
+            | Word::String
+            | Word::Uuid,
+        ) = (arguments, function)
+        else {
             return Ok(None);
         };
         let value = self.expression(value)?;
@@ -117,21 +161,33 @@ impl Compiler<'_> {
             (Word::ValueType, _) => value.type_of(),
             (Word::Uuid, _) => {
                 let reference = value.narrowed(&Type::Reference(None));
-                Value { kind: Type::Uuid, ..reference.ok_or_else(|| at.mistake("only a reference has a GUID"))? }
+                Value {
+                    kind: Type::Uuid,
+                    ..reference.ok_or_else(|| at.mistake("only a reference has a GUID"))?
+                }
             }
-            (Word::RefPresentation, kind) if !matches!(kind, Type::Reference(_) | Type::Composite(_)) => value,
+            (Word::RefPresentation, kind)
+                if !matches!(kind, Type::Reference(_) | Type::Composite(_)) =>
+            {
+                value
+            }
             _ => self.presentation(value, at)?,
         }))
     }
 
     pub(super) fn presentation(&mut self, value: Value, at: Position) -> Result<Value> {
-        let mut of_reference = || self.dots(value.clone(), &[Name::new("Представление", at)]).map(|it| it.exact());
+        let mut of_reference =
+            || self.dots(value.clone(), &[Name::new("Представление", at)]).map(|it| it.exact());
         let sql = match &value.kind {
-            Type::Boolean => format!("case {} when true then 'Да' when false then 'Нет' end", value.sql),
+            Type::Boolean => {
+                format!("case {} when true then 'Да' when false then 'Нет' end", value.sql)
+            }
             Type::Date => format!("to_char({}, 'DD.MM.YYYY HH24:MI:SS')", value.sql),
             Type::Reference(_) => value.unless_null(&format!("coalesce({}, '')", of_reference()?)),
             Type::Composite(choice) => {
-                let mut parts = Vec::from_iter(choice.allows(&Type::Reference(None)).then(of_reference).transpose()?);
+                let mut parts = Vec::from_iter(
+                    choice.allows(&Type::Reference(None)).then(of_reference).transpose()?,
+                );
                 for kind in [Type::Text, Type::Number, Type::Date, Type::Boolean] {
                     if let Some(part) = value.clone().narrowed(&kind) {
                         parts.push(self.presentation(part, at)?.sql);

@@ -54,7 +54,8 @@ impl List {
             self.keys.push(self.items.len().to_string());
             value.sql = format!("min({})", value.sql);
             // An empty reference may have come with its GUID, or with none.
-            value.guid = value.guid.map(|guid| format!("nullif({guid}, {})", crate::sql::EMPTY_REFERENCE));
+            value.guid =
+                value.guid.map(|guid| format!("nullif({guid}, {})", crate::sql::EMPTY_REFERENCE));
         }
         let first = self.items.len() + 1 + usize::from(is_folded);
         self.items.extend(plan::items(&value, place));
@@ -64,7 +65,11 @@ impl List {
     }
 
     fn sql(&self, rest: &str) -> String {
-        let groups = if self.keys.is_empty() { " group by ()".to_owned() } else { clause("group by", &self.keys) };
+        let groups = if self.keys.is_empty() {
+            " group by ()".to_owned()
+        } else {
+            clause("group by", &self.keys)
+        };
         format!("select {}{rest}\n{}", self.items.join(", "), groups.trim_start())
     }
 }
@@ -74,7 +79,8 @@ impl Compiler<'_> {
     pub(super) fn distinct(&mut self, plan: Plan) -> Plan {
         let mut list = List::default();
         plan.values.into_iter().for_each(|value| _ = list.add_key(value, self.case));
-        Rows { sql: list.sql(&plan.rest), names: plan.names, values: list.values }.plan(&self.new_alias())
+        Rows { sql: list.sql(&plan.rest), names: plan.names, values: list.values }
+            .plan(&self.new_alias())
     }
 
     /// Leaves out a key that is a dot after another: it can be joined after grouping.
@@ -90,20 +96,28 @@ impl Compiler<'_> {
         let all = Vec::from_iter(groups.iter().map(key));
         let follows = |key: &Key, other: &Key| match (key, other) {
             (Key::Path(id, place, names), Key::Path(other_id, other_place, start)) => {
-                (id, place) == (other_id, other_place) && names.len() > start.len() && names.starts_with(start)
+                (id, place) == (other_id, other_place)
+                    && names.len() > start.len()
+                    && names.starts_with(start)
             }
             _ => false,
         };
-        let are_needed = Vec::from_iter(all.iter().map(|key| !all.iter().any(|other| follows(key, other))));
+        let are_needed =
+            Vec::from_iter(all.iter().map(|key| !all.iter().any(|other| follows(key, other))));
         let needed = all.into_iter().zip(groups).zip(are_needed).filter(|it| it.1);
         needed.map(|((key, expression), _)| Ok((key, self.expression(expression)?))).collect()
     }
 
     /// From now on expressions are over groups. Gives the keys' values there.
-    pub(super) fn begin_grouping(&mut self, keys: Vec<(Key, Value)>, at: Position) -> Result<Vec<Value>> {
+    pub(super) fn begin_grouping(
+        &mut self,
+        keys: Vec<(Key, Value)>,
+        at: Position,
+    ) -> Result<Vec<Value>> {
         let source = Source::new(self.new_alias(), String::new(), Body::Unknown, false);
         let source = self.add_source(source, at)?;
-        let mut grouping = Grouping { source, list: List::default(), keys: Vec::new(), is_lenient: false };
+        let mut grouping =
+            Grouping { source, list: List::default(), keys: Vec::new(), is_lenient: false };
         for (key, value) in keys {
             let place = grouping.list.add_key(value, self.case);
             grouping.keys.push((key, self.of_group(&grouping, place)));
@@ -115,27 +129,39 @@ impl Compiler<'_> {
 
     fn of_group(&self, grouping: &Grouping, place: usize) -> Value {
         let alias = &self.sources[grouping.source].alias;
-        Value { origin: Some(grouping.source), ..plan::column(&grouping.list.values[place], place, alias, None) }
+        Value {
+            origin: Some(grouping.source),
+            ..plan::column(&grouping.list.values[place], place, alias, None)
+        }
     }
 
     /// The `FROM` of the outer `SELECT`, given that of the inner one.
     pub(super) fn end_grouping(&mut self, grouping: Grouping, rest: &str) -> Result<String> {
-        self.sources[grouping.source].body = Body::Relation(format!("({})", grouping.list.sql(rest)));
+        self.sources[grouping.source].body =
+            Body::Relation(format!("({})", grouping.list.sql(rest)));
         Ok(format!("\nfrom {}", self.relation(grouping.source, false)?))
     }
 
     /// The value of an expression that is itself a key.
     pub(super) fn grouped_expression(&mut self, expression: &Expression) -> Option<Value> {
         let mut keys = self.scope().grouping.as_ref()?.keys.iter();
-        keys.find(|key| matches!(&key.0, Key::Expression(own) if own == expression)).map(|key| key.1.clone())
+        keys.find(|key| matches!(&key.0, Key::Expression(own) if own == expression))
+            .map(|key| key.1.clone())
     }
 
-    pub(super) fn grouped_path(&mut self, Located { scope, source, names }: Located) -> Result<Value> {
+    pub(super) fn grouped_path(
+        &mut self,
+        Located { scope, source, names }: Located,
+    ) -> Result<Value> {
         let (table, at) = (&self.sources[source], names[0].at);
-        let Some(grouping) = &self.scopes[scope].grouping else { return self.follow(source, names) };
+        let Some(grouping) = &self.scopes[scope].grouping else {
+            return self.follow(source, names);
+        };
         let place = table.position(&names[0]);
         // An entry's own reference settles its other fields.
-        let is_entry = table.stored_table().is_some_and(|it| it.section.is_none() && it.class.has_references());
+        let is_entry = table
+            .stored_table()
+            .is_some_and(|it| it.section.is_none() && it.class.has_references());
         let own = table.position(&Name::new("Ref", at)).filter(|_| is_entry);
         let after = |wanted: Option<usize>, names| {
             grouping.keys.iter().find_map(|(key, value)| match key {
@@ -149,12 +175,17 @@ impl Compiler<'_> {
             Some((key, rest)) => self.dots(key, rest),
             None if matches!(table.body, Body::Unknown) => Ok(Value::null(Type::Unknown)),
             None if grouping.is_lenient => Ok(Value::null(Type::Null)),
-            None => at.wrong(format!("{} must be in СГРУППИРОВАТЬ ПО, or inside an aggregate", dotted(names))),
+            None => at.wrong(format!(
+                "{} must be in СГРУППИРОВАТЬ ПО, or inside an aggregate",
+                dotted(names)
+            )),
         }
     }
 
     pub(super) fn aggregate(&mut self, call: &Expression) -> Result<Value> {
-        let Form::Aggregate { function, is_distinct, argument } = &*call.form else { return self.expression(call) };
+        let Form::Aggregate { function, is_distinct, argument } = &*call.form else {
+            return self.expression(call);
+        };
         let Some(mut grouping) = self.scope().grouping.take() else {
             return call.at.wrong(format!("{function} cannot stand here: it is an aggregate"));
         };
@@ -164,14 +195,22 @@ impl Compiler<'_> {
             (Word::Count, Some(argument)) => {
                 let value = self.expression(argument)?;
                 Value::number(match is_distinct {
-                    true => format!("count(distinct ({})) filter (where not ({}))", self.identity(&value), value.is_null()),
+                    true => format!(
+                        "count(distinct ({})) filter (where not ({}))",
+                        self.identity(&value),
+                        value.is_null()
+                    ),
                     false => format!("count({})", value.exact()),
                 })
             }
-            (Word::Sum, Some(argument)) => Value::new(Type::Number, format!("sum({distinct}{})", self.typed(argument, &Type::Number)?)),
-            (Word::Avg, Some(argument)) => {
-                Value::new(Type::Number, format!("trim_scale(avg({distinct}{}))", self.typed(argument, &Type::Number)?))
-            }
+            (Word::Sum, Some(argument)) => Value::new(
+                Type::Number,
+                format!("sum({distinct}{})", self.typed(argument, &Type::Number)?),
+            ),
+            (Word::Avg, Some(argument)) => Value::new(
+                Type::Number,
+                format!("trim_scale(avg({distinct}{}))", self.typed(argument, &Type::Number)?),
+            ),
             (_, Some(argument)) => {
                 let value = self.expression(argument)?;
                 self.extreme(value, *function == Word::Max, argument.at)?
@@ -192,16 +231,26 @@ impl Compiler<'_> {
         let (function, direction) = if is_max { ("max", " desc") } else { ("min", "") };
         let (sql, is_there) = (value.exact(), format!("filter (where not ({}))", value.is_null()));
         let sql = match value.kind {
-            Type::Storage | Type::Structure => return at.wrong(format!("{} has no order", value.kind)),
+            Type::Storage | Type::Structure => {
+                return at.wrong(format!("{} has no order", value.kind));
+            }
             Type::Boolean => format!("{}({sql})", if is_max { "bool_or" } else { "bool_and" }),
-            Type::Text => format!("({function}(array[{}, {sql}]::text[]) {is_there})[2]", self.case.fold(&sql)),
+            Type::Text => format!(
+                "({function}(array[{}, {sql}]::text[]) {is_there})[2]",
+                self.case.fold(&sql)
+            ),
             Type::Uuid | Type::Reference(_) | Type::Moment => {
-                format!("({function}({sql}::text collate \"C\") collate \"default\")::{}", value.kind.sql_name())
+                format!(
+                    "({function}({sql}::text collate \"C\") collate \"default\")::{}",
+                    value.kind.sql_name()
+                )
             }
             Type::Composite(_) => {
                 let keys = self.case.sort_keys(&value).into_iter().map(|key| key + direction);
                 let order = Vec::from_iter(keys).join(", ");
-                return Ok(value.map(|part| format!("(array_agg({part} order by {order}) {is_there})[1]")));
+                return Ok(
+                    value.map(|part| format!("(array_agg({part} order by {order}) {is_there})[1]"))
+                );
             }
             _ => format!("{function}({sql})"),
         };

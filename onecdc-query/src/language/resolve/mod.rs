@@ -22,7 +22,7 @@ mod source;
 mod totals;
 mod virtual_tables;
 
-use std::collections::{BTreeSet, BTreeMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::compiled::{Compiled, Options, Precondition, Purpose};
 use super::mistake::{Position, Result};
@@ -136,8 +136,12 @@ impl Compiler<'_> {
         let stored = field.map_or_else(|| table.require_stored(), |it| table.require_field(it));
         match (stored, field.filter(|_| table.is_stored())) {
             (Ok(()), _) => {}
-            (Err(error), _) if self.options.purpose != Purpose::Check => return Err(at.not_replicated(error)),
-            (Err(_), Some(field)) => _ = self.not_replicated.insert(format!("{table}.{}", field.name)),
+            (Err(error), _) if self.options.purpose != Purpose::Check => {
+                return Err(at.not_replicated(error));
+            }
+            (Err(_), Some(field)) => {
+                _ = self.not_replicated.insert(format!("{table}.{}", field.name))
+            }
             (Err(_), None) => _ = self.not_replicated.insert(table.to_string()),
         }
         Ok(())

@@ -22,7 +22,12 @@ fn key(name: &str) -> String {
 
 impl<'a> Compiler<'a> {
     fn texts(&self, name: &Name) -> Vec<&'a str> {
-        self.options.parameters.iter().filter(|it| key(&it.0) == name.key).map(|it| it.1.as_str()).collect()
+        self.options
+            .parameters
+            .iter()
+            .filter(|it| key(&it.0) == name.key)
+            .map(|it| it.1.as_str())
+            .collect()
     }
 
     /// The expressions whose parameters are all given.
@@ -34,10 +39,13 @@ impl<'a> Compiler<'a> {
     /// A misspelt name would leave a condition in braces out, with no word.
     pub(super) fn refuse_misspelt_parameters(&self, mentioned: &[Name]) -> Result<()> {
         let unset = Vec::from_iter(mentioned.iter().filter(|name| self.texts(name).is_empty()));
-        let is_unknown = |given: &&(String, String)| mentioned.iter().all(|name| name.key != key(&given.0));
+        let is_unknown =
+            |given: &&(String, String)| mentioned.iter().all(|name| name.key != key(&given.0));
         match self.options.parameters.iter().find(is_unknown).zip(unset.first()) {
             Some(((name, _), first)) if self.options.purpose != Purpose::Check => {
-                let mistake = first.at.mistake(format!("{name} is given, but the query has no such parameter"));
+                let mistake = first
+                    .at
+                    .mistake(format!("{name} is given, but the query has no such parameter"));
                 Err(mistake.suggesting(name, unset.iter().map(|it| &it.text)))
             }
             _ => Ok(()),
@@ -57,7 +65,9 @@ impl<'a> Compiler<'a> {
         match self.required(name)?.as_deref() {
             None => Ok(Value::null(Type::Unknown)),
             Some([text]) => self.read(text, hint, name),
-            Some(_) => name.at.wrong(format!("&{name} is given several values, and only В takes a list")),
+            Some(_) => {
+                name.at.wrong(format!("&{name} is given several values, and only В takes a list"))
+            }
         }
     }
 
@@ -65,18 +75,25 @@ impl<'a> Compiler<'a> {
         let items = match self.required(name)? {
             None => return Ok(vec![Value::null(Type::Unknown)]),
             Some(texts) if texts.len() > 1 => texts,
-            Some(texts) => match texts[0].trim().strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
-                Some(inside) if inside.trim().is_empty() => Vec::new(),
-                Some(inside) => split(inside),
-                None if split(texts[0]).len() == 1 => texts,
-                // Only a text or a number could have the comma as its own.
-                None if hint.is_guid() || *hint == Type::Date || split(texts[0]).into_iter().all(has_guid) => split(texts[0]),
-                None => {
-                    return name.at.wrong(format!(
+            Some(texts) => {
+                match texts[0].trim().strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
+                    Some(inside) if inside.trim().is_empty() => Vec::new(),
+                    Some(inside) => split(inside),
+                    None if split(texts[0]).len() == 1 => texts,
+                    // Only a text or a number could have the comma as its own.
+                    None if hint.is_guid()
+                        || *hint == Type::Date
+                        || split(texts[0]).into_iter().all(has_guid) =>
+                    {
+                        split(texts[0])
+                    }
+                    None => {
+                        return name.at.wrong(format!(
                         "&{name} has a comma. Write a list as [a, b], one text in quotes, and a fraction with a point"
                     ));
+                    }
                 }
-            },
+            }
         };
         items.into_iter().map(|text| self.read(text, hint, name)).collect()
     }
@@ -90,19 +107,28 @@ impl<'a> Compiler<'a> {
             ))
         };
         let lines: Vec<Line> = serde_json::from_str(&texts.concat()).map_err(|_| wrong())?;
-        let first = lines.first().filter(|it| !it.0.is_empty() && lines.len() <= MAX_TABLE_ROWS).ok_or_else(wrong)?;
+        let first = lines
+            .first()
+            .filter(|it| !it.0.is_empty() && lines.len() <= MAX_TABLE_ROWS)
+            .ok_or_else(wrong)?;
         let names = Vec::from_iter(first.0.iter().map(|(name, _)| crate::Name::new(name, name)));
-        if names.iter().any(|it| it.russian.is_empty() || !it.russian.chars().all(|it| it.is_alphanumeric() || it == '_')) {
+        if names.iter().any(|it| {
+            it.russian.is_empty() || !it.russian.chars().all(|it| it.is_alphanumeric() || it == '_')
+        }) {
             return Err(wrong());
         }
         let mut plans = Vec::new();
         for Line(cells) in &lines {
             let mut values = Vec::new();
             for column in &names {
-                let cell = cells.iter().find(|cell| cell.0 == column.russian && cells.len() == names.len());
+                let cell = cells
+                    .iter()
+                    .find(|cell| cell.0 == column.russian && cells.len() == names.len());
                 values.push(match &cell.ok_or_else(wrong)?.1 {
                     Json::Null => Value::null(Type::Null),
-                    Json::String(text) if has_guid(text) || date(text).is_some() => self.read(text, &Type::Null, name)?,
+                    Json::String(text) if has_guid(text) || date(text).is_some() => {
+                        self.read(text, &Type::Null, name)?
+                    }
                     Json::String(text) => self.bind(Type::Text, text, name.at)?,
                     Json::Bool(value) => self.bind(Type::Boolean, &value.to_string(), name.at)?,
                     Json::Number(number) => self.read(&number.to_string(), &Type::Number, name)?,
@@ -116,7 +142,8 @@ impl<'a> Compiler<'a> {
 
     fn read(&mut self, text: &str, hint: &Type, name: &Name) -> Result<Value> {
         let (trimmed, at) = (text.trim(), name.at);
-        let within = |mistake: crate::language::mistake::Mistake| mistake.moved(at, &format!("&{name}"));
+        let within =
+            |mistake: crate::language::mistake::Mistake| mistake.moved(at, &format!("&{name}"));
         let expression = syntax::parse_expression(&format!("({trimmed}\n)")).ok();
         let is_constant = |it: &Expression| matches!(*it.form, Form::Number(_));
         match expression.as_ref().map(|it| (it, &*it.form)) {
@@ -124,7 +151,9 @@ impl<'a> Compiler<'a> {
                 let kind = if *hint == Type::Date || hint.is_guid() { hint } else { &Type::Text };
                 return self.read_as(inside, kind, name);
             }
-            Some((it, Form::Null | Form::Undefined)) if *hint != Type::Text => return self.apart(|this| this.expression(it)),
+            Some((it, Form::Null | Form::Undefined)) if *hint != Type::Text => {
+                return self.apart(|this| this.expression(it));
+            }
             Some((_, Form::Predefined(path))) => {
                 let known = self.preconditions.len();
                 let value = self.predefined(path).map_err(within)?;
@@ -133,19 +162,29 @@ impl<'a> Compiler<'a> {
                 }
                 return Ok(value);
             }
-            Some((it, Form::Call(function, all))) if function.word() == Some(Word::DateTime) && all.iter().all(is_constant) => {
+            Some((it, Form::Call(function, all)))
+                if function.word() == Some(Word::DateTime) && all.iter().all(is_constant) =>
+            {
                 return self.apart(|this| this.expression(it)).map_err(within);
             }
             _ => {}
         }
         if let Some((object, guid)) = typed_reference(trimmed).filter(|_| *hint != Type::Text) {
             let path = object.split_once(['.', '_']).map_or(vec![object], |it| vec![it.0, it.1]);
-            let kind = self.named_type(&Vec::from_iter(path.into_iter().map(|it| Name::new(it, at))))?;
+            let kind =
+                self.named_type(&Vec::from_iter(path.into_iter().map(|it| Name::new(it, at))))?;
             return self.read_as(guid, &kind, name);
         }
         let kind = match hint {
-            Type::Boolean | Type::Number | Type::Date | Type::Text | Type::Uuid | Type::Reference(_) => hint.clone(),
-            Type::Moment | Type::Name | Type::Storage | Type::Structure => return at.unsupported(format!("{hint} as a parameter")),
+            Type::Boolean
+            | Type::Number
+            | Type::Date
+            | Type::Text
+            | Type::Uuid
+            | Type::Reference(_) => hint.clone(),
+            Type::Moment | Type::Name | Type::Storage | Type::Structure => {
+                return at.unsupported(format!("{hint} as a parameter"));
+            }
             Type::Composite(Choice::Documents) => Type::Reference(None),
             _ => guess(trimmed),
         };
@@ -159,10 +198,16 @@ impl<'a> Compiler<'a> {
             Type::Boolean => (boolean(trimmed).map(|it| it.to_string()), "ИСТИНА"),
             Type::Number => (ColumnType::Number.parse(trimmed).map(|it| it.to_string()), "1250.5"),
             Type::Date if trimmed.is_empty() => (Some("0001-01-01T00:00:00".to_owned()), ""),
-            Type::Date => (date(trimmed).map(|it| it.format("%FT%T").to_string()), "2026-02-01 or 2026-02-01T23:59:59"),
+            Type::Date => (
+                date(trimmed).map(|it| it.format("%FT%T").to_string()),
+                "2026-02-01 or 2026-02-01T23:59:59",
+            ),
             _ if !kind.is_guid() => (Some(text.to_owned()), ""),
             _ if trimmed.is_empty() => (Some(EMPTY_GUID.to_owned()), ""),
-            _ => (ColumnType::Uuid.parse(trimmed).map(|it| it.to_string()), "a GUID, or ЗНАЧЕНИЕ(Справочник.Склады.Главный)"),
+            _ => (
+                ColumnType::Uuid.parse(trimmed).map(|it| it.to_string()),
+                "a GUID, or ЗНАЧЕНИЕ(Справочник.Склады.Главный)",
+            ),
         };
         match spelled {
             Some(text) => self.bind(kind.clone(), &text, name.at),
@@ -178,7 +223,8 @@ impl<'a> Compiler<'a> {
             return Ok(literal_of(kind, text));
         }
         if self.bound.len() == MAX_BOUND {
-            return at.wrong(format!("the parameters have more than the limit of {MAX_BOUND} values"));
+            return at
+                .wrong(format!("the parameters have more than the limit of {MAX_BOUND} values"));
         }
         self.bound.push(value);
         let through = if kind == Type::Number { "::text" } else { "" };
@@ -203,7 +249,10 @@ impl<'de> serde::de::Visitor<'de> for Line {
         f.write_str("an object")
     }
 
-    fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
+    fn visit_map<A: serde::de::MapAccess<'de>>(
+        mut self,
+        mut map: A,
+    ) -> std::result::Result<Self, A::Error> {
         while let Some(cell) = map.next_entry()? {
             self.0.push(cell);
         }
@@ -250,8 +299,12 @@ fn boolean(text: &str) -> Option<bool> {
 
 fn date(text: &str) -> Option<NaiveDateTime> {
     let (day, time) = text.split_once(['T', ' ']).unwrap_or((text, "00:00"));
-    let day = ["%Y-%m-%d", "%d.%m.%Y"].iter().find_map(|form| NaiveDate::parse_from_str(day, form).ok().filter(|_| day.len() == 10))?;
-    let time = ["%H:%M:%S", "%H:%M"].iter().find_map(|form| chrono::NaiveTime::parse_from_str(time, form).ok())?;
+    let day = ["%Y-%m-%d", "%d.%m.%Y"]
+        .iter()
+        .find_map(|form| NaiveDate::parse_from_str(day, form).ok().filter(|_| day.len() == 10))?;
+    let time = ["%H:%M:%S", "%H:%M"]
+        .iter()
+        .find_map(|form| chrono::NaiveTime::parse_from_str(time, form).ok())?;
     Some(day.and_time(time)).filter(|it| (1..=9999).contains(&it.year()) && it.nanosecond() == 0)
 }
 

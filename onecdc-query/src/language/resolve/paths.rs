@@ -22,7 +22,9 @@ impl Compiler<'_> {
         let start_of = |(selected, value): &(crate::language::syntax::Expression, Value)| {
             Some((value.clone(), path.strip_prefix(selected.path()?)?))
         };
-        if let Some((value, rest)) = scope.selected.iter().find_map(start_of).filter(|_| scope.grouping.is_none()) {
+        if let Some((value, rest)) =
+            scope.selected.iter().find_map(start_of).filter(|_| scope.grouping.is_none())
+        {
             return self.dots(value, rest);
         }
         let located = self.locate(path)?;
@@ -38,7 +40,8 @@ impl Compiler<'_> {
         let mut aliased = None;
         for (scope, own) in scopes() {
             for &source in &own.sources {
-                let names = self.sources[source].names.iter().find_map(|it| path.strip_prefix(&it[..]));
+                let names =
+                    self.sources[source].names.iter().find_map(|it| path.strip_prefix(&it[..]));
                 let Some(names) = names.filter(|names| !names.is_empty()) else { continue };
                 if self.has_member(source, &names[0]) {
                     return Ok(Located { scope, source, names });
@@ -46,24 +49,34 @@ impl Compiler<'_> {
                 aliased = aliased.or(Some((source, &names[0])));
             }
             // `Номенклатура.Артикул` may be a dot from a field that is named like its table.
-            let mut owners = own.sources.iter().copied().filter(|id| self.has_member(*id, &path[0]));
+            let mut owners =
+                own.sources.iter().copied().filter(|id| self.has_member(*id, &path[0]));
             let is_known = |id: &SourceId| !matches!(self.sources[*id].body, Body::Unknown);
             let may_be_outer = path.len() > 1 && scope > 0;
             let known = Vec::from_iter(owners.clone().filter(is_known));
             match known[..] {
-                [source] if !self.is_outer_alias(scope, path) => return Ok(Located { scope, source, names: path }),
+                [source] if !self.is_outer_alias(scope, path) => {
+                    return Ok(Located { scope, source, names: path });
+                }
                 [one, other, ..] if aliased.is_none() && !self.is_outer_alias(scope, path) => {
                     let [one, other] = [one, other].map(|id| &self.sources[id].title);
-                    let problem = format!("both {one} and {other} have {}: put a table's alias before it", path[0]);
+                    let problem = format!(
+                        "both {one} and {other} have {}: put a table's alias before it",
+                        path[0]
+                    );
                     return path[0].at.wrong(problem);
                 }
-                [] if let Some(source) = owners.next().filter(|_| !may_be_outer && aliased.is_none()) => {
+                [] if let Some(source) =
+                    owners.next().filter(|_| !may_be_outer && aliased.is_none()) =>
+                {
                     return Ok(Located { scope, source, names: path });
                 }
                 _ => {}
             }
         }
-        let visible = Vec::from_iter(scopes().flat_map(|(_, scope)| &scope.sources).map(|id| &self.sources[*id]));
+        let visible = Vec::from_iter(
+            scopes().flat_map(|(_, scope)| &scope.sources).map(|id| &self.sources[*id]),
+        );
         Err(match (aliased, &visible[..]) {
             (Some((source, name)), _) => self.no_such_field(&self.sources[source], name),
             (None, [only]) if path.len() == 1 => self.no_such_field(only, &path[0]),
@@ -73,7 +86,10 @@ impl Compiler<'_> {
 
     fn is_outer_alias(&self, scope: usize, path: &[Name]) -> bool {
         let mut outer = self.scopes[..scope].iter().flat_map(|scope| &scope.sources);
-        outer.any(|id| self.sources[*id].names == [&path[..1]] && path.get(1).is_some_and(|it| self.has_member(*id, it)))
+        outer.any(|id| {
+            self.sources[*id].names == [&path[..1]]
+                && path.get(1).is_some_and(|it| self.has_member(*id, it))
+        })
     }
 
     fn has_member(&self, id: SourceId, name: &Name) -> bool {
@@ -108,26 +124,39 @@ impl Compiler<'_> {
     pub(super) fn no_such_field(&self, source: &Source, name: &Name) -> Mistake {
         let title = &source.title;
         if source.table.is_some_and(|table| self.model.excludes_member(table, &name.text)) {
-            return name.at.mistake(format!("{title}.{name} is not replicated: `exclude` leaves it out"));
+            return name
+                .at
+                .mistake(format!("{title}.{name} is not replicated: `exclude` leaves it out"));
         }
-        if source.table.is_none() && ["порядок", "order"].contains(&name.key.as_str()) && title.contains('.') {
+        if source.table.is_none()
+            && ["порядок", "order"].contains(&name.key.as_str())
+            && title.contains('.')
+        {
             return name.at.mistake(ENUMERATION_ORDER);
         }
-        name.at.mistake(format!("{title} has no field {name}")).suggesting(&name.text, spellings(source))
+        name.at
+            .mistake(format!("{title} has no field {name}"))
+            .suggesting(&name.text, spellings(source))
     }
 
     fn no_such_name(&self, visible: &[&Source], name: &Name) -> Mistake {
-        let excludes = |it: &&&Source| it.table.is_some_and(|table| self.model.excludes_member(table, &name.text));
+        let excludes = |it: &&&Source| {
+            it.table.is_some_and(|table| self.model.excludes_member(table, &name.text))
+        };
         if let Some(source) = visible.iter().find(excludes) {
             return self.no_such_field(source, name);
         }
-        let aliases = visible.iter().flat_map(|source| &source.names).map(|path| path[0].text.as_str());
+        let aliases =
+            visible.iter().flat_map(|source| &source.names).map(|path| path[0].text.as_str());
         let names = aliases.chain(visible.iter().flat_map(|source| spellings(source)));
-        name.at.mistake(format!("no table or field here is called {name}")).suggesting(&name.text, names)
+        name.at
+            .mistake(format!("no table or field here is called {name}"))
+            .suggesting(&name.text, names)
     }
 }
 
-pub(super) const ENUMERATION_ORDER: &str = "an enumeration's Порядок is not supported: OData does not tell it";
+pub(super) const ENUMERATION_ORDER: &str =
+    "an enumeration's Порядок is not supported: OData does not tell it";
 
 fn spellings<'s>(source: &'s Source) -> impl Iterator<Item = &'s str> {
     source.members.iter().flat_map(|member| [member.name.russian.as_str(), &member.name.english])

@@ -4,12 +4,12 @@ use super::plan::{Plan, Rows};
 use super::select::Selected;
 use super::source::Source;
 use super::{Compiler, Scope};
+use crate::Class;
 use crate::language::compiled::Purpose;
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Expression, Name, Query};
 use crate::language::value::{SourceId, Type, Value};
 use crate::sql::clause;
-use crate::Class;
 
 impl Compiler<'_> {
     /// One that is inside another.
@@ -25,8 +25,10 @@ impl Compiler<'_> {
         if let Some(totals) = query.totals.as_ref().filter(|_| !is_result) {
             return totals.at.wrong("a nested query or a temporary table cannot have ИТОГИ");
         }
-        let levels = query.totals.iter().flat_map(|totals| &totals.levels).map(|level| &level.expression);
-        let sorted = Vec::from_iter(query.order.iter().map(|order| &order.expression).chain(levels));
+        let levels =
+            query.totals.iter().flat_map(|totals| &totals.levels).map(|level| &level.expression);
+        let sorted =
+            Vec::from_iter(query.order.iter().map(|order| &order.expression).chain(levels));
         let (plan, selected) = self.union(query, &sorted)?;
         let top = if let [only] = &query.selects[..] { only.top } else { None };
         let limit = top.map(|top| format!("\nlimit {top}")).unwrap_or_default();
@@ -45,18 +47,28 @@ impl Compiler<'_> {
             values.truncate(rows.names.len());
             return Ok(Plan { names: rows.names, values, rest });
         };
-        let place = Value::number(format!("row_number() over ({})", clause("order by", &order).trim_start()));
+        let place = Value::number(format!(
+            "row_number() over ({})",
+            clause("order by", &order).trim_start()
+        ));
         values.push(place);
         self.totals(totals, Plan { names: rows.names, values, rest }.rows(), &selected)
     }
 
     /// The rows as a table, its values, and a scope in which the query's end sees them.
-    pub(super) fn over_result(&mut self, rows: &Rows, selected: &Selected, at: Position) -> Result<(SourceId, Vec<Value>, Scope)> {
+    pub(super) fn over_result(
+        &mut self,
+        rows: &Rows,
+        selected: &Selected,
+        at: Position,
+    ) -> Result<(SourceId, Vec<Value>, Scope)> {
         let source = Source::derived(rows, format!("({})", rows.sql), self.new_alias(), false);
         let values = rows.values_in(&source.alias, None);
         let id = self.add_source(Source { title: "the result".to_owned(), ..source }, at)?;
-        let values = Vec::from_iter(values.into_iter().map(|value| Value { origin: Some(id), ..value }));
-        let selected = selected.iter().map(|(it, place)| (it.clone(), values[*place].clone())).collect();
+        let values =
+            Vec::from_iter(values.into_iter().map(|value| Value { origin: Some(id), ..value }));
+        let selected =
+            selected.iter().map(|(it, place)| (it.clone(), values[*place].clone())).collect();
         Ok((id, values, Scope { sources: vec![id], selected, ..Scope::default() }))
     }
 
@@ -73,12 +85,18 @@ impl Compiler<'_> {
         let last_merged = query.selects.iter().rposition(|select| select.merges_duplicates);
         for (place, select) in query.selects.iter().enumerate() {
             if let Some(into) = select.into.as_ref().filter(|_| place > 0) {
-                return into.table.at.wrong("only the first query of a union can name a temporary table");
+                return into
+                    .table
+                    .at
+                    .wrong("only the first query of a union can name a temporary table");
             }
-            let mut plan = first.take().map_or_else(|| self.select(select, &[]).map(|it| it.0), Ok)?;
+            let mut plan =
+                first.take().map_or_else(|| self.select(select, &[]).map(|it| it.0), Ok)?;
             if plan.values.len() != width {
                 let own = plan.values.len();
-                return select.at.wrong(format!("this query selects {own} fields, and the first of its union {width}"));
+                return select.at.wrong(format!(
+                    "this query selects {own} fields, and the first of its union {width}"
+                ));
             }
             plan.rest.extend(select.top.map(|top| format!("\nlimit {top}")));
             plans.push(plan);
@@ -93,7 +111,11 @@ impl Compiler<'_> {
     fn order(&mut self, query: &Query, columns: &[Value]) -> Result<Vec<String>> {
         let mut values = Vec::new();
         for order in &query.order {
-            values.push((self.expression(&order.expression)?, order.is_descending, order.expression.at));
+            values.push((
+                self.expression(&order.expression)?,
+                order.is_descending,
+                order.expression.at,
+            ));
         }
         if values.is_empty() && query.is_auto_ordered {
             for level in query.totals.iter().flat_map(|totals| &totals.levels) {
@@ -104,7 +126,8 @@ impl Compiler<'_> {
         let mut keys = Vec::new();
         for (value, is_descending, at) in values {
             let direction = if is_descending { "desc nulls last" } else { "nulls first" };
-            let mut values = if query.is_auto_ordered { self.natural_order(&value, at)? } else { Vec::new() };
+            let mut values =
+                if query.is_auto_ordered { self.natural_order(&value, at)? } else { Vec::new() };
             values.push(value);
             let own = values.iter().flat_map(|value| self.case.sort_keys(value));
             keys.extend(own.map(|key| format!("{key} {direction}")));

@@ -23,11 +23,21 @@ impl<'a> Compiler<'a> {
             let condition = self.condition(part)?;
             if mentions(self) == before { &mut plain } else { &mut of_lines }.push(condition);
         }
-        let sections = std::collections::BTreeSet::from_iter(self.scope().sections.take().into_iter().flatten());
+        let sections = std::collections::BTreeSet::from_iter(
+            self.scope().sections.take().into_iter().flatten(),
+        );
         let mut from = format!("(select) as {}", self.new_alias());
         for id in sections {
-            let Source { alias, table: Some(table), owner: Some(owner), joins, .. } = &self.sources[id] else { continue };
-            from += &format!(" left join {} as {alias} on {}{joins}", table.relation(), table.is_target(alias, owner));
+            let Source { alias, table: Some(table), owner: Some(owner), joins, .. } =
+                &self.sources[id]
+            else {
+                continue;
+            };
+            from += &format!(
+                " left join {} as {alias} on {}{joins}",
+                table.relation(),
+                table.is_target(alias, owner)
+            );
         }
         if !of_lines.is_empty() {
             plain.push(format!("exists (select from {from} where {})", of_lines.join(" and ")));
@@ -36,7 +46,12 @@ impl<'a> Compiler<'a> {
     }
 
     /// `names` begins with the section's.
-    pub(super) fn field_of_section(&mut self, section: &'a Table, owner: &Value, names: &[Name]) -> Result<Value> {
+    pub(super) fn field_of_section(
+        &mut self,
+        section: &'a Table,
+        owner: &Value,
+        names: &[Name],
+    ) -> Result<Value> {
         let (name, at) = (&names[0], names[0].at);
         let Some(known) = self.scope().sections.clone().filter(|_| names.len() > 1) else {
             return at.wrong(format!(
@@ -45,7 +60,7 @@ impl<'a> Compiler<'a> {
         };
         let is_same = |id: &SourceId| {
             let source = &self.sources[*id];
- source.title == section.to_string() && source.owner.as_ref() == Some(&owner.sql)
+            source.title == section.to_string() && source.owner.as_ref() == Some(&owner.sql)
         };
         let id = match known.into_iter().find(is_same) {
             Some(id) => id,
@@ -55,7 +70,13 @@ impl<'a> Compiler<'a> {
         self.follow(id, &names[1..])
     }
 
-    fn lines(&mut self, section: &'a Table, owner: &Value, name: &Name, is_optional: bool) -> Result<SourceId> {
+    fn lines(
+        &mut self,
+        section: &'a Table,
+        owner: &Value,
+        name: &Name,
+        is_optional: bool,
+    ) -> Result<SourceId> {
         self.require(section, None, name.at)?;
         let source = Source::stored(section, self.new_alias(), is_optional);
         self.add_source(Source { owner: Some(owner.sql.clone()), ..source }, name.at)
@@ -67,17 +88,30 @@ impl<'a> Compiler<'a> {
         let owner = self.path(&[start, &[Name::new("Ref", name.at)]].concat())?;
         let section = match &owner.kind {
             Type::Unknown => return Ok(owner),
-            Type::Reference(Some(object)) => self.model.section(self.target(object, name.at)?, &name.text),
+            Type::Reference(Some(object)) => {
+                self.model.section(self.target(object, name.at)?, &name.text)
+            }
             _ => None,
         };
-        let section = section.ok_or_else(|| name.at.mistake(format!("{name} is not a tabular section")))?;
+        let section =
+            section.ok_or_else(|| name.at.mistake(format!("{name} is not a tabular section")))?;
         let id = self.lines(section, &owner, name, false)?;
-        let (names, values) = self.within(Scope { sources: vec![id], ..Scope::default() }, |this| this.items(items))?;
-        let item = |(name, value): (&crate::Name, &Value)| format!("{} as {}", value.shown().0, identifier(&name.russian));
+        let (names, values) =
+            self.within(Scope { sources: vec![id], ..Scope::default() }, |this| this.items(items))?;
+        let item = |(name, value): (&crate::Name, &Value)| {
+            format!("{} as {}", value.shown().0, identifier(&name.russian))
+        };
         let items = Vec::from_iter(names.iter().zip(&values).map(item)).join(", ");
         let (relation, alias) = (self.relation(id, false)?, &self.sources[id].alias);
-        let order = section.standard("LineNumber").map_or("1".to_owned(), |line| line.value.sql(alias));
-        let lines = format!("select {items} from {relation} where {} order by {order}", section.is_target(alias, &owner.sql));
-        Ok(Value::new(Type::Structure, format!("(select coalesce(jsonb_agg({alias}.*), '[]') from ({lines}) as {alias})")))
+        let order =
+            section.standard("LineNumber").map_or("1".to_owned(), |line| line.value.sql(alias));
+        let lines = format!(
+            "select {items} from {relation} where {} order by {order}",
+            section.is_target(alias, &owner.sql)
+        );
+        Ok(Value::new(
+            Type::Structure,
+            format!("(select coalesce(jsonb_agg({alias}.*), '[]') from ({lines}) as {alias})"),
+        ))
     }
 }

@@ -20,25 +20,48 @@ pub(super) type Selected = Vec<(Expression, usize)>;
 impl Compiler<'_> {
     /// `sorted` are the expressions of `УПОРЯДОЧИТЬ` and `ИТОГИ`. One that the result cannot give
     /// gets a column without a name.
-    pub(super) fn select(&mut self, select: &Select, sorted: &[&Expression]) -> Result<(Plan, Selected)> {
-        let (plan, selected) = self.within(Scope::default(), |this| this.select_in_scope(select, sorted))?;
-        self.count_bytes(plan.rest.len() + plan.values.iter().flat_map(Value::parts).map(String::len).sum::<usize>(), select.at)?;
+    pub(super) fn select(
+        &mut self,
+        select: &Select,
+        sorted: &[&Expression],
+    ) -> Result<(Plan, Selected)> {
+        let (plan, selected) =
+            self.within(Scope::default(), |this| this.select_in_scope(select, sorted))?;
+        self.count_bytes(
+            plan.rest.len()
+                + plan.values.iter().flat_map(Value::parts).map(String::len).sum::<usize>(),
+            select.at,
+        )?;
         // A window function cannot be grouped or compared where it is computed.
         let is_numbered = plan.values.iter().any(|value| *value == Value::number(RECORD_NUMBER));
         let plan = if is_numbered { plan.rows().plan(&self.new_alias()) } else { plan };
         Ok((if select.is_distinct { self.distinct(plan) } else { plan }, selected))
     }
 
-    fn select_in_scope(&mut self, select: &Select, sorted: &[&Expression]) -> Result<(Plan, Selected)> {
-        let trees = select.from.iter().map(|joined| self.declare(joined, false)).collect::<Result<Vec<_>>>()?;
+    fn select_in_scope(
+        &mut self,
+        select: &Select,
+        sorted: &[&Expression],
+    ) -> Result<(Plan, Selected)> {
+        let trees = select
+            .from
+            .iter()
+            .map(|joined| self.declare(joined, false))
+            .collect::<Result<Vec<_>>>()?;
         let mut conditions = Vec::new();
         for filter in select.filter.iter().chain(self.given(&select.braced_filters)) {
             conditions.extend(self.filter(filter)?);
         }
-        let has_aggregate = |item: &Item| matches!(item, Item::Field(value, _) if value.has_aggregate());
-        if !select.groups.is_empty() || select.having.is_some() || select.items.iter().any(has_aggregate) {
+        let has_aggregate =
+            |item: &Item| matches!(item, Item::Field(value, _) if value.has_aggregate());
+        if !select.groups.is_empty()
+            || select.having.is_some()
+            || select.items.iter().any(has_aggregate)
+        {
             if select.groups.len() > MAX_COLUMNS {
-                return select.at.wrong(format!("it is grouped by more than the limit of {MAX_COLUMNS} fields"));
+                return select.at.wrong(format!(
+                    "it is grouped by more than the limit of {MAX_COLUMNS} fields"
+                ));
             }
             let keys = self.keys(&select.groups)?;
             self.begin_grouping(keys, select.at)?;
@@ -47,7 +70,9 @@ impl Compiler<'_> {
         let mut selected = Selected::new();
         if select.items.iter().all(|item| matches!(item, Item::Field(..))) {
             let fields = select.items.iter().zip(0..).filter_map(|(item, place)| match item {
-                Item::Field(value, _) if !self.is_result_name(value, &names) => Some((value.clone(), place)),
+                Item::Field(value, _) if !self.is_result_name(value, &names) => {
+                    Some((value.clone(), place))
+                }
                 _ => None,
             });
             selected.extend(fields);
@@ -57,7 +82,9 @@ impl Compiler<'_> {
                 let value = self.expression(expression)?;
                 let place = values.iter().position(|known| *known == value).unwrap_or(values.len());
                 if place == values.len() && select.is_distinct {
-                    return expression.at.wrong("with РАЗЛИЧНЫЕ, only what is selected can order the result");
+                    return expression
+                        .at
+                        .wrong("with РАЗЛИЧНЫЕ, only what is selected can order the result");
                 }
                 values.extend((place == values.len()).then_some(value));
                 selected.push((expression.clone(), place));
@@ -81,7 +108,9 @@ impl Compiler<'_> {
     }
 
     fn is_in_result(&self, expression: &Expression, names: &[Name], selected: &Selected) -> bool {
-        let starts = |own: &Expression| own.path().zip(expression.path()).is_some_and(|it| it.1.starts_with(it.0));
+        let starts = |own: &Expression| {
+            own.path().zip(expression.path()).is_some_and(|it| it.1.starts_with(it.0))
+        };
         if selected.iter().any(|(own, _)| own == expression || starts(own)) {
             return true;
         }
@@ -102,7 +131,8 @@ impl Compiler<'_> {
             let (columns, at) = match item {
                 Item::All(path, at) => (self.all_fields(path, *at)?, *at),
                 Item::Field(value, alias) => {
-                    let name = alias.as_ref().map_or_else(|| self.usual_name(value), |it| it.text.clone());
+                    let name =
+                        alias.as_ref().map_or_else(|| self.usual_name(value), |it| it.text.clone());
                     (vec![(Name::new(&name, &name), self.item(value)?)], value.at)
                 }
             };
@@ -113,11 +143,14 @@ impl Compiler<'_> {
                         return alias.at.wrong(format!("two fields are called {alias}"));
                     }
                     Item::Field(_, Some(_)) => name,
-                    _ => free_name(name, |text| is_taken(text) || aliases.iter().any(|it| it.key == text.to_lowercase())),
+                    _ => free_name(name, |text| {
+                        is_taken(text) || aliases.iter().any(|it| it.key == text.to_lowercase())
+                    }),
                 });
                 values.push(value);
                 if values.len() > MAX_COLUMNS {
-                    return at.wrong(format!("it selects more than the limit of {MAX_COLUMNS} fields"));
+                    return at
+                        .wrong(format!("it selects more than the limit of {MAX_COLUMNS} fields"));
                 }
             }
         }
@@ -126,7 +159,9 @@ impl Compiler<'_> {
 
     fn item(&mut self, value: &Expression) -> Result<Value> {
         match &*value.form {
-            Form::Call(name, arguments) if name.word() == Some(Word::RecordNumber) && arguments.is_empty() => {
+            Form::Call(name, arguments)
+                if name.word() == Some(Word::RecordNumber) && arguments.is_empty() =>
+            {
                 Ok(Value::number(RECORD_NUMBER))
             }
             _ => self.expression(value),
@@ -164,7 +199,10 @@ impl Compiler<'_> {
             let shown = table.members.iter().filter(|member| !member.is_hidden);
             for name in Vec::from_iter(shown.map(|member| member.name.clone())) {
                 let names = &[syntax::Name::new(&name.russian, at)];
-                columns.push((name, self.grouped_path(super::paths::Located { scope, source, names })?));
+                columns.push((
+                    name,
+                    self.grouped_path(super::paths::Located { scope, source, names })?,
+                ));
             }
         }
         Ok(columns)
@@ -175,7 +213,8 @@ impl Compiler<'_> {
 fn free_name(name: Name, is_taken: impl Fn(&str) -> bool) -> Name {
     let is_unnamed = name.russian.is_empty();
     let stem = if is_unnamed { Name::new("Поле", "Field") } else { name };
-    let numbered = (1..).map(|number: usize| stem.followed_by(&number.to_string(), &number.to_string()));
+    let numbered =
+        (1..).map(|number: usize| stem.followed_by(&number.to_string(), &number.to_string()));
     let mut candidates = (!is_unnamed).then(|| stem.clone()).into_iter().chain(numbered);
     candidates.find(|name| !is_taken(&name.russian)).unwrap_or_else(|| stem.clone())
 }

@@ -90,13 +90,19 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn derived(rows: &Rows, relation: String, alias: String, is_optional: bool) -> Self {
-        let mut source = Self::new(alias, "the nested query".to_owned(), Body::Relation(relation), is_optional);
+        let mut source =
+            Self::new(alias, "the nested query".to_owned(), Body::Relation(relation), is_optional);
         let values = rows.values_in(&source.alias, source.is_present.as_deref());
-        source.members = rows.names.iter().cloned().zip(values).map(|it| Member::new(it.0, it.1)).collect();
+        source.members =
+            rows.names.iter().cloned().zip(values).map(|it| Member::new(it.0, it.1)).collect();
         source
     }
 
-    pub(super) fn add_fields<'f>(&mut self, table: &'a Table, fields: impl IntoIterator<Item = &'f Field>) {
+    pub(super) fn add_fields<'f>(
+        &mut self,
+        table: &'a Table,
+        fields: impl IntoIterator<Item = &'f Field>,
+    ) {
         let member = |field| Member::of_field(field, &self.alias, self.is_present.as_deref());
         self.members.extend(fields.into_iter().map(member));
         self.table = Some(table);
@@ -114,18 +120,28 @@ impl<'a> Source<'a> {
 }
 
 /// `Представление` and `МоментВремени`, which have no column.
-pub(super) fn computed_members(table: &Table, alias: &str, is_present: Option<&str>) -> Vec<Member> {
+pub(super) fn computed_members(
+    table: &Table,
+    alias: &str,
+    is_present: Option<&str>,
+) -> Vec<Member> {
     let mut members = Vec::new();
     let value = |name| table.standard(name).map(|field| Value::of_field(field, alias, is_present));
     let own = value("Ref").filter(|_| table.section.is_none());
     if let Some(own) = own.as_ref().filter(|_| table.class.has_references()) {
         let text = own.unless_null(&format!("coalesce({}, '')", table.presentation(alias)));
-        members.push(Member::new(Name::new("Представление", "Presentation"), Value::new(Type::Text, text)));
+        members.push(Member::new(
+            Name::new("Представление", "Presentation"),
+            Value::new(Type::Text, text),
+        ));
     }
     let moment = value("Date").zip(own).or(value("Period").zip(value("Recorder")));
     if let Some((date, document)) = moment {
         let text = format!("({} || ' ' || {})", date.as_text(), document.as_text());
-        members.push(Member::new(Name::new("МоментВремени", "PointInTime"), Value::new(Type::Moment, text)));
+        members.push(Member::new(
+            Name::new("МоментВремени", "PointInTime"),
+            Value::new(Type::Moment, text),
+        ));
     }
     members.into_iter().map(|member| Member { is_hidden: true, ..member }).collect()
 }
@@ -161,7 +177,11 @@ impl<'a> Compiler<'a> {
         };
         let relation = match (&source.body, source.table) {
             (Body::Stored, Some(table)) if hides_gone => {
-                format!("(select * from {} as {alias} where {})", table.relation(), table.is_shown(alias))
+                format!(
+                    "(select * from {} as {alias} where {})",
+                    table.relation(),
+                    table.is_shown(alias)
+                )
             }
             (Body::Stored, Some(table)) => table.relation(),
             (Body::Relation(relation), _) => marked(relation.clone()),

@@ -28,19 +28,30 @@ fn helper(sql: String) -> Value {
 
 impl Compiler<'_> {
     /// The last column of `rows` is the row's place.
-    pub(super) fn totals(&mut self, totals: &Totals, rows: Rows, selected: &Selected) -> Result<Plan> {
+    pub(super) fn totals(
+        &mut self,
+        totals: &Totals,
+        rows: Rows,
+        selected: &Selected,
+    ) -> Result<Plan> {
         if totals.levels.len() > MAX_LEVELS {
-            return totals.at.wrong(format!("ИТОГИ has more than the limit of {MAX_LEVELS} levels"));
+            return totals
+                .at
+                .wrong(format!("ИТОГИ has more than the limit of {MAX_LEVELS} levels"));
         }
         let mut start = rows.plan(&self.new_alias());
         start.values.push(helper("array[]::numeric[]".to_owned()));
-        let mut stage = Stage { rows: self.shared(start.rows()), keys: Vec::new(), selected, totals };
-        let mut branches = Vec::from_iter(totals.has_overall.then(|| self.total(&stage, &stage.rows)).transpose()?);
+        let mut stage =
+            Stage { rows: self.shared(start.rows()), keys: Vec::new(), selected, totals };
+        let mut branches = Vec::from_iter(
+            totals.has_overall.then(|| self.total(&stage, &stage.rows)).transpose()?,
+        );
         for level in &totals.levels {
             branches.extend(self.descend(&mut stage, level)?);
         }
         let mut details = stage.rows.plan(&self.new_alias());
-        let (width, own) = (details.names.len(), details.values.split_off(details.values.len() - 2));
+        let (width, own) =
+            (details.names.len(), details.values.split_off(details.values.len() - 2));
         details.values.truncate(width);
         details.values.push(helper(format!("({} || {})", own[1].sql, own[0].sql)));
         branches.insert(0, details);
@@ -73,8 +84,11 @@ impl Compiler<'_> {
         plan.values[key] = Value::new(value.kind, item.clone());
         plan.values.extend([first(&item), "coalesce(up.height, 0)".to_owned()].map(helper));
         let mut plan = plan.rows().plan(&self.new_alias());
-        let [place, path, first, height] = [last - 1, last, last + 1, last + 2].map(|it| plan.values[it].sql.clone());
-        plan.values[last] = helper(format!("({path} || array_agg({first}) over (partition by {place} order by {height} desc))"));
+        let [place, path, first, height] =
+            [last - 1, last, last + 1, last + 2].map(|it| plan.values[it].sql.clone());
+        plan.values[last] = helper(format!(
+            "({path} || array_agg({first}) over (partition by {place} order by {height} desc))"
+        ));
         let climbed = self.shared(plan.rows());
         let [folders, items] = [">", "="].map(|sign| {
             let mut plan = climbed.plan(&self.new_alias());
@@ -120,7 +134,8 @@ impl Compiler<'_> {
     /// One row for each path of `rows`, with the path last.
     fn total(&mut self, stage: &Stage, rows: &Rows) -> Result<Plan> {
         let (id, values, scope) = self.over_result(rows, stage.selected, stage.totals.at)?;
-        let keys = stage.keys.iter().map(|&key| (Key::Path(id, key, Vec::new()), values[key].clone()));
+        let keys =
+            stage.keys.iter().map(|&key| (Key::Path(id, key, Vec::new()), values[key].clone()));
         let keys = keys.chain([(Key::Unnamed, values[values.len() - 1].clone())]).collect();
         self.within(scope, |this| {
             let mut keys = this.begin_grouping(keys, stage.totals.at)?;
@@ -141,8 +156,13 @@ impl Compiler<'_> {
                 }
             }
             let (grouping, from) = (this.scope().grouping.take(), this.relation(id, false)?);
-            let rest = grouping.map(|grouping| this.end_grouping(grouping, &format!(" from {from}")));
-            Ok(Plan { names: rows.names.clone(), values, rest: rest.transpose()?.unwrap_or_default() })
+            let rest =
+                grouping.map(|grouping| this.end_grouping(grouping, &format!(" from {from}")));
+            Ok(Plan {
+                names: rows.names.clone(),
+                values,
+                rest: rest.transpose()?.unwrap_or_default(),
+            })
         })
     }
 }

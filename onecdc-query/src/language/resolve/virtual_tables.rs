@@ -9,7 +9,9 @@ use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Argument, Expression, Form, Word};
 use crate::language::value::{Empty, SourceId, Type, Value, when};
 use crate::sql::{EMPTY_DATE, EMPTY_REFERENCE, UNDEFINED, literal};
-use crate::{Arguments, Class, Column, Edges, Key, Name, Request, Role, Table, VirtualKind, VirtualTable};
+use crate::{
+    Arguments, Class, Column, Edges, Key, Name, Request, Role, Table, VirtualKind, VirtualTable,
+};
 
 /// Stands for the recorder of the row at the interval's end, because it sorts after any.
 const LAST_GUID: &str = "'ffffffff-ffff-ffff-ffff-ffffffffffff'::uuid";
@@ -50,14 +52,26 @@ fn slots(kind: VirtualKind, is_accounting: bool) -> &'static [Slot] {
     use Slot::*;
     match (kind, is_accounting) {
         (VirtualKind::Balance, true) => &[Moment, Condition, Subconto, Condition],
-        (VirtualKind::Turnovers, true) => &[Start, End, Periodicity, Condition, Subconto, Condition, Condition, OppositeSubconto],
-        (VirtualKind::Turnovers, false) => &[Start, End, Periodicity, Condition],
-        (VirtualKind::BalanceAndTurnovers, true) => &[Start, End, Periodicity, Supplement, Condition, Subconto, Condition],
-        (VirtualKind::BalanceAndTurnovers, false) => &[Start, End, Periodicity, Supplement, Condition],
-        (VirtualKind::DrCrTurnovers, _) => &[Start, End, Periodicity, Condition, Subconto, Condition, OppositeSubconto, Condition],
-        (VirtualKind::RecordsWithExtDimensions, _) => {
-            &[Start, End, Condition, Refused("the order of ДвиженияССубконто"), Refused("the limit of ДвиженияССубконто")]
+        (VirtualKind::Turnovers, true) => {
+            &[Start, End, Periodicity, Condition, Subconto, Condition, Condition, OppositeSubconto]
         }
+        (VirtualKind::Turnovers, false) => &[Start, End, Periodicity, Condition],
+        (VirtualKind::BalanceAndTurnovers, true) => {
+            &[Start, End, Periodicity, Supplement, Condition, Subconto, Condition]
+        }
+        (VirtualKind::BalanceAndTurnovers, false) => {
+            &[Start, End, Periodicity, Supplement, Condition]
+        }
+        (VirtualKind::DrCrTurnovers, _) => {
+            &[Start, End, Periodicity, Condition, Subconto, Condition, OppositeSubconto, Condition]
+        }
+        (VirtualKind::RecordsWithExtDimensions, _) => &[
+            Start,
+            End,
+            Condition,
+            Refused("the order of ДвиженияССубконто"),
+            Refused("the limit of ДвиженияССубконто"),
+        ],
         _ => &[Moment, Condition],
     }
 }
@@ -87,42 +101,68 @@ impl<'a> Compiler<'a> {
         let table = table.map_err(|error| at.mistake(error.to_string()))?;
         self.require(register, None, at)?;
         for name in ["Period", "RecordType"] {
-            register.standard(name).map(|field| self.require(register, Some(field), at)).transpose()?;
+            register
+                .standard(name)
+                .map(|field| self.require(register, Some(field), at))
+                .transpose()?;
         }
 
-        let mut records = Source::new(inner, format!("the condition of {title}"), Body::Relation(String::new()), false);
+        let mut records = Source::new(
+            inner,
+            format!("the condition of {title}"),
+            Body::Relation(String::new()),
+            false,
+        );
         let fields = table.record_fields().iter();
-        records.add_fields(register, fields.filter(|it| !table.has_totals() || it.role == Role::Dimension));
+        records.add_fields(
+            register,
+            fields.filter(|it| !table.has_totals() || it.role == Role::Dimension),
+        );
         if !given.bounds.subconto.is_empty() || !given.bounds.opposite_subconto.is_empty() {
-            for field in table.record_fields().iter().filter(|it| it.name.russian.contains("Субконто")) {
+            for field in
+                table.record_fields().iter().filter(|it| it.name.russian.contains("Субконто"))
+            {
                 self.require(register, Some(field), at)?;
             }
         }
         let records = self.add_source(records, at)?;
-        let conditions = self.within(Scope { sources: vec![records], ..Scope::default() }, |this| {
-            given.conditions.iter().map(|it| this.filter(it)).collect::<Result<Vec<_>>>()
-        })?;
+        let conditions = self
+            .within(Scope { sources: vec![records], ..Scope::default() }, |this| {
+                given.conditions.iter().map(|it| this.filter(it)).collect::<Result<Vec<_>>>()
+            })?;
         let condition = Some(conditions.concat().join(" and ")).filter(|it| !it.is_empty());
 
         let mut source = Source::new(alias, title, Body::Unknown, is_optional);
         let splits = add_periods(&mut source, &table, &self.sources[records].alias, &given, kind);
         source.add_fields(register, table.fields());
-        let has_edges = kind == VirtualKind::BalanceAndTurnovers && given.supplement != Some(Word::Movements);
-        source.body = Body::Virtual(Box::new(Virtual { table, records, condition, splits, has_edges, at }));
+        let has_edges =
+            kind == VirtualKind::BalanceAndTurnovers && given.supplement != Some(Word::Movements);
+        source.body =
+            Body::Virtual(Box::new(Virtual { table, records, condition, splits, has_edges, at }));
         Ok(source)
     }
 
-    fn arguments<'q>(&mut self, register: &Table, kind: VirtualKind, arguments: &'q [Argument]) -> Result<Given<'q>> {
+    fn arguments<'q>(
+        &mut self,
+        register: &Table,
+        kind: VirtualKind,
+        arguments: &'q [Argument],
+    ) -> Result<Given<'q>> {
         let is_accounting = register.class == Class::AccountingRegister;
         let has_subconto = is_accounting && self.model.subconto_slots(register) > 0;
-        let is_there = |slot: &&Slot| has_subconto || !matches!(slot, Slot::Subconto | Slot::OppositeSubconto);
+        let is_there =
+            |slot: &&Slot| has_subconto || !matches!(slot, Slot::Subconto | Slot::OppositeSubconto);
         let slots = Vec::from_iter(slots(kind, is_accounting).iter().filter(is_there));
         let mut given = Given::default();
         for (place, argument) in arguments.iter().enumerate() {
             let all = Vec::from_iter(argument.plain.iter().chain(self.given(&argument.braced)));
             let Some(&last) = all.last() else { continue };
             let Some(slot) = slots.get(place) else {
-                return argument.at.wrong(format!("{register}.{} takes {} arguments", kind.russian(), slots.len()));
+                return argument.at.wrong(format!(
+                    "{register}.{} takes {} arguments",
+                    kind.russian(),
+                    slots.len()
+                ));
             };
             match slot {
                 Slot::Moment => given.bounds.moment = self.bound_date(last)?,
@@ -133,9 +173,13 @@ impl<'a> Compiler<'a> {
                 Slot::OppositeSubconto => given.bounds.opposite_subconto = self.subconto(last)?,
                 Slot::Periodicity => {
                     let others = [Word::Period, Word::Recorder, Word::Record, Word::Auto];
-                    given.periodicity = Some(one_of(last, &[&UNITS.map(|unit| unit.0)[..], &others].concat())?);
+                    given.periodicity =
+                        Some(one_of(last, &[&UNITS.map(|unit| unit.0)[..], &others].concat())?);
                 }
-                Slot::Supplement => given.supplement = Some(one_of(last, &[Word::Movements, Word::MovementsAndBounds])?),
+                Slot::Supplement => {
+                    given.supplement =
+                        Some(one_of(last, &[Word::Movements, Word::MovementsAndBounds])?)
+                }
                 Slot::Refused(what) => return argument.at.unsupported(what),
             }
         }
@@ -148,12 +192,18 @@ impl<'a> Compiler<'a> {
             return Ok(None);
         }
         let own = value.kind.clone();
-        let value = value.narrowed(&Type::Date).ok_or_else(|| date.at.mistake(format!("expected a date, found {own}")))?;
+        let value = value
+            .narrowed(&Type::Date)
+            .ok_or_else(|| date.at.mistake(format!("expected a date, found {own}")))?;
         Ok(Some(value.sql))
     }
 
     fn subconto(&mut self, kinds: &Expression) -> Result<Vec<String>> {
-        let list = if let Form::Tuple(all) = &*kinds.form { &all[..] } else { std::slice::from_ref(kinds) };
+        let list = if let Form::Tuple(all) = &*kinds.form {
+            &all[..]
+        } else {
+            std::slice::from_ref(kinds)
+        };
         let mut values = self.listed(list, &Type::Reference(None))?;
         values.retain(|value| !value.kind.is_always_null() && value.kind != Type::Undefined);
         if values.len() > 10 || values.iter().any(|value| !value.kind.is_guid()) {
@@ -164,13 +214,20 @@ impl<'a> Compiler<'a> {
 
     /// Grouped by what the query has used.
     pub(super) fn virtual_sql(&self, own: &Virtual, source: &Source) -> Result<String> {
-        let is_wanted = |it: &&Split| it.wanted_by.as_ref().is_none_or(|all| all.iter().any(|it| source.used.contains(it)));
+        let is_wanted = |it: &&Split| {
+            it.wanted_by.as_ref().is_none_or(|all| all.iter().any(|it| source.used.contains(it)))
+        };
         let splits = Vec::from_iter(own.splits.iter().filter(is_wanted));
         let edge = |end: usize| splits.iter().map(|split| split.edges[end].clone()).collect();
         let request = Request {
-            fields: source.used.iter().filter_map(|place| source.members[*place].field.as_ref()).collect(),
+            fields: source
+                .used
+                .iter()
+                .filter_map(|place| source.members[*place].field.as_ref())
+                .collect(),
             split: splits.iter().map(|split| split.key.clone()).collect(),
-            edges: (own.has_edges && !splits.is_empty()).then(|| Edges { start: edge(0), end: edge(1) }),
+            edges: (own.has_edges && !splits.is_empty())
+                .then(|| Edges { start: edge(0), end: edge(1) }),
             joins: self.sources[own.records].joins.clone(),
             condition: own.condition.clone(),
             ..Request::default()
@@ -187,9 +244,19 @@ fn one_of(expression: &Expression, words: &[Word]) -> Result<Word> {
 }
 
 /// Adds the members that the periodicity brings, and gives the keys that make them.
-fn add_periods(source: &mut Source, table: &VirtualTable, records: &str, given: &Given, kind: VirtualKind) -> Vec<Split> {
-    let standard = |name: &str| table.record_fields().iter().find(|it| it.role == Role::Standard && it.name.english == name);
-    let (Some(periodicity), Some(period)) = (given.periodicity.filter(|it| *it != Word::Period), standard("Period")) else {
+fn add_periods(
+    source: &mut Source,
+    table: &VirtualTable,
+    records: &str,
+    given: &Given,
+    kind: VirtualKind,
+) -> Vec<Split> {
+    let standard = |name: &str| {
+        table.record_fields().iter().find(|it| it.role == Role::Standard && it.name.english == name)
+    };
+    let (Some(periodicity), Some(period)) =
+        (given.periodicity.filter(|it| *it != Word::Period), standard("Period"))
+    else {
         return Vec::new();
     };
     let is_auto = periodicity == Word::Auto;
@@ -203,13 +270,24 @@ fn add_periods(source: &mut Source, table: &VirtualTable, records: &str, given: 
     for unit in units {
         let column = Column::new(format!("period {unit:?}"), ColumnType::DateTime);
         let edge = |date: &Option<String>| {
-            period_start(&format!("nullif({}, {EMPTY_DATE})", date.as_deref().unwrap_or(EMPTY_DATE)), unit)
+            period_start(
+                &format!("nullif({}, {EMPTY_DATE})", date.as_deref().unwrap_or(EMPTY_DATE)),
+                unit,
+            )
         };
         let wanted_by = is_auto.then(|| vec![source.members.len()]);
-        let key = Key { sql: period_start(&period.value.sql(records), unit), name: column.name.clone() };
-        splits.push(Split { key, edges: [edge(&given.bounds.start), edge(&given.bounds.end)], wanted_by });
+        let key =
+            Key { sql: period_start(&period.value.sql(records), unit), name: column.name.clone() };
+        splits.push(Split {
+            key,
+            edges: [edge(&given.bounds.start), edge(&given.bounds.end)],
+            wanted_by,
+        });
         let name = match is_auto {
-            true => Name::new(format!("Период{}", capitalised(unit.spellings()[0])), format!("{unit:?}Period")),
+            true => Name::new(
+                format!("Период{}", capitalised(unit.spellings()[0])),
+                format!("{unit:?}Period"),
+            ),
             false => period.name.clone(),
         };
         source.members.push(Member::new(name, Value::new(Type::Date, column.sql(&alias))));
@@ -218,16 +296,24 @@ fn add_periods(source: &mut Source, table: &VirtualTable, records: &str, given: 
         let place = source.members.len();
         // A running balance needs its recorders in order of time.
         let second = splits.last_mut().and_then(|split| split.wanted_by.as_mut());
-        second.filter(|_| kind == VirtualKind::BalanceAndTurnovers).into_iter().for_each(|it| it.push(place));
-        for (key, end) in Key::of(recorder, records).into_iter().zip([LAST_GUID, "null::text", "null::uuid"]) {
+        second
+            .filter(|_| kind == VirtualKind::BalanceAndTurnovers)
+            .into_iter()
+            .for_each(|it| it.push(place));
+        for (key, end) in
+            Key::of(recorder, records).into_iter().zip([LAST_GUID, "null::text", "null::uuid"])
+        {
             let edges = ["null".to_owned(), end.to_owned()];
             splits.push(Split { key, edges, wanted_by: is_auto.then(|| vec![place]) });
         }
         let mut value = Value::of_field(&recorder.selected(), &alias, is_present.as_deref());
         if kind == VirtualKind::BalanceAndTurnovers {
             let filled = |sql: String| when(is_present.as_deref(), &sql);
-            value.sql = filled(format!("coalesce(nullif({}, {LAST_GUID}), {EMPTY_REFERENCE})", value.sql));
-            value.type_name = value.type_name.map(|name| filled(format!("coalesce({name}, {})", literal(UNDEFINED))));
+            value.sql =
+                filled(format!("coalesce(nullif({}, {LAST_GUID}), {EMPTY_REFERENCE})", value.sql));
+            value.type_name = value
+                .type_name
+                .map(|name| filled(format!("coalesce({name}, {})", literal(UNDEFINED))));
             value.empty = Empty::AsItself;
         }
         source.members.push(Member::new(recorder.name.clone(), value));
@@ -235,7 +321,9 @@ fn add_periods(source: &mut Source, table: &VirtualTable, records: &str, given: 
     if let Some(line) = standard("LineNumber").filter(|_| periodicity == Word::Record) {
         let key = Key { sql: line.value.sql(records), name: line.value.name.clone() };
         splits.push(Split { key, edges: ["0".to_owned(), "0".to_owned()], wanted_by: None });
-        source.members.push(Member::new(line.name.clone(), Value::of_field(&line.selected(), &alias, None)));
+        source
+            .members
+            .push(Member::new(line.name.clone(), Value::of_field(&line.selected(), &alias, None)));
     }
     splits
 }

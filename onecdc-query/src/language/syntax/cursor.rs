@@ -108,7 +108,8 @@ impl Cursor {
         let misspelt = near.into_iter().flatten().find_map(|(token, _)| {
             let Token::Name(name, None) = token else { return None };
             let typed = name.text.to_uppercase();
-            let is_near = |word: &&str| word.chars().count() > 2 && strsim::osa_distance(word, &typed) == 1;
+            let is_near =
+                |word: &&str| word.chars().count() > 2 && strsim::osa_distance(word, &typed) == 1;
             Word::all_spellings().find(is_near)
         });
         Err(mistake.suggesting("", misspelt))
@@ -125,7 +126,9 @@ impl Cursor {
         let mut path = vec![self.name()?];
         while self.sees(".") && !"*".is(self.ahead(1)) && !"(".is(self.ahead(1)) {
             if path.len() == MAX_PATH {
-                return self.at().wrong(format!("a path is longer than the limit of {MAX_PATH} names"));
+                return self
+                    .at()
+                    .wrong(format!("a path is longer than the limit of {MAX_PATH} names"));
             }
             self.next += 1;
             path.push(self.name()?);
@@ -144,7 +147,10 @@ impl Cursor {
     }
 
     /// One or more, with commas between them.
-    pub(super) fn list<T>(&mut self, mut one: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn list<T>(
+        &mut self,
+        mut one: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut all = vec![one(self)?];
         while self.take(",") {
             all.push(one(self)?);
@@ -152,7 +158,10 @@ impl Cursor {
         Ok(all)
     }
 
-    pub(super) fn in_brackets<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn in_brackets<T>(
+        &mut self,
+        inside: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.expect("(")?;
         let inside = inside(self)?;
         self.expect(")").map(|()| inside)
@@ -160,7 +169,9 @@ impl Cursor {
 
     pub(super) fn deeper<T>(&mut self, part: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {
-            return self.at().wrong(format!("the query is nested deeper than the limit of {MAX_DEPTH} levels"));
+            return self
+                .at()
+                .wrong(format!("the query is nested deeper than the limit of {MAX_DEPTH} levels"));
         }
         self.depth += 1;
         let part = part(self);

@@ -11,7 +11,9 @@ const MAX_TERMS: usize = 500;
 impl Cursor {
     pub(super) fn expression(&mut self) -> Result<Expression> {
         self.deeper(|this| {
-            this.joined_by(Word::Or, Form::Or, |this| this.joined_by(Word::And, Form::And, Self::negation))
+            this.joined_by(Word::Or, Form::Or, |this| {
+                this.joined_by(Word::And, Form::And, Self::negation)
+            })
         })
     }
 
@@ -25,7 +27,11 @@ impl Cursor {
         while self.take(word) {
             operands.push(operand(self)?);
         }
-        Ok(if operands.len() == 1 { operands.remove(0) } else { Expression::new(at, form(operands)) })
+        Ok(if operands.len() == 1 {
+            operands.remove(0)
+        } else {
+            Expression::new(at, form(operands))
+        })
     }
 
     fn negation(&mut self) -> Result<Expression> {
@@ -90,7 +96,9 @@ impl Cursor {
         let (at, first, mut rest) = (self.at(), operand(self)?, Vec::new());
         while let Some(sign) = self.take_sign(signs) {
             if rest.len() + 1 == MAX_TERMS {
-                return at.wrong(format!("a sum or product has more than the limit of {MAX_TERMS} terms"));
+                return at.wrong(format!(
+                    "a sum or product has more than the limit of {MAX_TERMS} terms"
+                ));
             }
             rest.push((sign, operand(self)?));
         }
@@ -160,10 +168,11 @@ impl Cursor {
         let mut path = self.path()?;
         if self.take_both(".", "(") {
             let is_empty_table = path[0].word() == Some(Word::EmptyTable);
-            let items = self.list(|this| match is_empty_table && (this.sees(",") || this.sees(")")) {
-                true => Ok(None),
-                false => this.item().map(Some),
-            })?;
+            let items =
+                self.list(|this| match is_empty_table && (this.sees(",") || this.sees(")")) {
+                    true => Ok(None),
+                    false => this.item().map(Some),
+                })?;
             self.expect(")")?;
             return Ok(match is_empty_table {
                 true => Form::Unsupported("ПУСТАЯТАБЛИЦА"),

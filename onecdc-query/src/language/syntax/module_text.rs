@@ -24,7 +24,8 @@ pub(super) fn letters(text: &str) -> Result<Vec<Letter>> {
         let has_bar = text.starts_with('|');
         letters.skip_while(move |it| has_bar && it.0 != '|').skip(usize::from(has_bar))
     });
-    let inside = without_bars.skip_while(|it| is_quoted && it.0 != '"').skip(usize::from(is_quoted));
+    let inside =
+        without_bars.skip_while(|it| is_quoted && it.0 != '"').skip(usize::from(is_quoted));
     unquoted(inside)
 }
 

@@ -31,7 +31,8 @@ impl Cursor {
                 let merges_duplicates = !this.take(Word::All);
                 selects.push(Select { merges_duplicates, ..this.select()? });
             }
-            let mut query = Query { selects, order: Vec::new(), is_auto_ordered: false, totals: None };
+            let mut query =
+                Query { selects, order: Vec::new(), is_auto_ordered: false, totals: None };
             while this.closing_clause(&mut query)? {}
             Ok(query)
         })
@@ -85,7 +86,9 @@ impl Cursor {
         loop {
             if self.take(Word::Distinct) {
                 select.is_distinct = true;
-            } else if self.sees(Word::Top) && matches!(self.ahead(1), Token::Number(_) | Token::Parameter(_)) {
+            } else if self.sees(Word::Top)
+                && matches!(self.ahead(1), Token::Number(_) | Token::Parameter(_))
+            {
                 self.advance();
                 select.top = Some(self.whole_number()?);
             } else if !self.take(Word::Allowed) {
@@ -162,7 +165,8 @@ impl Cursor {
                 joined.alias = this.alias()?;
             }
             loop {
-                let is_braced = this.sees("{") && join_kind(this.ahead(1)).is_some() && this.take("{");
+                let is_braced =
+                    this.sees("{") && join_kind(this.ahead(1)).is_some() && this.take("{");
                 let before = joined.joins.len();
                 while let Some(join) = this.join(is_braced)? {
                     joined.joins.push(join);
@@ -213,7 +217,10 @@ impl Cursor {
                 argument.plain = Some(self.expression()?);
                 // The order of ДвиженияССубконто.
                 if self.take(Word::Desc) || self.take(Word::Asc) {
-                    argument.plain = Some(Expression::new(argument.at, Form::Unsupported("an order as an argument")));
+                    argument.plain = Some(Expression::new(
+                        argument.at,
+                        Form::Unsupported("an order as an argument"),
+                    ));
                 }
             } else {
                 break;
@@ -238,7 +245,8 @@ impl Cursor {
             let known = this.parameters.len();
             let expression = this.offered()?;
             let parameters = this.parameters[known..].to_vec();
-            let is_field = this.alias()?.is_some() && !matches!(*expression.form, Form::Parameter(_));
+            let is_field =
+                this.alias()?.is_some() && !matches!(*expression.form, Form::Parameter(_));
             Ok((!is_field && !parameters.is_empty()).then_some(Braced { expression, parameters }))
         })?;
         self.expect("}").map(|()| all.into_iter().flatten().collect())
@@ -275,7 +283,8 @@ impl Cursor {
     }
 
     fn totals(&mut self) -> Result<Totals> {
-        let mut totals = Totals { at: self.at(), fields: Vec::new(), has_overall: false, levels: Vec::new() };
+        let mut totals =
+            Totals { at: self.at(), fields: Vec::new(), has_overall: false, levels: Vec::new() };
         self.advance();
         if !self.sees(Word::By) {
             totals.fields = self.list(|this| Ok((this.expression()?, this.alias()?)))?;

@@ -162,17 +162,33 @@ pub(crate) enum Form {
     Cast(Expression, Vec<Name>, Vec<u64>),
     Call(Name, Vec<Expression>),
     /// With no argument it counts rows.
-    Aggregate { function: Word, is_distinct: bool, argument: Option<Expression> },
-    Case { subject: Option<Expression>, branches: Vec<(Expression, Expression)>, otherwise: Option<Expression> },
+    Aggregate {
+        function: Word,
+        is_distinct: bool,
+        argument: Option<Expression>,
+    },
+    Case {
+        subject: Option<Expression>,
+        branches: Vec<(Expression, Expression)>,
+        otherwise: Option<Expression>,
+    },
     Negative(Expression),
     /// From left to right.
     Arithmetic(Expression, Vec<(&'static str, Expression)>),
     Compare(Expression, &'static str, Expression),
     Between(Expression, Expression, Expression),
-    Like { text: Expression, pattern: Expression, escape: Option<Expression> },
+    Like {
+        text: Expression,
+        pattern: Expression,
+        escape: Option<Expression>,
+    },
     IsNull(Expression),
     Refs(Expression, Vec<Name>),
-    In { value: Expression, set: Set, is_hierarchy: bool },
+    In {
+        value: Expression,
+        set: Set,
+        is_hierarchy: bool,
+    },
     Not(Expression),
     And(Vec<Expression>),
     Or(Vec<Expression>),
@@ -254,8 +270,12 @@ impl Expression {
             }
             Form::Compare(left, _, right) => vec![left, right],
             Form::Between(value, low, high) => vec![value, low, high],
-            Form::Like { text, pattern, escape } => [text, pattern].into_iter().chain(escape).collect(),
-            Form::In { value, set: Set::List(list), .. } => [value].into_iter().chain(list).collect(),
+            Form::Like { text, pattern, escape } => {
+                [text, pattern].into_iter().chain(escape).collect()
+            }
+            Form::In { value, set: Set::List(list), .. } => {
+                [value].into_iter().chain(list).collect()
+            }
             Form::In { value, .. } => vec![value],
             _ => Vec::new(),
         }

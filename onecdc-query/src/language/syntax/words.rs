@@ -65,7 +65,8 @@ words! {
 impl Word {
     pub(in crate::language) fn of(text: &str) -> Option<Self> {
         static WORDS: LazyLock<HashMap<&str, Word>> = LazyLock::new(|| {
-            let pairs = |&(word, all): &(Word, &'static [&str])| all.iter().map(move |it| (*it, word));
+            let pairs =
+                |&(word, all): &(Word, &'static [&str])| all.iter().map(move |it| (*it, word));
             SPELLINGS.iter().flat_map(pairs).collect()
         });
         WORDS.get(text.to_uppercase().as_str()).copied()

@@ -37,7 +37,9 @@ impl Case {
         let null = || "null::boolean".to_owned();
         let is_there = |value: &Value| value.unless_null("true");
         match (&left.kind, &right.kind) {
-            (one, other) if one.is_always_null() || other.is_always_null() => vec![(null(), null())],
+            (one, other) if one.is_always_null() || other.is_always_null() => {
+                vec![(null(), null())]
+            }
             (Type::Composite(Choice::Documents), Type::Composite(Choice::Documents)) => {
                 vec![(left.exact(), right.exact())]
             }
@@ -58,7 +60,9 @@ impl Case {
                 }
                 pairs
             }
-            (_, Type::Composite(_)) => self.pairs(right, left).into_iter().map(|it| (it.1, it.0)).collect(),
+            (_, Type::Composite(_)) => {
+                self.pairs(right, left).into_iter().map(|it| (it.1, it.0)).collect()
+            }
             (Type::Text, Type::Text) if !is_spelled_alike(left, right) => {
                 vec![(self.fold(&left.exact()), self.fold(&right.exact()))]
             }
@@ -77,7 +81,9 @@ impl Case {
     pub(crate) fn matches(self, left: &Value, right: &Value) -> String {
         let bare = |value: &Value| Value { empty: Empty::AsItself, ..value.clone() };
         match (&left.kind, &right.kind) {
-            _ if left.empty != Empty::Never && right.empty != Empty::Never => self.equal(left, right),
+            _ if left.empty != Empty::Never && right.empty != Empty::Never => {
+                self.equal(left, right)
+            }
             (Type::Composite(_), Type::Reference(_)) => {
                 format!("{} and {} = {}", left.holds(&right.kind), left.reference(), right.sql)
             }
@@ -91,12 +97,18 @@ impl Case {
         match &value.kind {
             Type::Text => vec![self.fold(&value.exact())],
             Type::Moment => vec![format!("({} collate \"C\")", value.sql)],
-            Type::Composite(choice) if choice.has_only_references() => vec![value.type_name(), value.exact()],
+            Type::Composite(choice) if choice.has_only_references() => {
+                vec![value.type_name(), value.exact()]
+            }
             Type::Composite(_) => {
                 let ranked = [Type::Undefined, Type::Boolean, Type::Number, Type::Date, Type::Text];
-                let ranks = ranked.iter().zip(0..).map(|(kind, rank)| format!("when {} then {rank} ", value.holds(kind)));
+                let ranks = ranked
+                    .iter()
+                    .zip(0..)
+                    .map(|(kind, rank)| format!("when {} then {rank} ", value.holds(kind)));
                 let rank = format!("case {}else 5 end", String::from_iter(ranks));
-                let is_plain = format!("{} or {}", value.holds(&Type::Number), value.holds(&Type::Text));
+                let is_plain =
+                    format!("{} or {}", value.holds(&Type::Number), value.holds(&Type::Text));
                 vec![
                     value.unless_null(&rank),
                     format!("coalesce({}, 0)", value.part_of_type(&Type::Number)),
@@ -110,12 +122,14 @@ impl Case {
 
     /// `<` and the like. `None` for two simple types that differ.
     pub(crate) fn order(self, left: &Value, sign: &str, right: &Value) -> Option<String> {
-        let is_composite = |value: &Value| matches!(value.kind, Type::Composite(_) | Type::Undefined);
+        let is_composite =
+            |value: &Value| matches!(value.kind, Type::Composite(_) | Type::Undefined);
         let kind = left.kind.clone().with(&right.kind);
         if matches!(kind, Type::Composite(_)) && !is_composite(left) && !is_composite(right) {
             return None;
         }
-        let [left, right] = [left, right].map(|it| self.sort_keys(&it.clone().widened(&kind)).join(", "));
+        let [left, right] =
+            [left, right].map(|it| self.sort_keys(&it.clone().widened(&kind)).join(", "));
         Some(format!("({left}) {sign} ({right})"))
     }
 }
@@ -127,5 +141,9 @@ fn is_spelled_alike(left: &Value, right: &Value) -> bool {
 
 /// A GUID alone tells which entry it is, though 1C names its type otherwise while it is unpublished.
 fn type_unless_reference(value: &Value) -> String {
-    format!("case when {} <> {EMPTY_REFERENCE} then '' else {} end", value.reference(), value.type_name())
+    format!(
+        "case when {} <> {EMPTY_REFERENCE} then '' else {} end",
+        value.reference(),
+        value.type_name()
+    )
 }

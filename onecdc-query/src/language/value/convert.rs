@@ -5,7 +5,8 @@ use crate::sql::{EMPTY_REFERENCE, literal};
 
 /// What OData may call a number in a composite.
 const NUMBERS: &str = "('Double', 'Decimal', 'Int16', 'Int32', 'Int64')";
-const NOT_TEXT: &str = "('Undefined', 'Boolean', 'DateTime', 'Double', 'Decimal', 'Int16', 'Int32', 'Int64')";
+const NOT_TEXT: &str =
+    "('Undefined', 'Boolean', 'DateTime', 'Double', 'Decimal', 'Int16', 'Int32', 'Int64')";
 
 impl Value {
     /// The same value under a type that holds it.
@@ -36,7 +37,9 @@ impl Value {
         let values = Self::unified(values);
         let Some(first) = values.first().cloned() else { return Self::null(Type::Null) };
         let mut parts = Vec::from_iter(values.iter().map(Self::parts));
-        first.map(|_| combine(parts.iter_mut().filter_map(Iterator::next).map(String::as_str).collect()))
+        first.map(|_| {
+            combine(parts.iter_mut().filter_map(Iterator::next).map(String::as_str).collect())
+        })
     }
 
     /// As a composite stores it.
@@ -64,7 +67,9 @@ impl Value {
                 "({name} = 'String' or {name} not in {NOT_TEXT} and not {})",
                 is_reference()
             )),
-            Type::Reference(None) => self.unless_null(&format!("({name} <> 'String' and {})", is_reference())),
+            Type::Reference(None) => {
+                self.unless_null(&format!("({name} <> 'String' and {})", is_reference()))
+            }
             _ => format!("({name} = {})", literal(kind.stored_name())),
         }
     }
@@ -73,7 +78,9 @@ impl Value {
     pub(crate) fn part_of_type(&self, kind: &Type) -> String {
         let holds = self.holds(kind);
         match (kind, &self.guid) {
-            (Type::Reference(_), Some(guid)) => when(Some(&holds), &format!("coalesce({guid}, {EMPTY_REFERENCE})")),
+            (Type::Reference(_), Some(guid)) => {
+                when(Some(&holds), &format!("coalesce({guid}, {EMPTY_REFERENCE})"))
+            }
             (Type::Reference(_), None) => when(Some(&holds), &self.sql),
             // The cast stands outside, so that it never meets another type's text.
             _ => format!("({})::{}", when(Some(&holds), &self.as_text()), kind.sql_name()),
@@ -86,7 +93,11 @@ impl Value {
             Type::Null | Type::Unknown => Some(Self::null(kind.clone())),
             Type::Composite(choice) if choice.allows(kind) => {
                 let empty = if self.empty == Empty::Never { Empty::Never } else { Empty::AsItself };
-                Some(Self { origin: self.origin, empty, ..Self::new(kind.clone(), self.part_of_type(kind)) })
+                Some(Self {
+                    origin: self.origin,
+                    empty,
+                    ..Self::new(kind.clone(), self.part_of_type(kind))
+                })
             }
             own if own.is_like(kind) => Some(Self { kind: kind.clone(), ..self }),
             _ => None,

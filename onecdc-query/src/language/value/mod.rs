@@ -48,7 +48,17 @@ pub(super) enum Empty {
 impl Value {
     pub(super) fn new(kind: Type, sql: impl Into<String>) -> Self {
         let (sql, empty) = (sql.into(), Empty::AsItself);
-        Self { kind, sql, type_name: None, guid: None, empty, origin: None, known: None, is_member: false, is_column: false }
+        Self {
+            kind,
+            sql,
+            type_name: None,
+            guid: None,
+            empty,
+            origin: None,
+            known: None,
+            is_member: false,
+            is_column: false,
+        }
     }
 
     pub(super) fn null(kind: Type) -> Self {
@@ -74,7 +84,8 @@ impl Value {
 
     /// A field of the row `alias`. `is_present` tells whether an outer join found that row.
     pub(super) fn of_field(field: &Field, alias: &str, is_present: Option<&str>) -> Self {
-        let is_own = |names: &[&str]| field.role == Role::Standard && names.contains(&&*field.name.english);
+        let is_own =
+            |names: &[&str]| field.role == Role::Standard && names.contains(&&*field.name.english);
         let kind = match &field.kind {
             FieldType::Text => Type::Text,
             FieldType::Number => Type::Number,
@@ -110,7 +121,9 @@ impl Value {
                 value.guid = field.guid.as_ref().map(|guid| guid.sql(alias));
                 value.empty = Empty::AsItself;
             }
-            Type::Number | Type::Structure | Type::Date if field.value.kind != value.kind.column_type() => {
+            Type::Number | Type::Structure | Type::Date
+                if field.value.kind != value.kind.column_type() =>
+            {
                 value.sql = format!("{column}::{}", value.kind.sql_name());
             }
             _ => {}
@@ -200,7 +213,8 @@ fn is_defined(type_name: &str) -> String {
 }
 
 pub(super) fn when(condition: Option<&str>, value: &str) -> String {
-    condition.map_or(value.to_owned(), |condition| format!("case when {condition} then {value} end"))
+    condition
+        .map_or(value.to_owned(), |condition| format!("case when {condition} then {value} end"))
 }
 
 /// A condition that fails with `problem` and then `detail`. `detail` must come from a row, or

@@ -67,7 +67,8 @@ impl Type {
         };
         let are_documents = |kind: &Self| {
             *kind == Self::Composite(Choice::Documents)
-                || choices(kind).is_some_and(|all| all.iter().all(|it| Choice::Documents.allows(it)))
+                || choices(kind)
+                    .is_some_and(|all| all.iter().all(|it| Choice::Documents.allows(it)))
         };
         match (&self, other) {
             (Self::Unknown, _) | (_, Self::Unknown) => Self::Unknown,
