@@ -71,6 +71,17 @@ impl Number {
         self.0.starts_with('-')
     }
 
+    /// Their sum. `None` if it needs more than 38 digits.
+    pub(crate) fn checked_add(&self, other: &Self) -> Option<Self> {
+        let scale = self.digits().1.len().max(other.digits().1.len());
+        let scaled = |number: &Self| {
+            let (sign, (whole, fraction)) =
+                (if number.is_negative() { "-" } else { "" }, number.digits());
+            format!("{sign}0{whole}{fraction:0<scale$}").parse::<i128>().ok()
+        };
+        Self::parse(&format!("{}e-{scale}", scaled(self)?.checked_add(scaled(other)?)?))
+    }
+
     /// The digits before and after the point. Either is empty where it would be zero.
     pub fn digits(&self) -> (&str, &str) {
         let unsigned = self.0.trim_start_matches(['-', '0']);
@@ -126,6 +137,20 @@ mod tests {
         ] {
             assert_eq!(Number::parse(text).unwrap().as_str(), plain, "{text}");
         }
+    }
+
+    #[test]
+    fn sums_are_exact() {
+        let add = |a, b| Number::parse(a).unwrap().checked_add(&Number::parse(b).unwrap());
+        for (a, b, sum) in [
+            ("0.1", "0.2", "0.3"),
+            ("-0.05", "10", "9.95"),
+            ("-7", "7", "0"),
+            ("0", "-1.5", "-1.5"),
+        ] {
+            assert_eq!(add(a, b).unwrap().as_str(), sum);
+        }
+        assert_eq!(add("1e30", "1e-30"), None);
     }
 
     #[test]

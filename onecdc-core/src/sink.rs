@@ -135,6 +135,15 @@ pub trait Inventory: Send + Sync {
         Ok(None)
     }
 
+    /// The balances of all of the register's unflagged rows. `None`, the default, if it cannot tell.
+    async fn balances(
+        &self,
+        _register: &Arc<Object>,
+        _grouping: &Grouping,
+    ) -> Result<Option<Totals>> {
+        Ok(None)
+    }
+
     /// [`Inventory::existing_entries`] or, where the sink cannot tell, the unflagged rows.
     #[doc(hidden)]
     async fn entries_not_gone(&self, object: &Arc<Object>, keys: &[Key]) -> Result<Vec<Entry>> {

@@ -110,6 +110,11 @@ pub trait ChangeSource: Send + Sync {
         Ok(None)
     }
 
+    /// The register's balances after all of its records. `None` if 1C gives none.
+    async fn balances(&self, _register: &Object, _grouping: &Grouping) -> Result<Option<Totals>> {
+        Ok(None)
+    }
+
     /// For how long it has had a request unanswered, in all. Watching paces itself by this.
     fn busy_for(&self) -> Duration {
         Duration::ZERO

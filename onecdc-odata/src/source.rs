@@ -151,7 +151,11 @@ impl ChangeSource for Client {
         grouping: &Grouping,
         period: Period,
     ) -> Result<Option<Totals>> {
-        self.turnovers(register, grouping, period).await
+        self.read_totals(register, grouping, Some(period)).await
+    }
+
+    async fn balances(&self, register: &Object, grouping: &Grouping) -> Result<Option<Totals>> {
+        self.read_totals(register, grouping, None).await
     }
 
     fn busy_for(&self) -> Duration {

@@ -65,7 +65,12 @@ impl Source {
     }
 
     /// Logs a step, and again and again while it lasts: it may wait for 1C, or for the next poll.
-    async fn announce<T>(&self, object: &Object, step: &str, work: impl Future<Output = T>) -> T {
+    pub(crate) async fn announce<T>(
+        &self,
+        object: &Object,
+        step: &str,
+        work: impl Future<Output = T>,
+    ) -> T {
         let place = format!("{}: {}", self.name, object.name);
         tracing::info!("{place}: {step}");
         let (mut work, began) = (pin!(work), Instant::now());

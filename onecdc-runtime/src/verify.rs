@@ -157,7 +157,7 @@ impl Source {
         count().await
     }
 
-    fn inventory(&self) -> Result<&dyn Inventory> {
+    pub(crate) fn inventory(&self) -> Result<&dyn Inventory> {
         self.ledger
             .inventory()
             .ok_or_else(|| Error::new(Kind::Config, "the sink cannot be read back"))

@@ -45,6 +45,8 @@
 //! Naming an object, entry or node that the base lacks is a mistake in the calling test, and
 //! panics. Requests never do.
 
+mod accounts;
+mod amount;
 mod atom;
 mod base;
 mod behaviour;

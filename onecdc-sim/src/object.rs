@@ -164,6 +164,7 @@ pub struct Object {
     pub(crate) published: bool,
     pub(crate) readable: bool,
     pub(crate) restricted: bool,
+    pub(crate) has_account_totals: bool,
 }
 
 impl Object {
@@ -185,6 +186,7 @@ impl Object {
             published: true,
             readable: true,
             restricted: false,
+            has_account_totals: false,
         };
         let reference = || {
             keyed("Ref", Reference(""))
@@ -309,6 +311,12 @@ impl Object {
     /// Makes an accumulation register one of balances, with `RecordType`.
     pub fn balances(self) -> Self {
         self.attribute("RecordType", Type::String)
+    }
+
+    /// Gives an accounting register `Balance`, `Turnovers` and `BalanceAndTurnovers` by account.
+    /// Otherwise it has only `Turnovers`, which adds up whole postings.
+    pub fn account_totals(self) -> Self {
+        Self { has_account_totals: true, ..self }
     }
 
     /// Replaces the key of the object's records; for a subordinate register, of its `_RecordType`.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::accounts;
+use crate::amount::{decimal, fixed_point};
 use crate::filter::{Filter, date};
 use crate::hit::{Hit, Matches};
 use crate::object::{Layout, Object, Property, Role, Type};
@@ -22,7 +24,6 @@ const START: (&str, &str) = ("StartPeriod", "Edm.DateTime");
 const END: (&str, &str) = ("EndPeriod", "Edm.DateTime");
 
 const SUBCONTO_SLOTS: usize = 3;
-const FRACTION_DIGITS: usize = 9;
 
 pub(crate) struct VirtualTable {
     pub(crate) name: &'static str,
@@ -85,16 +86,30 @@ pub(crate) fn of(object: &Object) -> Vec<VirtualTable> {
             }
             let parameters =
                 &[CONDITION, END, ("Order", "Edm.String"), START, ("Top", "Edm.Int32")];
-            vec![
-                totals("Turnovers", "Turnover", ranged, &["Turnover"]),
-                complex(
-                    "RecordsWithExtDimensions",
-                    "RecordsWithExtDimensions",
-                    parameters,
-                    layout,
-                    &[],
-                ),
-            ]
+            let by_account = |name, suffix, parameters, sums| {
+                complex(name, suffix, parameters, accounts::layout(records, sums), sums)
+            };
+            let mut tables = match object.has_account_totals {
+                true => vec![
+                    by_account("Balance", "Balance", &[CONDITION, PERIOD], accounts::BALANCE),
+                    by_account(
+                        "Turnovers",
+                        "Turnover",
+                        &[CONDITION, END, START],
+                        accounts::TURNOVERS,
+                    ),
+                    by_account(
+                        "BalanceAndTurnovers",
+                        "BalanceAndTurnover",
+                        &[CONDITION, END, START],
+                        accounts::BALANCE_AND_TURNOVERS,
+                    ),
+                ],
+                false => vec![totals("Turnovers", "Turnover", ranged, &["Turnover"])],
+            };
+            let name = "RecordsWithExtDimensions";
+            tables.push(complex(name, name, parameters, layout, &[]));
+            tables
         }
         "InformationRegister" if records.property("Period").is_some() => {
             let set = object.record_set().map_or(&object.name, |section| &section.set);
@@ -171,7 +186,16 @@ pub(crate) fn call(
             // A balance is taken before the movements of its moment.
             let end = at.map_or(end, |at| at - 1);
             rows.retain(|row| period(row.view()) <= end);
-            totals(&table, records, &rows, start)
+            if set.object.has_account_totals {
+                let postings = rows.iter().map(Hit::view).filter(|row| is_active(*row));
+                let postings = postings.map(|row| (row, period(row) >= start));
+                let kinds = account_kinds(state, records)?;
+                accounts::totals((&table.layout, table.sums), records, postings, |it| {
+                    kinds.get(it).cloned()
+                })
+            } else {
+                totals(&table, records, &rows, start)
+            }
         }
     };
     let filter = Filter::parse(target.option("$filter"), &table.layout, &[], &state.behaviour)?;
@@ -181,6 +205,24 @@ pub(crate) fn call(
     }
     let shape = Shape::flat(&table.result_type, &table.layout).select(target.option("$select"))?;
     page(state, target, shape, if table.is_complex { Form::Result } else { Form::Feed }, &hits)
+}
+
+/// The `Type` of each account of the register's chart.
+fn account_kinds(state: &State, records: &Layout) -> Result<BTreeMap<String, String>, Refusal> {
+    let is_chart = |name: &str| {
+        records
+            .property("AccountDr_Key")
+            .is_some_and(|own| matches!(own.kind, Type::Reference(to) if to == name))
+    };
+    let chart = state.published().map(|store| store.object.clone()).find(|it| is_chart(&it.name));
+    let Some(object) = chart else { return Ok(BTreeMap::new()) };
+    let all = Filter::parse(None, &object.layout, &[], &state.behaviour)?;
+    let accounts = Set { object, section: None }.matching(state, &all).hits;
+    let kind = |hit: &Hit| {
+        let text = |name| hit.view().record.text(name).unwrap_or_default().to_owned();
+        (text("Ref_Key"), text("Type"))
+    };
+    Ok(accounts.iter().map(kind).collect())
 }
 
 fn slice(
@@ -245,16 +287,4 @@ fn period(row: View) -> Moment {
 
 fn is_active(row: View) -> bool {
     row.record.text("Active") != Some("false")
-}
-
-fn fixed_point(text: &str) -> Option<i128> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    format!("{whole}{fraction:0<FRACTION_DIGITS$.FRACTION_DIGITS$}").parse().ok()
-}
-
-fn decimal(amount: i128) -> String {
-    let digits = format!("{:0>width$}", amount.unsigned_abs(), width = FRACTION_DIGITS + 1);
-    let (whole, fraction) = digits.split_at(digits.len() - FRACTION_DIGITS);
-    let sign = if amount < 0 { "-" } else { "" };
-    format!("{sign}{whole}.{}", fraction.trim_end_matches('0')).trim_end_matches('.').to_owned()
 }

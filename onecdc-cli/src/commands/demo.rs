@@ -25,9 +25,9 @@ const START_AFRESH: &str = "drop schema if exists
 /// Files that the user adds to it become marts too.
 const MARTS_FOLDER: &str = "onecdc-data/demo-marts";
 
-const BEST_SELLERS: &str = "select item, sum(total)::text as total
-from onecdc_demo_marts.sales_by_month where item is not null
-group by 1 order by sum(total) desc limit 5";
+const BEST_SELLERS: &str = "select Номенклатура_Имя, sum(СуммаОборот)::text
+from demo_Обороты.Продажи() where Номенклатура_Имя is not null
+group by 1 order by sum(СуммаОборот) desc limit 5";
 
 const ALL_SALES: &str =
     "select count(*), coalesce(sum(total), 0)::text from onecdc_demo_marts.sales_by_month";
@@ -101,6 +101,9 @@ fn settings(url: &str) -> Result<Settings> {
         nodes = [{{ plan = "{PLAN}", node = "{NODE}" }}]
         poll = "2s"
         keep_versions = ["Document_*", "AccumulationRegister_*"]
+
+        [views.demo]
+        prefix = "demo_"
 
         [marts]
         dir = "{MARTS_FOLDER}"

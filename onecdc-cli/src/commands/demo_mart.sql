@@ -1,6 +1,5 @@
 -- key: month, item
-select date_trunc('month', s."Period") as month, n."Description" as item, sum(s."Summa") as total
-from onecdc_demo."AccumulationRegister_Prodazhi" s
-left join onecdc_demo."Catalog_Nomenklatura" n on n."Ref_Key" = s."Nomenklatura_Key"
-where not s.is_deleted_or_empty
+select date_trunc('month', Период) as month, Номенклатура_Имя as item, sum(Сумма) as total
+from demo_РегистрНакопления.Продажи
+where Активность
 group by 1, 2

@@ -46,6 +46,8 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         let ended = progress::run_jobs(installation, &queued, &context.stop).await?;
         context.output.print(&ended, |ended| jobs::describe(ended));
         exit.add(Exit::after_jobs(&ended));
+        let failed = context.stop.run_until_cancelled(installation.keep_views()).await;
+        failed.iter().flatten().for_each(|error| exit.add(Exit::report(error)));
         exit.add(dead_letters::exit_after(installation, &letters_before).await?);
         Ok(exit)
     };

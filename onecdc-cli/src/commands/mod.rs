@@ -24,6 +24,7 @@ mod settings;
 mod status;
 mod sync;
 mod verify;
+mod verify_totals;
 mod versions;
 
 use clap::{Subcommand, ValueEnum};

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use clap::Args;
 use onecdc::{Installation, Replication};
-use onecdc_core::{Object, Result};
+use onecdc_core::{Error, Object, Result};
 use onecdc_runtime::{Comparison, Depth, Source};
 use serde::Serialize;
 
-use super::selection;
+use super::{selection, verify_totals};
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::{or_dash, table};
@@ -23,6 +23,9 @@ pub(crate) struct Arguments {
     /// Compare only the numbers of rows, which is cheap
     #[arg(long)]
     counts: bool,
+    /// Compare only the balances and turnovers of registers, which is cheap too
+    #[arg(long, conflicts_with = "counts")]
+    totals: bool,
     /// Read again what differs, and then compare again
     #[arg(long)]
     repair: bool,
@@ -40,34 +43,58 @@ struct Checked {
 
 pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<Exit> {
     let verify = async |installation: &Installation| {
-        let (mut exit, mut results) = (Exit::Done, Vec::new());
+        let (mut exit, mut results, mut totals) = (Exit::Done, Vec::new(), Vec::new());
         for Replication { source, .. } in &installation.sources() {
-            let objects = async { Ok(objects(source, &arguments.objects, &mut exit).await) };
+            let objects = async { Ok(objects(source, &arguments, &mut exit).await) };
             for object in context.unless_stopped(objects).await? {
-                let checked = check(installation, source, &object, &arguments, context).await;
-                let place = format!("{}: {}", source.name(), object.name);
-                results.extend(exit.check(checked.map_err(|error| error.within(place))));
+                let within =
+                    |error: Error| error.within(format!("{}: {}", source.name(), object.name));
+                if arguments.totals {
+                    let checked = verify_totals::check(
+                        installation,
+                        (source, &object),
+                        arguments.repair,
+                        context,
+                    );
+                    totals.extend(exit.check(checked.await.map_err(within)));
+                } else {
+                    let checked = check(installation, source, &object, &arguments, context).await;
+                    results.extend(exit.check(checked.map_err(within)));
+                }
                 if context.stop.is_cancelled() {
                     return Ok(Exit::Failed);
                 }
             }
         }
-        context.output.print(&results, |results| describe(results, arguments.counts));
+        match arguments.totals {
+            true => context.output.print(&totals, |totals| verify_totals::describe(totals)),
+            false => context.output.print(&results, |results| describe(results, arguments.counts)),
+        }
         let differs = |result: &Checked| !result.found.is_equal() && result.repaired != Some(true);
-        Ok(exit.max(if results.iter().any(differs) { Exit::NeedsPerson } else { Exit::Done }))
+        let differs =
+            results.iter().any(differs) || totals.iter().any(verify_totals::Checked::differs);
+        Ok(exit.max(if differs { Exit::NeedsPerson } else { Exit::Done }))
     };
     context.with_installation(verify).await
 }
 
-async fn objects(source: &Source, names: &[String], exit: &mut Exit) -> Vec<Arc<Object>> {
-    if !names.is_empty() {
-        return selection::objects(source, names, exit).await;
+async fn objects(source: &Source, arguments: &Arguments, exit: &mut Exit) -> Vec<Arc<Object>> {
+    let Arguments { objects: names, totals, .. } = arguments;
+    let mut objects = match names.is_empty() {
+        true => selection::objects(source, &["*".to_owned()], exit).await,
+        false => selection::objects(source, names, exit).await,
+    };
+    if names.is_empty() {
+        let states = exit.check(source.object_states().await).unwrap_or_default();
+        objects.retain(|object| states.iter().any(|state| state.name == object.name));
     }
-    let states = exit.check(source.object_states().await).unwrap_or_default();
-    let mut objects = selection::objects(source, &["*".to_owned()], exit).await;
-    objects.retain(|object| states.iter().any(|state| state.name == object.name));
+    // An object that is named alone, and has no totals, is refused later.
+    if *totals && (names.is_empty() || names.iter().any(|name| name.contains(['*', '?']))) {
+        objects.retain(|object| verify_totals::has_totals(object));
+    }
     if objects.is_empty() && *exit == Exit::Done {
-        tracing::warn!("{}: nothing has been replicated yet", source.name());
+        let what = if *totals { "nothing with totals" } else { "nothing" };
+        tracing::warn!("{}: {what} has been replicated yet", source.name());
         exit.add(Exit::NeedsPerson);
     }
     objects
@@ -91,12 +118,7 @@ async fn check(
 fn describe(results: &[Checked], is_counts: bool) -> String {
     let (mut counts, mut entries, mut examples) = (Vec::new(), Vec::new(), Vec::new());
     for Checked { source, object, found, repaired } in results {
-        let state = match repaired {
-            Some(true) => "repaired",
-            Some(false) => "still differs",
-            None if found.is_equal() => "equal",
-            None => "differs",
-        };
+        let state = verify_totals::state(found.is_equal(), *repaired);
         let [source, object, state] = [source, object, state].map(str::to_owned);
         match found {
             Comparison::Counts { rows_in_source, rows_in_replica } => {

@@ -115,7 +115,8 @@ impl Suite<'_> {
         assert_eq!(amounts, ["0.1", "0.2"], "the rows of one recorder");
 
         let resources = vec!["Количество".to_owned()];
-        let grouping = Grouping { columns: vec![column], resources, has_sides: false };
+        let grouping =
+            Grouping { columns: vec![column], resources, has_sides: false, is_by_account: false };
         if let Some(totals) = self.1.totals(&object, &grouping, Period::ALL).await.expect("totals")
         {
             assert_eq!(totals, [(vec![first.into()], Vec::from_iter(Number::parse("0.3")))].into());

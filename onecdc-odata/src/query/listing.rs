@@ -38,24 +38,33 @@ impl Query {
 }
 
 impl Client {
-    /// One request. A result that is cut short differs from the replica's, as a changed one does.
-    pub(crate) async fn turnovers(
+    /// Turnovers, or with no period the balance, in one request. A result that is cut short differs
+    /// from the replica's, as a changed one does.
+    pub(crate) async fn read_totals(
         &self,
         register: &Object,
         grouping: &Grouping,
-        period: Period,
+        period: Option<Period>,
     ) -> Result<Option<Totals>> {
-        let sides: &[_] = if grouping.has_sides { &["Receipt", "Expense"] } else { &["Turnover"] };
-        let sums = grouping
-            .resources
-            .iter()
-            .flat_map(|resource| sides.iter().map(move |side| format!("{resource}{side}")));
-        let names = Vec::from_iter(grouping.columns.iter().cloned().chain(sums));
-        let mut query = Query::of_virtual_table(self, &Arc::new(register.clone()), "Turnovers")?;
+        let (function, sums) = match period {
+            Some(_) => ("Turnovers", grouping.turnover_names()),
+            None => ("Balance", grouping.balance_names()),
+        };
+        let names = [grouping.columns.clone(), sums].concat();
+        let mut query = Query::of_virtual_table(self, &Arc::new(register.clone()), function)?;
         let Ok(result) = query.clone().select(&names).object() else { return Ok(None) };
-        if let Some(name) = grouping.columns.first() {
-            query = query.parameter("Dimensions", name.strip_suffix("_Key").unwrap_or(name));
+        let is_type = |name: &&String| {
+            name.strip_suffix("_Type").is_some_and(|of| grouping.columns.iter().any(|it| it == of))
+        };
+        let dimensions = grouping.columns.iter().filter(|name| !is_type(name));
+        let dimensions = Vec::from_iter(dimensions.map(|it| it.strip_suffix("_Key").unwrap_or(it)));
+        if grouping.is_by_account {
+            // Whether `Dimensions` takes the account is not known.
+            query = query.select(&names);
+        } else if !dimensions.is_empty() {
+            query = query.parameter("Dimensions", dimensions.join(",").as_str());
         }
+        let period = period.unwrap_or_default();
         let last_moment = period.until.map(|until| until - TimeDelta::seconds(1));
         for (name, moment) in [("StartPeriod", period.from), ("EndPeriod", last_moment)] {
             query = moment.into_iter().fold(query, |query, at| query.parameter(name, at));

@@ -201,6 +201,10 @@ impl ChangeSource for Guarded {
         self.base.totals(&*self.view.published(register)?, grouping, period).await
     }
 
+    async fn balances(&self, register: &Object, grouping: &Grouping) -> Result<Option<Totals>> {
+        self.base.balances(&*self.view.published(register)?, grouping).await
+    }
+
     fn busy_for(&self) -> Duration {
         self.base.busy_for()
     }

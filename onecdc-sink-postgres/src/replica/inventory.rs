@@ -102,39 +102,42 @@ impl Inventory for Replica {
         grouping: &Grouping,
         period: Period,
     ) -> Result<Option<Totals>> {
+        self.add_up(register, grouping, Some(period)).await
+    }
+
+    async fn balances(
+        &self,
+        register: &Arc<Object>,
+        grouping: &Grouping,
+    ) -> Result<Option<Totals>> {
+        self.add_up(register, grouping, None).await
+    }
+}
+
+impl Replica {
+    /// Turnovers, or with no period the balance.
+    async fn add_up(
+        &self,
+        register: &Arc<Object>,
+        grouping: &Grouping,
+        period: Option<Period>,
+    ) -> Result<Option<Totals>> {
         let (stored, mut totals) = (describe(self, register).await?, Totals::new());
-        let table = &stored.tables[0];
-        if !table.exists() {
+        if !stored.tables[0].exists() {
             return Ok(Some(totals));
         }
-        let mut list = Vec::from_iter(grouping.columns.iter().map(|name| named(table, name)));
-        let groups = if list.is_empty() { "()".to_owned() } else { list.join(", ") };
-        for resource in &grouping.resources {
-            let sum = format!("sum({}::numeric)", named(table, resource));
-            let side =
-                |side| format!("{sum} filter (where {} = '{side}')", named(table, "RecordType"));
-            list.extend(match grouping.has_sides {
-                true => vec![side("Receipt"), side("Expense")],
-                false => vec![sum.clone()],
-            });
-        }
-        let rows = rows_in(register, table, Scope::Live, period);
-        let select = format!("select {} {rows} group by {groups}", list.join(", "));
-        let places = || grouping.columns.iter().filter_map(|name| table.declared.position(name));
-        let kinds = || {
-            let dimension = places().map(|at| table.declared.columns[at].kind);
-            dimension.chain(std::iter::repeat(ColumnType::Number)).take(list.len())
+        let Some((select, kinds)) = super::totals::select(&self.schema, &stored, grouping, period)
+        else {
+            return Ok(None);
         };
         for row in fetch(&mut *self.pool().acquire().await.explain()?, select).await? {
-            if !grouping.add(&mut totals, values(&row, kinds())?) {
+            if !grouping.add(&mut totals, values(&row, kinds.iter().copied())?) {
                 return Ok(None);
             }
         }
         Ok(Some(totals))
     }
-}
 
-impl Replica {
     fn keys(
         &self,
         object: &Arc<Object>,

@@ -1,5 +1,5 @@
 //! One source's schema. Each of these modules uses only those before it: `lock`, `images`,
-//! `versions`, `tables`, `entry_name`, `purged`, `relatives`, `ledger`, `inventory`, `rules`, `write`,
+//! `versions`, `tables`, `entry_name`, `purged`, `relatives`, `ledger`, `stored`, `totals`, `inventory`, `rules`, `write`,
 //! `traits`, `history` and `erasure`.
 
 pub(crate) mod dead_letters;
@@ -17,6 +17,7 @@ pub(crate) mod rules;
 pub(crate) mod status;
 mod stored;
 mod tables;
+mod totals;
 mod traits;
 mod versions;
 mod write;

@@ -8,11 +8,13 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Settings;
+use super::values::{List, Parsed};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct ViewsTable {
-    sources: Option<Spanned<Vec<Pattern>>>,
+    #[serde(alias = "source")]
+    sources: Option<Spanned<List<Parsed<Pattern>>>>,
     prefix: Option<Spanned<String>>,
 }
 
@@ -43,17 +45,7 @@ impl Settings {
                     format!("views.{owner} has the same schemas. Give each set its own `prefix`");
                 return Err(wrong(key.span(), &problem));
             }
-            let mut sources = Vec::from_iter(self.sources.keys().map(|it| it.get_ref().clone()));
-            if let Some(patterns) = &table.sources {
-                let is_unused = |pattern: &&Pattern| !sources.iter().any(|it| pattern.matches(it));
-                if let Some(unused) = patterns.get_ref().iter().find(is_unused) {
-                    return Err(wrong(patterns.span(), &format!("no source matches {unused}")));
-                }
-                sources.retain(|name| patterns.get_ref().iter().any(|it| it.matches(name)));
-            }
-            if sources.is_empty() || (sources.len() > 1 && table.sources.is_none()) {
-                return Err(wrong(key.span(), "name its `sources`, as in `sources = [\"*\"]`"));
-            }
+            let sources = self.sources_matching(key, table.sources.as_ref())?;
             sets.push(ViewSettings { name, prefix, sources });
         }
         Ok(sets)
