@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use onecdc_core::{Error, Kind, Result};
+use onecdc_core::{Error, Kind, Pattern, Result};
 
 use crate::tokens::{Class, Phrase, Token, tokenize};
 
@@ -22,6 +22,8 @@ pub(crate) struct Definition {
     pub(crate) key: ColumnList,
     pub(crate) indexes: Vec<ColumnList>,
     pub(crate) min_interval: Duration,
+    /// The bases that the schema `source` stands for.
+    pub(crate) sources: Vec<Pattern>,
     /// Both parts of every `a.b`, among which are the marts that it reads.
     pub(crate) qualified_names: Vec<(String, String)>,
     pub(crate) has_clock_literal: bool,
@@ -95,6 +97,12 @@ impl Definition {
             }
             "key" => self.key = self.column_list(value, comment.start)?,
             "index" => self.indexes.push(self.column_list(value, comment.start)?),
+            // It may be a plain comment, so nothing in it is wrong.
+            "sources" => {
+                let names =
+                    value.split([',', ';', ' ', '\t']).map(|name| name.trim_matches(['"', '\'']));
+                self.sources.extend(names.filter_map(|name| name.parse::<Pattern>().ok()));
+            }
             "min_interval" => {
                 // Lower case, or `15M` would be fifteen months.
                 let interval = humantime::parse_duration(&value.trim().to_lowercase()).ok();
@@ -133,6 +141,11 @@ impl Definition {
             places.extend(Some(place).filter(|place| !places.contains(place)));
         }
         Ok(places)
+    }
+
+    /// For text that is put before `sql`, on its first line.
+    pub(crate) fn shift(&mut self, bytes: usize) {
+        self.indexes.iter_mut().chain([&mut self.key]).for_each(|list| list.start += bytes);
     }
 
     /// An error that names the line of this byte.

@@ -1,9 +1,11 @@
 //! A folder of marts.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use onecdc_core::handler::Handler;
 use onecdc_core::{Error, Kind, Result};
@@ -12,10 +14,12 @@ use parking_lot::Mutex;
 
 use crate::failure::Explain;
 use crate::home::{Home, files};
-use crate::{Mart, Status, refresh};
+use crate::{Mart, Status, indexes, refresh};
 
 const OLDEST_SERVER: u32 = 15;
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/marts_001.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/marts_001.sql"), include_str!("../migrations/marts_002.sql")];
+const TEND_AGAIN_AFTER: Duration = Duration::from_secs(30);
 /// What is left of 63 bytes after the prefix of the schema behind it.
 const MAX_SCHEMA_BYTES: usize = 56;
 
@@ -31,12 +35,18 @@ pub struct MartsBuilder {
     folder: PathBuf,
     schema: String,
     connections: u32,
+    creates_indexes: bool,
 }
 
 impl Marts {
     /// The marts in this folder.
     pub fn builder(folder: impl Into<PathBuf>) -> MartsBuilder {
-        MartsBuilder { folder: folder.into(), schema: "marts".to_owned(), connections: 4 }
+        MartsBuilder {
+            folder: folder.into(),
+            schema: "marts".to_owned(),
+            connections: 4,
+            creates_indexes: true,
+        }
     }
 
     /// The schema of their views.
@@ -104,16 +114,58 @@ impl Marts {
         match refresh::remove(&self.home, name).await.map_err(|error| error.within(&table))? {
             true => {
                 tracing::info!("{table} dropped");
+                self.tend().await;
                 Ok(())
             }
             false => Err(Error::new(Kind::Config, format!("there is no mart {table}"))),
         }
     }
 
+    /// Creates the indexes that refreshes need, and removes the indexes and images that no mart needs
+    /// any more. It blocks no writer. What fails is logged and makes this `false`: marts are right
+    /// without it.
+    pub async fn tend(&self) -> bool {
+        let database = &self.home.database;
+        let tend = async {
+            let followed = sqlx::query_scalar(
+                database.sql("select jsonb_object_keys(positions) from @.onecdc_marts"),
+            );
+            let followed: Vec<String> = followed.fetch_all(database.pool()).await.explain()?;
+            let ended = database.end_images_except(&followed).await;
+            if self.home.creates_indexes {
+                indexes::tend(&self.home).await.and(ended)
+            } else {
+                ended
+            }
+        };
+        match tend.await {
+            Ok(()) => return true,
+            Err(error) if error.kind() == Kind::Stale => {
+                tracing::debug!("the marts' indexes: {error}")
+            }
+            Err(error) => {
+                tracing::warn!("the marts' indexes and images are not in order yet: {error}")
+            }
+        }
+        false
+    }
+
+    /// Calls [`Marts::tend`] now, after each build, and again after a failure.
+    pub async fn keep_tending(&self) -> Infallible {
+        loop {
+            let (is_done, changed) = (self.tend().await, self.home.needs_changed.notified());
+            let _ = tokio::time::timeout(
+                if is_done { Duration::MAX } else { TEND_AGAIN_AFTER },
+                changed,
+            )
+            .await;
+        }
+    }
+
     /// Says goodbye on every idle connection.
     pub async fn close(&self) {
         let closed = self.home.connections.close();
-        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), closed).await;
+        let _ = tokio::time::timeout(Duration::from_secs(1), closed).await;
     }
 }
 
@@ -126,6 +178,11 @@ impl MartsBuilder {
     /// How many marts may refresh at once, each on a connection of its own: 4 by default.
     pub fn max_connections(self, connections: NonZeroU32) -> Self {
         Self { connections: connections.get(), ..self }
+    }
+
+    /// Whether [`Marts::tend`] creates and drops indexes, as it does by default.
+    pub fn create_indexes(self, creates_indexes: bool) -> Self {
+        Self { creates_indexes, ..self }
     }
 
     /// Checks the settings, with no database.
@@ -149,8 +206,16 @@ impl MartsBuilder {
         }
         database.migrate("marts", MIGRATIONS).await?;
         let connections = refresh::connections(database.pool(), self.connections);
-        let Self { folder, schema, .. } = self;
-        let home = Arc::new(Home { database: database.clone(), connections, folder, schema });
+        let (Self { folder, schema, creates_indexes, .. }, needs_changed) =
+            (self, tokio::sync::Notify::new());
+        let home = Arc::new(Home {
+            database: database.clone(),
+            connections,
+            folder,
+            schema,
+            creates_indexes,
+            needs_changed,
+        });
         Ok(Marts { home, known: Mutex::default() })
     }
 }

@@ -9,6 +9,7 @@ use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::Database;
 use onecdc_sink_postgres::extension::identifier;
 use sqlx::PgPool;
+use tokio::sync::Notify;
 
 use crate::definition::Definition;
 
@@ -19,6 +20,9 @@ pub(crate) struct Home {
     pub(crate) folder: PathBuf,
     /// Holds the views that users read, and nothing else.
     pub(crate) schema: String,
+    pub(crate) creates_indexes: bool,
+    /// Told when a mart may need other indexes or images than before.
+    pub(crate) needs_changed: Notify,
 }
 
 impl Home {

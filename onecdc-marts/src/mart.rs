@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -10,19 +11,19 @@ use onecdc_core::handler::{Handler, Options, TablePattern, Window};
 use onecdc_core::{Error, Kind, Result};
 use parking_lot::Mutex;
 
+use crate::bases;
 use crate::definition::Definition;
 use crate::failure::Explain;
 use crate::home::Home;
 use crate::plan::{Plan, Prospect};
-use crate::refresh::{Outcome, Refresh};
-use crate::source::Signature;
+use crate::refresh::{Outcome, Refresh, register};
 use crate::status::Explanation;
 use crate::withholding::{Inputs, Stored};
 
 const MAX_NAME_BYTES: usize = 63;
 /// Each try of a query that is wrong leaves an error in the server's log.
 const RETRY_MISTAKE_AFTER: Duration = Duration::from_secs(10);
-const ATTEMPTS_WHEN_STALE: u32 = 4;
+const ATTEMPTS_WHEN_STALE: u32 = 6;
 
 /// One mart. As a [`Handler`] it is called `marts.NAME`, and notices edits of its file.
 ///
@@ -45,6 +46,8 @@ struct Known {
     file: Definition,
     prospect: Result<Prospect>,
     at: Instant,
+    /// Whether the tables that it follows have been asked for their images.
+    is_prepared: AtomicBool,
 }
 
 impl Mart {
@@ -72,7 +75,7 @@ impl Mart {
         if let Prospect::Ready(plan) = prospect {
             Inputs::of(&self.home, &plan.sources).await?.refuse()?;
         }
-        Ok(Explanation::new(&self.name, &known.file, prospect))
+        Ok(Explanation::new(&self.name, &known.file, prospect, self.home.creates_indexes))
     }
 
     pub(crate) fn paths(&self) -> &[PathBuf] {
@@ -94,7 +97,7 @@ impl Mart {
 
     /// Plans anew if the file or one of its tables has changed.
     async fn study(&self) -> Result<Arc<Known>> {
-        let file = self.read()?;
+        let file = bases::unite(self.read()?, &self.home.database).await?;
         let known = self.known.lock().clone().filter(|known| known.file == file);
         if let Some(known) = known
             && self.still_holds(&known).await?
@@ -105,7 +108,8 @@ impl Mart {
             Err(error) if error.is_transient() => return Err(error),
             prospect => prospect,
         };
-        let known = Arc::new(Known { file, prospect, at: Instant::now() });
+        let known =
+            Arc::new(Known { file, prospect, at: Instant::now(), is_prepared: false.into() });
         *self.known.lock() = Some(known.clone());
         self.still_holds(&known).await.map(|_| known)
     }
@@ -114,7 +118,7 @@ impl Mart {
         let pool = self.home.database.pool();
         Ok(match &known.prospect {
             Ok(Prospect::Ready(plan)) => {
-                let signature = Signature::of(&plan.sources, pool).await.explain()?;
+                let signature = plan.watched.signature(pool).await.explain()?;
                 let mut noted = self.activity.lock();
                 // A new revision would not wait for the interval.
                 if noted.as_ref().is_none_or(|(activity, at)| {
@@ -140,6 +144,31 @@ impl Mart {
         Err(Error::new(Kind::Rejected, problem).with_remedy("Rename the file"))
     }
 
+    /// Makes the tables that it follows keep images. That calls for a new plan.
+    async fn prepare(&self, plan: &Plan) -> Result<()> {
+        register(&self.home, &self.short_name, plan).await?;
+        let mut outcome = Ok(());
+        for (place, followed) in plan.followed.iter().filter(|(_, it)| it.images.is_none()) {
+            let Some(source) = Some(&plan.sources[*place]).filter(|it| !it.is_mart()) else {
+                continue;
+            };
+            match self.home.database.keep_images(&source.name, &followed.columns).await {
+                Ok(()) => {
+                    self.known.lock().take();
+                    outcome = Err(Error::new(Kind::Stale, "its tables have begun to keep images"));
+                }
+                Err(error) if error.is_transient() => return Err(error.within(&source.name)),
+                Err(error) => {
+                    let (mart, table) = (&self.name, &source.name);
+                    tracing::warn!(
+                        "{mart} is computed whole after each change of {table}: {error}"
+                    );
+                }
+            }
+        }
+        outcome
+    }
+
     async fn refresh(&self, known: &Known, is_rebuild: bool) -> Result<()> {
         let plan = match known.prospect.as_ref().map_err(Error::clone)? {
             Prospect::Ready(plan) => plan,
@@ -148,6 +177,10 @@ impl Mart {
                 return Ok(());
             }
         };
+        if !known.is_prepared.load(Relaxed) {
+            self.prepare(plan).await?;
+            known.is_prepared.store(true, Relaxed);
+        }
         let (started, rules) = (Instant::now(), self.rules.lock().clone());
         let is_withheld = rules.as_ref().is_some_and(|(stored, _)| stored.is_withheld);
         let (home, mart) = (&*self.home, self.short_name.as_str());
@@ -156,6 +189,9 @@ impl Mart {
         if let Some(Outcome { action, rows_written }) = outcome {
             let milliseconds = (started.elapsed().as_secs_f64() * 1e4).round() / 10.0;
             tracing::info!(rows_written, milliseconds, "{} {action}", self.name);
+            if action == "built" {
+                home.needs_changed.notify_one();
+            }
         }
         if let Some((stored, inputs)) = rules {
             stored.replace(home, mart, &inputs).await?;
@@ -191,9 +227,9 @@ impl Handler for Mart {
                 let inputs = stored.admit(&self.home, &self.short_name, &plan.sources).await?;
                 let is_withheld = stored.is_withheld;
                 *self.rules.lock() = Some((stored, inputs));
-                let hour = plan.is_unsteady.then(|| Utc::now().timestamp() / 3600);
+                let hour = plan.is_unsteady().then(|| Utc::now().timestamp() / 3600);
                 let activity = self.activity.lock().clone().map(|(activity, _)| activity);
-                format!("{} {activity:?} {hour:?} {is_withheld}", plan.fingerprint())
+                format!("{} {activity:?} {hour:?} {is_withheld}", plan.fingerprint)
             }
             Prospect::Waiting(missing) => missing.to_string(),
         }))

@@ -1,20 +1,25 @@
 //! How one version of a mart is kept.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use onecdc_core::{Result, Version};
-use sqlx::PgConnection;
+use onecdc_sink_postgres::extension::Images;
+use sqlx::{AssertSqlSafe, Executor, PgConnection};
 use uuid::Uuid;
 
+use crate::algebra::{Node, Part, Rel, Tables, Text};
+use crate::compile::{Compiled, Stop, Types, compile};
 use crate::definition::Definition;
-use crate::failure::{Explain, attempt, explain};
+use crate::failure::{Explain, explain};
 use crate::home::Home;
-use crate::lineage::Lineage;
-use crate::query::{Column, Missing, Query, Shape};
-use crate::source::{Nature, Source};
+use crate::query::{Column, Missing, Query};
+use crate::source::{Nature, Source, Watched};
+use crate::tokens::tokenize;
 
-/// The connection is one of those for short statements.
-const BEGIN: &str = "begin; set local lock_timeout = '5s'";
+/// The connection is one of those for short statements. One snapshot serves all that is read of the
+/// catalog, so that the plan and its signature agree.
+const BEGIN: &str = "begin isolation level repeatable read; set local lock_timeout = '5s'";
 
 pub(crate) struct Plan {
     pub(crate) file: Definition,
@@ -24,12 +29,24 @@ pub(crate) struct Plan {
     pub(crate) key: Vec<usize>,
     pub(crate) indexes: Vec<Vec<usize>>,
     pub(crate) sources: Vec<Source>,
-    /// Of the sources, when the plan was made.
+    /// Those whose changes can show in the result, by their places.
+    pub(crate) followed: BTreeMap<usize, Followed>,
+    pub(crate) watched: Watched,
+    /// Of those, when the plan was made.
     pub(crate) structure: String,
-    /// Or why the mart is recomputed whole.
-    pub(crate) shape: Result<Shape, String>,
-    /// Whether the result can change with nothing in the database to show for it.
-    pub(crate) is_unsteady: bool,
+    /// What was built under another cannot be refreshed by this plan.
+    pub(crate) fingerprint: Uuid,
+    pub(crate) rel: Rel,
+    /// Why `rel` is only text, if it is.
+    pub(crate) whole_because: Option<String>,
+    pub(crate) parts: Vec<Arc<Part>>,
+}
+
+pub(crate) struct Followed {
+    /// The columns that are read.
+    pub(crate) columns: Vec<String>,
+    /// Of a replica's table, if it keeps any.
+    pub(crate) images: Option<Images>,
 }
 
 /// What a file amounts to.
@@ -67,44 +84,57 @@ impl Plan {
         let indexes = file.indexes.iter().map(|index| file.find(index, &names));
         let indexes = indexes.collect::<Result<_>>()?;
 
-        let unsteady = why_unsteady(file, &query);
-        let unstamped = query.sources.iter().find(|source| source.is_unstamped());
-        let mut shape = match (&unsteady, unstamped) {
-            (Some(reason), _) => Err(reason.clone()),
-            (None, Some(source)) => Err(format!("{} has no stamps", source.name)),
-            (None, None) => Shape::of(&query, &key),
+        let hidden = why_unsteady_unseen(file, &query);
+        let compiled = match hidden.clone() {
+            Some(reason) => Err(reason),
+            None => operators(&query, connection).await?,
         };
-        if let Ok(found) = &shape
-            && let Err(error) = attempt(connection, Lineage::trial(found)).await?
-        {
-            let error = explain(error);
-            if error.is_transient() {
-                return Err(error);
-            }
-            shape = Err(format!("its incremental form is refused: {}", error.message()));
+        let Compiled { rel, whole_because } =
+            compiled.unwrap_or_else(|reason| as_text(&query, reason, hidden.is_some()));
+        let Query { sql, columns, sources, functions, .. } = query;
+        let mut followed = followed(&rel, &sources);
+        for (place, it) in followed.iter_mut().filter(|(place, _)| !sources[**place].is_mart()) {
+            it.images =
+                Images::of(connection, &sources[*place].name, &it.columns).await.explain()?;
         }
-        let Query { sql, columns, sources, signature, .. } = query;
-        let (file, structure, is_unsteady) =
-            (file.clone(), signature.structure, unsteady.is_some());
-        Ok(Self { file, sql, columns, key, indexes, sources, structure, shape, is_unsteady })
+        let images = followed.values().filter_map(|it| Some(it.images.as_ref()?.table()));
+        let watched = Watched::new(&sources, images, functions);
+        let structure = watched.signature(connection).await.explain()?.structure;
+        let operators = Tables::new(&sources).rows(&rel);
+        let fingerprint = digest(&format!("{} {structure} {operators}", file.sql));
+        let (file, parts) = (file.clone(), rel.parts());
+        Ok(Self {
+            file,
+            sql,
+            columns,
+            key,
+            indexes,
+            sources,
+            followed,
+            watched,
+            structure,
+            fingerprint,
+            rel,
+            whole_because,
+            parts,
+        })
     }
 
     /// The names of the marts of this schema that it reads.
     pub(crate) fn marts_in(&self, schema: &str) -> Vec<String> {
-        let is_mart = |source: &&Source| source.stamps().is_some_and(|stamps| stamps.is_mart);
-        let names = self.sources.iter().filter(is_mart).map(|source| &source.name);
+        let names =
+            self.sources.iter().filter(|source| source.is_mart()).map(|source| &source.name);
         names.filter(|name| name.schema == schema).map(|name| name.table.clone()).collect()
     }
 
-    /// Whether the mart is current as long as no stamp moves.
-    pub(crate) fn follows_stamps_alone(&self) -> bool {
-        !self.is_unsteady && !self.sources.iter().any(Source::is_unstamped)
+    /// Whether the result can change with nothing in the database to show for it.
+    pub(crate) fn is_unsteady(&self) -> bool {
+        self.rel.texts().any(|text| text.is_unsteady)
     }
 
-    /// What was built under another fingerprint cannot be refreshed by this plan.
-    pub(crate) fn fingerprint(&self) -> Uuid {
-        let lineage = self.shape.as_ref().map(Lineage::trial).unwrap_or_default();
-        digest(&format!("{} {} {lineage}", self.file.sql, self.structure))
+    /// The query of all its rows, which reads the stored parts.
+    pub(crate) fn results(&self, tables: &Tables) -> String {
+        if tables.parts.is_empty() { self.sql.clone() } else { tables.rows(&self.rel) }
     }
 
     /// A table of rows with another layout cannot be reused.
@@ -125,15 +155,90 @@ impl Plan {
     }
 }
 
-fn why_unsteady(file: &Definition, query: &Query) -> Option<String> {
+/// The query as operators that PostgreSQL accepts, or why there are none.
+async fn operators(
+    query: &Query,
+    connection: &mut PgConnection,
+) -> Result<Result<Compiled, String>> {
+    const TOO_LARGE: &str = "it is too large, or nested too deeply";
+    if !query.is_inlined {
+        return Ok(Err("its views cannot be put in their places".to_owned()));
+    }
+    let mut types = Types::new();
+    loop {
+        let (question, compiled) =
+            match compile(&query.traits, &query.sources, &query.wanted(), &types) {
+                Ok(compiled) => {
+                    let rows = Tables::new(&query.sources).rows(&compiled.rel);
+                    (format!("select array(select '' from ({rows}) as t limit 0)"), Some(compiled))
+                }
+                Err(Stop::NeedsTypes(question)) => (question, None),
+                Err(Stop::Whole(reason)) => return Ok(Err(format!("it {reason}"))),
+                Err(Stop::TooLarge) => return Ok(Err(TOO_LARGE.to_owned())),
+            };
+        connection.execute("savepoint question").await.explain()?;
+        let ask = sqlx::query_scalar(AssertSqlSafe(question.as_str())).persistent(false);
+        match (ask.fetch_one(&mut *connection).await.map_err(explain), compiled) {
+            (Ok(answer), None) => _ = types.insert(question, answer),
+            (Ok(_), Some(compiled)) => return Ok(Ok(compiled)),
+            (Err(error), _) if error.is_transient() => return Err(error),
+            (Err(error), _) => {
+                connection.execute("rollback to question").await.explain()?;
+                return Ok(Err(format!("its incremental form is refused: {}", error.message())));
+            }
+        }
+    }
+}
+
+/// The query as its file has it.
+fn as_text(query: &Query, reason: String, is_unsteady: bool) -> Compiled {
+    let stamped = (0..query.sources.len()).filter(|&at| query.sources[at].stamps().is_some());
+    let mut text = Text {
+        tables: stamped.collect(),
+        is_unstamped: query.sources.iter().any(Source::is_unstamped),
+        is_unsteady: is_unsteady
+            || query.traits.has_unsteady_keywords
+            || !query.traits.unsteady_functions.is_empty(),
+        ..Text::default()
+    };
+    text.push(&query.sql);
+    Compiled { rel: Rel::new(Vec::new(), Node::Text(text.into())), whole_because: Some(reason) }
+}
+
+/// What can change the result, and cannot be traced to one part of the query's text.
+fn why_unsteady_unseen(file: &Definition, query: &Query) -> Option<String> {
+    let tokens = tokenize(&query.traits.canonical).unwrap_or_default();
+    let calls = tokens.windows(2).filter(|pair| pair[1].text == "(");
+    let called = BTreeSet::from_iter(calls.filter_map(|pair| pair[0].name()));
+    let function = query.traits.unsteady_functions.iter().find(|name| !called.contains(*name));
     let foreign = query.sources.iter().find(|source| matches!(source.nature, Nature::Foreign));
-    match (&query.traits.unsteady_function, foreign) {
-        (Some(name), _) => Some(format!("it uses {name}, which can change when no table does")),
+    match (function, foreign) {
+        (Some(name), _) => Some(format!("it uses {name}(), which can change when no table does")),
         (None, Some(source)) => Some(format!("{} is a foreign table", source.name)),
         (None, None) => file.has_clock_literal.then(|| "it has a date like 'today'".to_owned()),
     }
 }
 
-fn digest(text: &str) -> Uuid {
+fn followed(rel: &Rel, sources: &[Source]) -> BTreeMap<usize, Followed> {
+    let mut read = BTreeMap::<_, BTreeSet<_>>::new();
+    for rel in rel.all() {
+        match &rel.node {
+            Node::Table(place, names) => read.entry(*place).or_default().extend(names),
+            Node::Text(text) => {
+                text.tables
+                    .iter()
+                    .for_each(|&at| read.entry(at).or_default().extend(&sources[at].read));
+            }
+            _ => {}
+        }
+    }
+    let followed = |(place, read): (usize, BTreeSet<&String>)| {
+        let columns = sources[place].columns.iter().filter(|name| read.contains(name)).cloned();
+        (place, Followed { columns: columns.collect(), images: None })
+    };
+    read.into_iter().map(followed).collect()
+}
+
+pub(crate) fn digest(text: &str) -> Uuid {
     Version::of(text.as_bytes()).0
 }

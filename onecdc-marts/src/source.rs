@@ -16,14 +16,13 @@ pub(crate) struct Source {
     pub(crate) written: String,
     pub(crate) nature: Nature,
     pub(crate) columns: Vec<String>,
+    types: Vec<String>,
     /// Those that the query reads, by itself or through views.
     pub(crate) read: Vec<String>,
     /// Its service column `gone_on`, if the query itself reads it.
     pub(crate) gone_on: Option<String>,
-    /// The columns that an index begins with.
+    /// The columns that an index begins with, apart from those that were made for marts.
     pub(crate) indexed: Vec<String>,
-    /// The planner's estimate.
-    pub(crate) rows: f32,
 }
 
 #[derive(Debug, Clone)]
@@ -41,21 +40,28 @@ pub(crate) enum Nature {
 #[derive(Debug, Clone)]
 pub(crate) struct Stamps {
     /// The qualified name of the table that holds them.
-    pub(crate) storage: String,
-    pub(crate) column: &'static str,
-    /// The columns that name a row for as long as it lives.
-    pub(crate) identity: Vec<String>,
+    storage: String,
+    /// Its primary key. A mart's key can be null, and so is none.
+    pub(crate) key: Vec<String>,
     pub(crate) is_mart: bool,
     /// Whether it is in a replica that stores its rules for personal data, as format 1 does not.
     pub(crate) has_rules: bool,
 }
 
-/// What the catalog and the statistics say of some sources.
+/// All that a plan relies on.
+pub(crate) struct Watched {
+    /// Each qualified name, and whether it has no stamps. Images are neither.
+    relations: Vec<(String, Option<bool>)>,
+    in_replicas: Vec<String>,
+    functions: Vec<i64>,
+}
+
+/// What the catalog and the statistics say of those.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Signature {
-    /// Changes when one is replaced, altered or truncated.
+    /// Changes when one is replaced, altered or truncated, or its images are interrupted.
     pub(crate) structure: String,
-    /// Changes within seconds after one that has no stamps is written.
+    /// Changes within seconds after a write that leaves no stamp.
     pub(crate) activity: String,
 }
 
@@ -69,11 +75,11 @@ struct Found {
     storage: Option<String>,
     is_in_replica: bool,
     columns: Vec<String>,
+    types: Vec<String>,
     named: Vec<String>,
     read: Option<Vec<String>>,
     key: Vec<String>,
     indexed: Vec<String>,
-    rows: f32,
 }
 
 from_row!(Found {
@@ -84,11 +90,11 @@ from_row!(Found {
     storage,
     is_in_replica,
     columns,
+    types,
     named,
     read,
     key,
-    indexed,
-    rows
+    indexed
 });
 
 /// What a replica says of one of its tables.
@@ -113,11 +119,11 @@ impl Source {
             let nature = found.nature(listing.as_ref());
             let gone_on = listing.and_then(|listing| listing.gone_column);
             let gone_on = gone_on.filter(|name| found.named.contains(name));
-            let Found { schema_name, table_name, written, columns, read, indexed, rows, .. } =
+            let Found { schema_name, table_name, written, columns, types, read, indexed, .. } =
                 found;
             let name = TableName::new(schema_name, table_name);
             let read = read.unwrap_or_else(|| columns.clone());
-            sources.push(Self { name, written, nature, columns, read, gone_on, indexed, rows });
+            sources.push(Self { name, written, nature, columns, types, read, gone_on, indexed });
         }
         Ok(sources)
     }
@@ -131,6 +137,34 @@ impl Source {
             Nature::Stamped(stamps) => Some(stamps),
             _ => None,
         }
+    }
+
+    pub(crate) fn also_read(&mut self, columns: Vec<String>) {
+        let more = Vec::from_iter(columns.into_iter().filter(|name| !self.read.contains(name)));
+        self.read.extend(more);
+    }
+
+    pub(crate) fn is_mart(&self) -> bool {
+        self.stamps().is_some_and(|stamps| stamps.is_mart)
+    }
+
+    /// The qualified name of the table that holds its rows.
+    pub(crate) fn storage(&self) -> String {
+        self.stamps().map_or_else(|| self.qualified(), |stamps| stamps.storage.clone())
+    }
+
+    /// The column of their stamps.
+    pub(crate) fn stamp(&self) -> &'static str {
+        if self.is_mart() { "onecdc_stamp" } else { MERGED_ON }
+    }
+
+    /// The condition for one of them to be shown.
+    pub(crate) fn is_live(&self) -> &'static str {
+        if self.is_mart() { "not onecdc_is_deleted" } else { "true" }
+    }
+
+    pub(crate) fn type_of(&self, column: &str) -> &str {
+        self.columns.iter().position(|name| name == column).map_or("", |at| &self.types[at])
     }
 
     /// Whether its rows can change with no stamp to show for it.
@@ -162,15 +196,13 @@ impl Found {
         match (&self.storage, listing, self.kind.as_str()) {
             (Some(storage), ..) => Nature::Stamped(Stamps {
                 storage: storage.clone(),
-                column: "onecdc_stamp",
-                identity: vec!["onecdc_id".to_owned()],
+                key: Vec::new(),
                 is_mart: true,
                 has_rules: false,
             }),
             (None, Some(listing), _) => Nature::Stamped(Stamps {
                 storage: [&self.schema_name, &self.table_name].map(|n| identifier(n)).join("."),
-                column: MERGED_ON,
-                identity: self.key.clone(),
+                key: self.key.clone(),
                 is_mart: false,
                 has_rules: listing.has_rules,
             }),
@@ -182,11 +214,31 @@ impl Found {
     }
 }
 
-impl Signature {
-    pub(crate) async fn of(sources: &[Source], on: impl PgExecutor<'_>) -> sqlx::Result<Self> {
-        let names: Vec<_> = sources.iter().map(Source::qualified).collect();
-        let are_unstamped: Vec<_> = sources.iter().map(Source::is_unstamped).collect();
+impl Watched {
+    pub(crate) fn new<'a>(
+        sources: &[Source],
+        images: impl Iterator<Item = &'a str>,
+        functions: Vec<i64>,
+    ) -> Self {
+        let images = Vec::from_iter(images.map(str::to_owned));
+        let replicas =
+            sources.iter().filter(|source| source.stamps().is_some() && !source.is_mart());
+        let own = sources.iter().map(|source| (source.qualified(), Some(source.is_unstamped())));
+        Self {
+            relations: own.chain(images.iter().map(|name| (name.clone(), None))).collect(),
+            in_replicas: replicas.map(Source::qualified).chain(images).collect(),
+            functions,
+        }
+    }
+
+    /// The tables that replication may have to alter.
+    pub(crate) fn in_replicas(&self) -> Vec<String> {
+        self.in_replicas.clone()
+    }
+
+    pub(crate) async fn signature(&self, on: impl PgExecutor<'_>) -> sqlx::Result<Signature> {
+        let (names, are_unstamped): (Vec<_>, Vec<_>) = self.relations.iter().cloned().unzip();
         let signature = sqlx::query_as(include_str!("signature.sql"));
-        signature.bind(names).bind(are_unstamped).fetch_one(on).await
+        signature.bind(names).bind(are_unstamped).bind(&self.functions).fetch_one(on).await
     }
 }

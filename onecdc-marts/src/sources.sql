@@ -32,6 +32,10 @@ select nspname::text as schema_name, relname::text as table_name, id::regclass::
         select attname::text from pg_attribute
         where attrelid = id and attnum > 0 and not attisdropped order by attnum
     ) as columns,
+    array(
+        select format_type(atttypid, atttypmod) from pg_attribute
+        where attrelid = id and attnum > 0 and not attisdropped order by attnum
+    ) as types,
     array(select name from used where used.id = reached.id and reader = $1::regclass) as named,
     -- PostgreSQL records no columns for a whole row that is used as a value.
     case when not exists (select from queries where ev_action::text ~ ':varattno 0 ') then
@@ -45,11 +49,9 @@ select nspname::text as schema_name, relname::text as table_name, id::regclass::
     array(
         select attname::text
         from pg_index join pg_attribute on attrelid = indrelid and attnum = indkey[0]
-        where indrelid = coalesce(to_regclass(storage), id) and indisvalid
-    ) as indexed,
-    (
-        select reltuples from pg_class as stored where stored.oid = coalesce(to_regclass(storage), id)
-    ) as rows
+        where indrelid = coalesce(to_regclass(storage), id) and indisvalid and indpred is null
+            and indexrelid::regclass::text !~ 'onecdc_mart_[0-9a-f]{8}_[0-9a-f]{32}$'
+    ) as indexed
 from reached
 join pg_class on pg_class.oid = id
 join pg_namespace on pg_namespace.oid = relnamespace

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
-use onecdc_sink_postgres::extension::identifier;
 use serde::Serialize;
 
 use crate::definition::Definition;
+use crate::indexes;
 use crate::plan::{Plan, Prospect};
-use crate::query::Shape;
 use crate::rows::from_row;
 
 /// How a mart is kept, and why.
@@ -29,8 +28,12 @@ pub struct Explanation {
     pub reads: Vec<String>,
     /// Whether it is recomputed every hour too, because no table shows that it has changed.
     pub is_hourly: bool,
-    /// Indexes that would spare a refresh the scan of a table.
+    /// Whether only a part of it is recomputed whole, and others are kept incrementally.
+    pub has_incremental_parts: bool,
+    /// Indexes that would spare a refresh the scan of a table, and that onecdc is told not to make.
     pub advice: Vec<String>,
+    /// Those that it makes.
+    pub indexes: Vec<String>,
 }
 
 /// How a mart is kept.
@@ -38,9 +41,9 @@ pub struct Explanation {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Strategy {
-    /// Only the keys that a change touches are recomputed.
+    /// A refresh reads only what a change touches.
     Incremental,
-    /// Its whole query is run, and the differences are written.
+    /// Its query, or a part of that, is run whole, and the differences are written.
     Whole,
     /// A table that it reads does not exist yet.
     Waiting,
@@ -58,54 +61,61 @@ pub struct Status {
     pub refresh_seconds: Option<f64>,
     /// The size of its rows and their indexes.
     pub bytes: Option<i64>,
-    /// The size of its lineage, if it is kept incrementally.
+    /// The size of what it stores besides: its parts, and its earlier rows.
     pub lineage_bytes: Option<i64>,
 }
 
 from_row!(Status { name, refreshed_at, refresh_seconds, bytes, lineage_bytes });
 
 impl Explanation {
-    pub(crate) fn new(mart: &str, file: &Definition, prospect: &Prospect) -> Self {
-        let (key, reads, advice) = Default::default();
-        let (name, file, strategy) = (mart.to_owned(), file.path.clone(), Strategy::Waiting);
-        let bare =
-            |reason| Self { name, file, strategy, reason, key, reads, is_hourly: false, advice };
+    pub(crate) fn new(
+        mart: &str,
+        file: &Definition,
+        prospect: &Prospect,
+        creates_indexes: bool,
+    ) -> Self {
+        let waiting = |reason| Self {
+            name: mart.to_owned(),
+            file: file.path.clone(),
+            strategy: Strategy::Waiting,
+            reason,
+            key: Vec::new(),
+            reads: Vec::new(),
+            is_hourly: false,
+            has_incremental_parts: false,
+            advice: Vec::new(),
+            indexes: Vec::new(),
+        };
         match prospect {
-            Prospect::Waiting(missing) => bare(format!("the table {missing} does not exist yet")),
-            Prospect::Ready(plan) => bare(String::new()).of(plan),
+            Prospect::Waiting(missing) => {
+                waiting(format!("the table {missing} does not exist yet"))
+            }
+            Prospect::Ready(plan) => waiting(String::new()).of(plan, creates_indexes),
         }
     }
 
-    fn of(self, plan: &Plan) -> Self {
-        let (strategy, reason) = match &plan.shape {
-            Ok(_) => {
-                (Strategy::Incremental, "it only joins, filters and groups tables with stamps")
+    fn of(self, plan: &Plan, creates_indexes: bool) -> Self {
+        let of_parts = plan.parts.iter().filter_map(|part| part.whole_because());
+        let reasons = Vec::from_iter(plan.whole_because.as_deref().into_iter().chain(of_parts));
+        let (strategy, reason) = match reasons[..] {
+            [] => {
+                (Strategy::Incremental, "each part of it follows from the changed rows".to_owned())
             }
-            Err(reason) => (Strategy::Whole, reason.as_str()),
+            _ => (Strategy::Whole, reasons.join(", and ")),
         };
+        let needed = indexes::needed(plan).iter().map(|index| index.statement("")).collect();
+        let (indexes, advice) =
+            if creates_indexes { (needed, Vec::new()) } else { (Vec::new(), needed) };
         Self {
             strategy,
-            reason: reason.to_owned(),
+            reason,
             key: plan.key.iter().map(|&at| plan.columns[at].name.clone()).collect(),
             reads: plan.sources.iter().map(|source| source.name.to_string()).collect(),
-            is_hourly: plan.is_unsteady,
-            advice: plan.shape.as_ref().map(advice).unwrap_or_default(),
+            is_hourly: plan.is_unsteady(),
+            has_incremental_parts: plan.parts.iter().any(|part| part.whole_because().is_none()),
+            advice,
+            indexes,
             ..self
         }
     }
-}
-
-fn advice(shape: &Shape) -> Vec<String> {
-    let advise = |(place, columns): &(usize, Vec<String>)| {
-        let table = &shape.tables[*place];
-        let columns = columns.iter().map(|name| identifier(name)).collect::<Vec<_>>().join(", ");
-        match table.stamps.is_mart {
-            true => format!("in the file of {}: -- index: {columns}", table.source.name),
-            false => format!("create index concurrently on {} ({columns});", table.source.written),
-        }
-    };
-    let mut advice: Vec<_> = shape.unindexed.iter().map(advise).collect();
-    advice.sort();
-    advice.dedup();
-    advice
 }

@@ -4,9 +4,10 @@ from @.onecdc_marts, lateral (
     select array(
         select (
             select sum(relpages)::bigint * current_setting('block_size')::bigint from pg_class
-            where oid = id or oid in (select indexrelid from pg_index where indrelid = id)
+            where oid = any (ids) or oid in (select indexrelid from pg_index where indrelid = any (ids))
         )
-        from unnest(array[to_regclass(storage), to_regclass(lineage)]) as id
+        from (values (array[storage]), (parts || images)) as groups (names),
+            lateral (select array(select to_regclass(unnest(names))::oid)) as tables (ids)
     )
 ) as measured (sizes)
 where schema_name = $1 and storage is not null

@@ -21,7 +21,7 @@ pub(crate) struct Token<'a> {
     pub(crate) text: &'a str,
     pub(crate) start: usize,
     /// How many brackets are open around it. A bracket is outside itself.
-    depth: usize,
+    pub(crate) depth: usize,
 }
 
 /// Where the text cannot be SQL, and why.
@@ -118,6 +118,17 @@ impl Token<'_> {
             _ => None,
         }
     }
+
+    /// In PostgreSQL's canonical text, where a name with a capital letter would be quoted.
+    pub(crate) fn is_name(&self) -> bool {
+        let is_other =
+            self.text.starts_with(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit());
+        self.class == Class::QuotedName || (self.class == Class::Word && !is_other)
+    }
+
+    pub(crate) fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
 }
 
 impl<'a> Phrase<'a> {
@@ -196,8 +207,64 @@ impl<'a> Phrase<'a> {
         triples.filter_map(|triple| triple[0].name().zip(triple[2].name()))
     }
 
-    fn slice(self, range: Range<usize>) -> Self {
+    pub(crate) fn slice(self, range: Range<usize>) -> Self {
         Self { tokens: &self.tokens[range], ..self }
+    }
+
+    pub(crate) fn skip(self, count: usize) -> Self {
+        self.slice(count..self.tokens.len())
+    }
+
+    /// The text of one token, or nothing past either end.
+    pub(crate) fn word(self, at: usize) -> &'a str {
+        self.tokens.get(at).map_or("", |token| token.text)
+    }
+
+    /// What separates a token from the one before it.
+    pub(crate) fn space_before(self, at: usize) -> &'static str {
+        if at > 0 && self.tokens[at - 1].end() < self.tokens[at].start { " " } else { "" }
+    }
+
+    /// Whether it is a query in canonical text, and not an expression or a join.
+    pub(crate) fn is_query(mut self) -> bool {
+        ["SELECT", "WITH", "VALUES"].contains(&self.word(0))
+            || (self.take_group().is_some()
+                && ["UNION", "INTERSECT", "EXCEPT"].contains(&self.word(0)))
+    }
+
+    /// Without the parentheses around it, but with those of a subquery.
+    pub(crate) fn bare(mut self) -> Self {
+        while let Some(inside) = self.inside().filter(|inside| !inside.is_query()) {
+            self = inside;
+        }
+        self
+    }
+
+    /// Also without the cast with which a `varchar` is compared.
+    pub(crate) fn uncast(self) -> Self {
+        let mut rest = self.bare();
+        let inside = rest.take_group().filter(|_| rest.eat(": : text") && rest.is_empty());
+        inside.unwrap_or(self).bare()
+    }
+
+    /// Both sides, if it is an equality.
+    pub(crate) fn sides(self) -> Option<[Self; 2]> {
+        let (left, right) = self.bare().split_once("=")?;
+        let is_alone = self.bare().space_before(left.tokens.len()) == " "
+            && !["ANY", "ALL", ">"].contains(&right.word(0));
+        is_alone.then_some([left, right])
+    }
+
+    /// The conditions that `AND` joins.
+    pub(crate) fn conjuncts(self) -> Vec<Self> {
+        let (mut found, mut next) = (Vec::new(), vec![self]);
+        while let Some(part) = next.pop() {
+            match part.bare().split("AND") {
+                several if several.len() > 1 => next.extend(several.into_iter().rev()),
+                _ => found.push(part),
+            }
+        }
+        found
     }
 
     fn after(self, mut at: usize, words: &str) -> Option<Self> {

@@ -179,7 +179,7 @@ impl Maintenance {
     }
 
     /// Brings existing tables in line with `$metadata`, which may ask for loads.
-    async fn update_tables(&mut self) -> Result<(Arc<Metadata>, Vec<ObjectState>)> {
+    pub(crate) async fn update_tables(&mut self) -> Result<(Arc<Metadata>, Vec<ObjectState>)> {
         let source = &self.source;
         let (states, known) = (source.ledger.objects().await?, source.metadata().await?);
         self.parked.retain(|_, version| *version == known.version());

@@ -137,7 +137,11 @@ async fn tend(
             Err(error) if !error.is_transient() => tracing::warn!("{error}"),
             outcome => outcome?,
         }
-        if options.jobs { maintenance.queue_loads().await } else { Ok(Vec::new()) }
+        match options.jobs {
+            true => maintenance.queue_loads().await,
+            // The versions of new tables begin here.
+            false => maintenance.update_tables().await.map(|_| Vec::new()),
+        }
     };
     match tend.await {
         Ok(jobs) => source.ledger.clear_error().await.map(|()| jobs),

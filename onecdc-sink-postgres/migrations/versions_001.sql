@@ -41,6 +41,13 @@ create table @.onecdc_shortfalls (
 );
 create index on @.onecdc_shortfalls (object);
 
+-- The images that marts read. None that ended after `whole_since` has been removed or altered.
+create table @.onecdc_followed (
+    images text primary key,
+    table_name text not null,
+    whole_since timestamptz not null
+);
+
 -- Entries that are never stored again. A key can be personal too, so this has its digest.
 create table @.onecdc_purged (
     entry_id uuid primary key,
@@ -120,18 +127,25 @@ $function$;
 
 -- The arguments are the table of images, and the stamp since which they are saved. It takes the
 -- columns that both tables have now, so that altering one by hand cannot make writes fail.
+-- A third argument says that only marts read them. Those notice by themselves what this leaves out.
 create function @.onecdc_save_images() returns trigger
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $function$
 declare
-    images regclass := format('%I.%I', tg_table_schema, tg_argv[0]);
+    images regclass := to_regclass(format('%I.%I', tg_table_schema, tg_argv[0]));
     columns text := (
         select string_agg(quote_ident(attname), ', ')
         from pg_attribute as own join pg_attribute as image using (attname)
         where own.attrelid = tg_relid and own.attnum > 0 and not own.attisdropped
             and image.attrelid = images
+            and (tg_nargs < 3 or (own.atttypid, own.atttypmod) = (image.atttypid, image.atttypmod))
     );
     stamp timestamptz;
 begin
+    if tg_nargs = 3 and (images is null or tg_op = 'TRUNCATE') then
+        return null;
+    elsif images is null then
+        raise undefined_table using message = format('relation "%s" does not exist', tg_argv[0]);
+    end if;
     execute format('select stamp from %I.onecdc_source', tg_table_schema) into stamp;
     -- Nobody has seen a row that this very stamp wrote.
     execute format(
@@ -139,6 +153,24 @@ begin
          select greatest(merged_on, $1), $2, %2$s from %s where greatest(merged_on, $1) < $2',
         images, columns, case tg_op when 'TRUNCATE' then tg_relid::regclass::text else 'replaced' end
     ) using tg_argv[1]::timestamptz, stamp;
+    return null;
+end
+$function$;
+
+create function @.onecdc_note_lost_images() returns trigger
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $function$
+declare
+    last_lost timestamptz;
+begin
+    if tg_op = 'TRUNCATE' then
+        execute format('select stamp from %I.onecdc_source', tg_table_schema) into last_lost;
+    else
+        last_lost := (select max(onecdc_to) from lost);
+    end if;
+    execute format(
+        'update %I.onecdc_followed set whole_since = $1 where images = $2 and whole_since < $1',
+        tg_table_schema
+    ) using last_lost, tg_table_name::text;
     return null;
 end
 $function$;

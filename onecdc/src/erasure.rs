@@ -33,7 +33,7 @@ impl Installation {
     }
 
     /// Deletes the gone rows that the replica's plan has found, and tells how many in each table.
-    /// The marts that read them are rebuilt.
+    /// The marts that read them are refreshed.
     pub async fn purge_gone(
         &self,
         Replication { replica, .. }: &Replication,

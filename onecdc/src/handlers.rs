@@ -91,6 +91,10 @@ impl Installation {
                 }
             }
         }
+        #[cfg(feature = "marts")]
+        if let Some(marts) = self.marts() {
+            stop.run_until_cancelled(marts.tend()).await;
+        }
         errors
     }
 
@@ -108,6 +112,7 @@ impl Installation {
                 tokio::select! {
                     _ = latest.changed() => {}
                     never = list_handlers(&parts, &wanted) => match never {},
+                    never = tend_marts(&parts) => match never {},
                 }
                 before = parts;
             }
@@ -123,6 +128,14 @@ impl Installation {
     fn follower(&self, handler: Arc<dyn Handler>) -> Follower {
         Follower::new(Arc::new(self.database.clone()), handler)
     }
+}
+
+async fn tend_marts(_parts: &Parts) -> Infallible {
+    #[cfg(feature = "marts")]
+    if let Some(marts) = &_parts.marts {
+        return marts.keep_tending().await;
+    }
+    std::future::pending().await
 }
 
 async fn list_handlers(parts: &Parts, wanted: &watch::Sender<Handlers>) -> Infallible {

@@ -123,7 +123,7 @@ async fn list(installation: &Installation, marts: &Marts, context: &Context) -> 
         (mart.refreshed_at, mart.refresh_seconds) = (status.refreshed_at, status.refresh_seconds);
         (mart.bytes, mart.lineage_bytes) = (status.bytes, status.lineage_bytes);
     }
-    let header = ["mart", "kept", "refreshed", "took", "size", "lineage", "state"];
+    let header = ["mart", "kept", "refreshed", "took", "size", "parts", "state"];
     let size = |bytes: Option<i64>| or_dash(bytes.map(|bytes| ByteSize(bytes.unsigned_abs())));
     context.output.print_rows(&listed, header, |mart| {
         [
@@ -151,7 +151,7 @@ async fn explain(marts: &[Arc<Mart>], context: &Context) -> Result<Exit> {
 }
 
 fn describe(explained: &Explanation) -> String {
-    let Explanation { name: mart, reason, key, reads, advice, .. } = explained;
+    let Explanation { name: mart, reason, key, reads, advice, indexes, .. } = explained;
     let how = match explained.strategy {
         Strategy::Waiting => return format!("{mart} waits, because {reason}.\n\n"),
         Strategy::Incremental => "is kept incrementally",
@@ -159,7 +159,14 @@ fn describe(explained: &Explanation) -> String {
         _ => "is recomputed whole after each change",
     };
     let mut text = format!("{mart} {how}, because {reason}.\n");
+    if explained.strategy == Strategy::Whole && explained.has_incremental_parts {
+        text += "  Its other parts are kept incrementally.\n";
+    }
     text += &format!("  Key: {}\n  Reads: {}\n", key.join(", "), reads.join(", "));
+    if !indexes.is_empty() {
+        text += "  onecdc makes these indexes for it:\n";
+        text.extend(indexes.iter().map(|index| format!("    {index}\n")));
+    }
     if !advice.is_empty() {
         text +=
             "  A change in one of its tables can scan another. If that is large, add an index:\n";

@@ -150,7 +150,7 @@ fn list(tables: &[OfSource<GoneRows>], what: &str) -> String {
         ]
     };
     table(
-        ["source", "table", what, "held back", "by", "marts to rebuild"],
+        ["source", "table", what, "held back", "by", "marts that read it"],
         tables.iter().map(cells),
     )
 }

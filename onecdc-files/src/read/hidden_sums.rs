@@ -7,6 +7,7 @@ const MAX_DEPTH: usize = 4;
 /// How many values are searched for folders, and how many readings of them are kept at each.
 const NESTED_VALUES: usize = 100;
 const MAX_READINGS: usize = 16;
+const NEAR_PLACES: usize = 16;
 /// A start that adds up counts for this much less than a whole column that does.
 const UNFINISHED_BITS: f64 = 6.0;
 /// Where the search of a plain list is given up.
@@ -109,7 +110,13 @@ impl<'a> Series<'a> {
     /// Each level under a group holds its sum once more.
     fn group_end(&self, start: usize, depth: usize) -> Option<usize> {
         let sum = self.before[start + 1] + self.values[start] * depth as i128;
-        let nearest = self.places.partition_point(|place| *place <= (sum, start + depth));
+        let is_before = |place: &(i128, usize)| *place <= (sum, start + depth);
+        // Most columns are positive, and then the answer is a few places on.
+        let near = &self.places[start..self.places.len().min(start + NEAR_PLACES)];
+        let nearest = match near.iter().position(|place| !is_before(place)) {
+            Some(offset @ 1..) => start + offset,
+            _ => self.places.partition_point(is_before),
+        };
         self.places.get(nearest).filter(|place| place.0 == sum).map(|place| place.1)
     }
 

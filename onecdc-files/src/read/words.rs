@@ -111,12 +111,19 @@ fn may_be_label(cell: &[u8]) -> bool {
         let words = TOTALS.iter().chain(&SUMS).map(|word| start(word.as_bytes()));
         words.collect()
     });
-    let length = cell.iter().rposition(|byte| !b":. ".contains(byte)).map_or(0, |last| last + 1);
+    let begins_so = |word: &[u8]| {
+        !word.first().is_some_and(u8::is_ascii_digit) && STARTS.contains(&start(word))
+    };
+    if matches!(cell, [.., b'0'..=b'9']) {
+        return begins_so(cell);
+    }
+    let length = cell
+        .iter()
+        .rposition(|byte| !matches!(byte, b':' | b'.' | b' '))
+        .map_or(0, |last| last + 1);
     let last_word = cell[..length].iter().rposition(|byte| *byte == b' ').map(|space| space + 1);
     let is_spaced = cell.iter().take(3).any(|byte| *byte == b' ');
-    is_spaced
-        || STARTS.contains(&start(cell))
-        || last_word.is_some_and(|at| STARTS.contains(&start(&cell[at..])))
+    is_spaced || begins_so(cell) || last_word.is_some_and(|at| begins_so(&cell[at..]))
 }
 
 /// The first four bytes, without the bits in which the two cases of a Latin or Cyrillic letter differ.

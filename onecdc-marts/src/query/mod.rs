@@ -1,7 +1,6 @@
 //! What a query means, as PostgreSQL tells it.
 
-mod shape;
-mod tables;
+mod inline;
 
 use onecdc_core::Result;
 use onecdc_core::handler::TableName;
@@ -11,18 +10,15 @@ use onecdc_sink_postgres::extension::identifier;
 use sqlx::postgres::PgErrorPosition;
 use sqlx::{PgConnection, PgExecutor};
 
-pub(crate) use shape::Shape;
-pub(crate) use tables::Table;
-
 use crate::definition::Definition;
 use crate::failure::{Explain, attempt, details, explain};
 use crate::rows::from_row;
-use crate::source::{Nature, Signature, Source};
+use crate::source::{Nature, Source};
 use crate::tokens::{Token, tokenize};
 
-const VIEW: &str = "pg_temp.onecdc_mart";
-/// Inside a subquery, every version of PostgreSQL writes a column with its table.
-const OPENING: &str = "create temporary view onecdc_mart as select * from (";
+/// How many levels of views are put in their places, and how long the text may then be.
+const MAX_LEVELS: usize = 16;
+const MAX_BYTES: usize = 16 << 20;
 
 /// A query that PostgreSQL has accepted.
 pub(crate) struct Query {
@@ -32,7 +28,10 @@ pub(crate) struct Query {
     /// Where `*` gives a `gone_on`. It is left out, so that an upgrade changes no mart's columns.
     left_out: Option<usize>,
     pub(crate) sources: Vec<Source>,
-    pub(crate) signature: Signature,
+    /// The ids of the functions whose queries are in the canonical text.
+    pub(crate) functions: Vec<i64>,
+    /// Whether those of all its views are.
+    pub(crate) is_inlined: bool,
     pub(crate) traits: Traits,
 }
 
@@ -45,16 +44,25 @@ pub(crate) struct Column {
 from_row!(Column { name, sql_type });
 
 pub(crate) struct Traits {
-    /// The query as PostgreSQL writes it back: keywords in capitals, `*` and `group by 1` spelt out,
-    /// every column with its table, and every operator in parentheses.
-    canonical: String,
-    aggregates: Vec<String>,
-    has_set_functions: bool,
-    /// A function that can answer differently when no table has changed.
-    pub(crate) unsteady_function: Option<String>,
+    /// The query as PostgreSQL writes it back.
+    pub(crate) canonical: String,
+    pub(crate) aggregates: Vec<String>,
+    pub(crate) has_set_functions: bool,
+    pub(crate) has_whole_rows: bool,
+    /// `current_date` and the like.
+    pub(crate) has_unsteady_keywords: bool,
+    /// Those that can answer differently when no table has changed.
+    pub(crate) unsteady_functions: Vec<String>,
 }
 
-from_row!(Traits { canonical, aggregates, has_set_functions, unsteady_function });
+from_row!(Traits {
+    canonical,
+    aggregates,
+    has_set_functions,
+    has_whole_rows,
+    has_unsteady_keywords,
+    unsteady_functions
+});
 
 /// A table that a query names, and that does not exist yet.
 #[derive(Debug, Clone)]
@@ -70,8 +78,7 @@ impl Query {
         database: &Database,
         connection: &mut PgConnection,
     ) -> Result<Result<Self, Missing>> {
-        let create = format!("{OPENING}{}\n) as query", file.sql);
-        if let Err(error) = attempt(connection, create).await? {
+        if let Err(error) = attempt(connection, create_view(0, &file.sql)).await? {
             return diagnose(file, error, connection).await.map(Err);
         }
         let columns = sqlx::query_as(
@@ -79,13 +86,8 @@ impl Query {
              from pg_attribute where attrelid = $1::regclass and attnum > 0 order by attnum",
         );
         let mut columns: Vec<Column> =
-            columns.bind(VIEW).fetch_all(&mut *connection).await.explain()?;
-        let sources = Source::behind(VIEW, database, connection).await.explain()?;
-        let signature = Signature::of(&sources, &mut *connection).await.explain()?;
-        let views = sources.iter().filter(|source| matches!(source.nature, Nature::View));
-        let views: Vec<_> = views.map(Source::qualified).chain([VIEW.to_owned()]).collect();
-        let traits = sqlx::query_as(include_str!("traits.sql")).bind(VIEW).bind(views);
-        let traits = traits.fetch_one(connection).await.explain()?;
+            columns.bind(view(0)).fetch_all(&mut *connection).await.explain()?;
+        let (sources, traits) = describe(0, database, connection).await.explain()?;
         let left_out = columns.iter().position(|column| is_unasked(&column.name, file, &sources));
         let mut sql = file.sql.clone();
         if let Some(place) = left_out {
@@ -93,8 +95,73 @@ impl Query {
             let names = Vec::from_iter(columns.iter().map(|column| identifier(&column.name)));
             sql = format!("select {} from ({sql}\n) as query", names.join(", "));
         }
-        Ok(Ok(Self { sql, columns, left_out, sources, signature, traits }))
+        let mut query = Self {
+            sql,
+            columns,
+            left_out,
+            sources,
+            functions: Vec::new(),
+            is_inlined: false,
+            traits,
+        };
+        query.inline(database, connection).await?;
+        Ok(Ok(query))
     }
+
+    /// The places of its columns among those of the canonical text.
+    pub(crate) fn wanted(&self) -> Vec<usize> {
+        (0..).filter(|place| self.left_out != Some(*place)).take(self.columns.len()).collect()
+    }
+
+    async fn inline(&mut self, database: &Database, connection: &mut PgConnection) -> Result<()> {
+        let is_view = |source: &Source| matches!(source.nature, Nature::View);
+        self.is_inlined = !self.sources.iter().any(is_view);
+        for level in 0..MAX_LEVELS {
+            let text = (&*view(level), &*self.traits.canonical);
+            let inlined =
+                inline::one_level(text, &self.sources, &mut self.functions, connection).await;
+            let Some(sql) = inlined.explain()?.filter(|sql| sql.len() <= MAX_BYTES) else { break };
+            match attempt(connection, create_view(level + 1, &sql)).await?.map_err(explain) {
+                Err(error) if error.is_transient() => return Err(error),
+                Err(_) => break,
+                Ok(()) => {}
+            }
+            let (sources, traits) = describe(level + 1, database, connection).await.explain()?;
+            (self.traits, self.is_inlined) = (traits, !sources.iter().any(is_view));
+            for source in sources {
+                match self.sources.iter_mut().find(|known| known.name == source.name) {
+                    Some(known) => known.also_read(source.read),
+                    None => self.sources.push(source),
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn view(level: usize) -> String {
+    format!("pg_temp.onecdc_mart_{level:02}")
+}
+
+/// Inside a subquery, every version of PostgreSQL writes a column with its table.
+fn opening(level: usize) -> String {
+    format!("create view {} as select * from (", view(level))
+}
+
+fn create_view(level: usize, query: &str) -> String {
+    format!("{}{query}\n) as query", opening(level))
+}
+
+async fn describe(
+    level: usize,
+    database: &Database,
+    connection: &mut PgConnection,
+) -> sqlx::Result<(Vec<Source>, Traits)> {
+    let sources = Source::behind(&view(level), database, connection).await?;
+    let views = sources.iter().filter(|source| matches!(source.nature, Nature::View));
+    let views: Vec<_> = views.map(Source::qualified).chain([view(level)]).collect();
+    let traits = sqlx::query_as(include_str!("traits.sql")).bind(view(level)).bind(views);
+    Ok((sources, traits.fetch_one(connection).await?))
 }
 
 /// Whether this column of the result is a `gone_on` that the file does not name.
@@ -155,7 +222,7 @@ async fn diagnose(
     else {
         return Err(explain(error).within(file.path.display()));
     };
-    let Some((at, _)) = file.sql.char_indices().nth(position.saturating_sub(OPENING.len() + 1))
+    let Some((at, _)) = file.sql.char_indices().nth(position.saturating_sub(opening(0).len() + 1))
     else {
         return Err(file.error(file.sql.len(), "the query ends too early"));
     };

@@ -5,20 +5,22 @@ use std::time::Duration;
 use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::extension::{SETTINGS, session_changed};
 use sqlx::pool::PoolConnection;
-use sqlx::postgres::{PgHasArrayType, PgPoolOptions, PgRow};
-use sqlx::{AssertSqlSafe, Decode, Executor, PgConnection, PgPool, Postgres, Row, Type};
+use sqlx::postgres::{PgPoolOptions, PgRow};
+use sqlx::{AssertSqlSafe, Executor, PgConnection, PgPool, Postgres, Row};
 
 use crate::failure::Explain;
 use crate::home::Home;
 use crate::source::Source;
 
-const PLANNER_SETTINGS: &str = "set random_page_cost = 1.1; set work_mem = '64MB'";
+/// Triggers tell edits of a mart by hand by the absence of the last.
+const PLANNER_SETTINGS: &str =
+    "set random_page_cost = 1.1; set work_mem = '64MB'; set onecdc.is_mart = on";
 /// Ends the query of a process that has gone. A server on Windows refuses it.
 const NOTICE_DEPARTURE: &str = "set client_connection_check_interval = '1s'";
 /// Well within the second for which replication waits to alter a table.
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
-/// Dropping it before [`Session::commit`] closes the connection, which ends whatever it was doing.
+/// Dropping it before [`Session::end`] closes the connection, which ends whatever it was doing.
 pub(super) struct Session {
     connection: PoolConnection<Postgres>,
     is_clean: bool,
@@ -64,9 +66,24 @@ impl Session {
         if found == backend { Ok(()) } else { Err(session_changed()) }
     }
 
-    pub(super) async fn commit(&mut self) -> Result<()> {
-        self.connection.execute("commit").await.explain()?;
+    /// With `commit` or `rollback`.
+    pub(super) async fn end(&mut self, how: &'static str) -> Result<()> {
+        self.connection.execute(how).await.explain()?;
         self.is_clean = true;
+        Ok(())
+    }
+
+    /// Runs statements in a transaction of their own, which a crash may lose.
+    pub(super) async fn afterwards(&mut self, sql: &str) -> Result<()> {
+        if !sql.is_empty() {
+            self.is_clean = false;
+            self.run(format!(
+                "begin; set local synchronous_commit = off; {} ; commit",
+                by_index(sql)
+            ))
+            .await?;
+            self.is_clean = true;
+        }
         Ok(())
     }
 
@@ -83,13 +100,6 @@ impl Session {
         self.rows(sql).await?.pop().ok_or(sqlx::Error::RowNotFound).explain()
     }
 
-    pub(super) async fn array<T>(&mut self, sql: String) -> Result<Vec<T>>
-    where
-        T: for<'a> Decode<'a, Postgres> + Type<Postgres> + PgHasArrayType,
-    {
-        self.row(sql).await?.try_get(0).explain()
-    }
-
     pub(super) async fn backend(&mut self) -> Result<i32> {
         sqlx::query_scalar("select pg_backend_pid()").fetch_one(self.connection()).await.explain()
     }
@@ -103,11 +113,9 @@ impl Drop for Session {
     }
 }
 
-/// Ends a backend as soon as somebody waits for it to let go of a replica's table. Replication does
+/// Ends a backend as soon as somebody waits for it to let go of one of these tables. Replication does
 /// to add a column, and it queues behind anybody else who does.
-pub(super) async fn give_way(backend: i32, sources: &[Source], pool: &PgPool) -> Error {
-    let replicas = sources.iter().filter_map(Source::stamps).filter(|stamps| !stamps.is_mart);
-    let tables: Vec<_> = replicas.map(|stamps| stamps.storage.as_str()).collect();
+pub(crate) async fn give_way(backend: i32, tables: Vec<String>, pool: &PgPool) -> Error {
     loop {
         tokio::time::sleep(WATCH_EVERY).await;
         let end = sqlx::query(

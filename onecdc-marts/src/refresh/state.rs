@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use onecdc_core::Result;
-use onecdc_sink_postgres::extension::identifier;
+use onecdc_sink_postgres::extension::{MAX_IMAGES, identifier};
 use sqlx::postgres::PgArguments;
 use sqlx::query::Query;
 use sqlx::types::Json;
@@ -14,6 +14,7 @@ use super::changes::Positions;
 use super::session::Session;
 use crate::failure::Explain;
 use crate::home::Home;
+use crate::indexes;
 use crate::plan::Plan;
 use crate::rows::from_row;
 
@@ -22,14 +23,20 @@ pub(super) struct State {
     pub(super) layout: Option<Uuid>,
     pub(super) key_layout: Option<String>,
     pub(super) storage: Option<String>,
-    pub(super) lineage: Option<String>,
+    pub(super) parts: Vec<String>,
+    pub(super) images: Option<String>,
     pub(super) positions: Json<Positions>,
+    pub(super) build_seconds: Option<f64>,
     /// For the rows that this refresh writes.
     pub(super) next_stamp: String,
     /// Somebody may have dropped any of these.
     pub(super) has_view: bool,
     pub(super) has_storage: bool,
-    pub(super) has_lineage: bool,
+    pub(super) has_parts: bool,
+    /// Whether they exist, and have not piled up.
+    pub(super) has_usable_images: bool,
+    /// Whether another mart follows it.
+    pub(super) is_read: bool,
 }
 
 from_row!(State {
@@ -37,12 +44,16 @@ from_row!(State {
     layout,
     key_layout,
     storage,
-    lineage,
+    parts,
+    images,
     positions,
+    build_seconds,
     next_stamp,
     has_view,
     has_storage,
-    has_lineage
+    has_parts,
+    has_usable_images,
+    is_read
 });
 
 /// A statement whose `$1` and `$2` are a mart's schema and name.
@@ -50,8 +61,29 @@ fn statement(home: &Home, mart: &str, sql: &'static str) -> Query<'static, Postg
     sqlx::query(home.database.sql(sql)).bind(&home.schema).bind(mart)
 }
 
-/// Commits the mart's row and schemas, which other marts must not have to wait for.
-pub(super) async fn register(home: &Home, mart: &str) -> Result<()> {
+/// Commits the mart's row, with a position in each table that it follows. That keeps other marts from
+/// deleting the images that arise during its build.
+pub(crate) async fn register(home: &Home, mart: &str, plan: &Plan) -> Result<()> {
+    let start = |place: &usize| (plan.sources[*place].qualified(), "-infinity".to_owned());
+    let positions = Json(Positions::from_iter(plan.followed.keys().map(start)));
+    // It waits for a refresh that has the row only if it has something to write.
+    let register = "with known as (
+            update @.onecdc_marts set positions = $3 || positions
+            where schema_name = $1 and name = $2 and positions <> $3 || positions
+        )
+        insert into @.onecdc_marts (schema_name, name, positions) select $1, $2, $3
+        where not exists (select from @.onecdc_marts where schema_name = $1 and name = $2)
+        on conflict do nothing";
+    statement(home, mart, register)
+        .bind(positions)
+        .execute(home.database.pool())
+        .await
+        .explain()
+        .map(drop)
+}
+
+/// In a transaction of their own, which other marts need not wait for.
+pub(super) async fn create_schemas(home: &Home) -> Result<()> {
     let mut transaction = home.database.pool().begin().await.explain()?;
     let lock = sqlx::query("select pg_advisory_xact_lock(hashtext('onecdc marts'), hashtext($1))");
     lock.bind(&home.schema).execute(&mut *transaction).await.explain()?;
@@ -63,10 +95,6 @@ pub(super) async fn register(home: &Home, mart: &str) -> Result<()> {
             sqlx::raw_sql(create).execute(&mut *transaction).await.explain()?;
         }
     }
-    // `on conflict` would wait for a refresh that has the row.
-    let insert = "insert into @.onecdc_marts (schema_name, name) select $1, $2
-        where not exists (select from @.onecdc_marts where schema_name = $1 and name = $2)";
-    statement(home, mart, insert).execute(&mut *transaction).await.explain()?;
     transaction.commit().await.explain()
 }
 
@@ -78,13 +106,8 @@ impl State {
         mart: &str,
         session: &mut Session,
     ) -> Result<Option<Self>> {
-        let lock = "select fingerprint, layout, key_layout, storage, lineage, positions,
-                greatest(clock_timestamp(), stamp + interval '1 microsecond')::text as next_stamp,
-                to_regclass(format('%I.%I', schema_name, name)) is not null as has_view,
-                to_regclass(storage) is not null as has_storage,
-                to_regclass(lineage) is not null as has_lineage
-            from @.onecdc_marts where schema_name = $1 and name = $2 for update";
-        let lock = statement(home, mart, lock).try_map(|row| Self::from_row(&row));
+        let lock = statement(home, mart, include_str!("lock.sql")).bind(home.view(mart));
+        let lock = lock.bind(MAX_IMAGES as f32).try_map(|row| Self::from_row(&row));
         lock.fetch_optional(session.connection()).await.explain()
     }
 
@@ -102,12 +125,15 @@ impl State {
             .bind(self.layout)
             .bind(&self.key_layout)
             .bind(&self.storage)
-            .bind(&self.lineage)
+            .bind(&self.parts)
             .bind(&self.positions)
             .bind(&self.next_stamp)
             .bind(took.as_secs_f64())
             .bind(key)
-            .bind(has_news);
+            .bind(has_news)
+            .bind(&self.images)
+            .bind(Json(indexes::needed(plan)))
+            .bind(self.build_seconds);
         store.execute(session.connection()).await.explain().map(drop)
     }
 }
@@ -116,11 +142,16 @@ impl State {
 pub(crate) async fn remove(home: &Home, mart: &str) -> Result<bool> {
     let mut session = Session::open(home).await?;
     session.run("begin; set local lock_timeout = '5s'".to_owned()).await?;
-    let Some(State { storage, lineage, .. }) = State::lock(home, mart, &mut session).await? else {
+    let Some(State { storage, parts, images, .. }) = State::lock(home, mart, &mut session).await?
+    else {
         return Ok(false);
     };
     let view = storage.iter().map(|_| format!("drop view if exists {};", home.view(mart)));
-    let tables = storage.iter().chain(&lineage).map(|name| format!("drop table if exists {name};"));
+    let tables = storage
+        .iter()
+        .chain(&parts)
+        .chain(&images)
+        .map(|name| format!("drop table if exists {name};"));
     session.run(view.chain(tables).collect()).await?;
     let forget = "with published as (
             delete from @.onecdc_published_tables where schema_name = $1 and table_name = $2
@@ -129,5 +160,5 @@ pub(crate) async fn remove(home: &Home, mart: &str) -> Result<bool> {
         )
         delete from @.onecdc_marts where schema_name = $1 and name = $2";
     statement(home, mart, forget).execute(session.connection()).await.explain()?;
-    session.commit().await.map(|()| true)
+    session.end("commit").await.map(|()| true)
 }

@@ -24,6 +24,14 @@ pub(crate) const TRIGGERS: [&str; 6] = [
     "onecdc_image_truncate",
 ];
 
+/// What images are saved for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Versions,
+    /// A write goes on even if it can leave none, because a mart can be built anew.
+    Marts,
+}
+
 /// The images of one table. They have its columns, `onecdc_from` and `onecdc_to`.
 #[derive(Clone, Copy)]
 pub(crate) struct Images<'a> {
@@ -46,10 +54,11 @@ impl Images<'_> {
     pub(crate) async fn state(&self, connection: &mut PgConnection) -> sqlx::Result<(bool, bool)> {
         let state = sqlx::query_as(
             "select to_regclass($1) is not null, count(*) = cardinality($3) from pg_trigger
-             where tgrelid = to_regclass($2) and tgname = any ($3) and tgenabled <> 'D'",
+             where tgrelid = to_regclass($2) and tgname = any ($3) and tgenabled <> 'D'
+                and (tgnargs = 0 or starts_with(encode(tgargs, 'escape'), $4))",
         );
         let state = state.bind(self.qualified()).bind(self.schema.qualify(self.table));
-        state.bind(TRIGGERS).fetch_one(connection).await
+        state.bind(TRIGGERS).bind(self.storage).fetch_one(connection).await
     }
 
     /// Creates their storage. An entry's images are found by the columns `owner`.
@@ -95,14 +104,16 @@ impl Images<'_> {
         &self,
         connection: &mut PgConnection,
         since: DateTime<Utc>,
+        purpose: Purpose,
     ) -> sqlx::Result<()> {
         let table = self.schema.qualify(self.table);
         let [draw, stamp, save] = ["onecdc_draw_stamp", "onecdc_stamp_row", "onecdc_save_images"]
             .map(|function| format!("execute function {}", self.schema.qualify(function)));
         let save = format!(
-            "{save}({}, {})",
+            "{save}({}, {}{})",
             literal(self.storage),
-            literal(&Stamp::from(since).to_string())
+            literal(&Stamp::from(since).to_string()),
+            if purpose == Purpose::Marts { ", 'marts'" } else { "" }
         );
         let is_by_hand = format!(
             "current_setting('{LOCK_SETTING}', true) is distinct from {}",

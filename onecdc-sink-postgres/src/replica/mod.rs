@@ -1,10 +1,11 @@
 //! One source's schema. Each of these modules uses only those before it: `lock`, `images`,
-//! `versions`, `tables`, `entry_name`, `purged`, `relatives`, `ledger`, `inventory`, `rules`, `write`,
+//! `followed`, `versions`, `tables`, `entry_name`, `purged`, `relatives`, `ledger`, `inventory`, `rules`, `write`,
 //! `traits`, `history` and `erasure`.
 
 pub(crate) mod dead_letters;
 pub(crate) mod entry_name;
 pub(crate) mod erasure;
+pub(crate) mod followed;
 pub(crate) mod history;
 mod images;
 mod inventory;
@@ -177,6 +178,11 @@ impl Replica {
         }
         *pruned_at = Some(Instant::now());
         versions::trim(self).await.explain()?;
+        let mut connection = self.pool().acquire().await.explain()?;
+        followed::discard(&mut connection, &self.schema, None, followed::MAX_IMAGES)
+            .await
+            .explain()?;
+        drop(connection);
         let Some(retention) = self.database.0.retention else { return Ok(()) };
         let prune = self.schema.query(
             "with letters as (

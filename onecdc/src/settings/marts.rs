@@ -14,11 +14,12 @@ pub(crate) struct MartsTable {
     dir: PathBuf,
     schema: Option<String>,
     max_connections: Option<NonZeroU32>,
+    create_indexes: bool,
 }
 
 impl Default for MartsTable {
     fn default() -> Self {
-        Self { dir: "marts".into(), schema: None, max_connections: None }
+        Self { dir: "marts".into(), schema: None, max_connections: None, create_indexes: true }
     }
 }
 
@@ -33,6 +34,6 @@ impl MartsTable {
         if let Some(connections) = self.max_connections {
             builder = builder.max_connections(connections);
         }
-        builder
+        builder.create_indexes(self.create_indexes)
     }
 }

@@ -58,6 +58,12 @@ impl Shop {
         transaction.commit().await.unwrap();
     }
 
+    /// After which the replica deletes what has outlived its limits.
+    pub(crate) async fn end_load(&self, object: &Object) {
+        use onecdc_core::ledger::Ledger;
+        self.replica.loaded(&object.name, self.replica.mark().await.unwrap().stamp).await.unwrap();
+    }
+
     pub(crate) fn follower(&self, probe: &Arc<Probe>) -> Follower {
         Follower::new(Arc::new(self.database.clone()), probe.clone())
     }

@@ -46,10 +46,10 @@ pub(crate) struct Options {
     /// The rows in the register that `load` reads
     #[arg(long, default_value_t = 500_000)]
     rows: usize,
-    /// The fact rows under the mart of `marts`, which also takes ten times as many
+    /// The fact rows under the marts of `marts`, `months` and `shops`
     #[arg(long, default_value_t = 1_000_000)]
     facts: usize,
-    /// The fact rows in each of that mart's groups
+    /// The fact rows in each group of `marts`
     #[arg(long, default_value = "25")]
     group_rows: std::num::NonZeroUsize,
     /// The rows that `clickhouse` catches up with; `imports` loads ten times as many
@@ -80,6 +80,10 @@ enum Scenario {
     Chain,
     /// A grouped mart against REFRESH MATERIALIZED VIEW
     Marts,
+    /// Likewise with 12 groups, also over ten times the facts
+    Months,
+    /// A mart over twelve bases beside one over one
+    Shops,
     /// A new ClickHouse output beside COPY piped into ClickHouse
     Clickhouse,
     /// A year of daily archives beside ClickHouse reading the files itself
@@ -139,7 +143,14 @@ pub(crate) async fn run(options: Options) -> Result<()> {
             chain::compare(url, &binary.canonicalize()?).await?;
         }
         if wants(Scenario::Marts) && !options.skip_ours {
-            marts::compare(&bench, options.facts, options.group_rows.get()).await?;
+            let group_rows = options.group_rows.get();
+            marts::small_groups(&bench, &binary.canonicalize()?, options.facts, group_rows).await?;
+        }
+        if wants(Scenario::Months) && !options.skip_ours {
+            marts::large_groups(&bench, &binary.canonicalize()?, options.facts).await?;
+        }
+        if wants(Scenario::Shops) && !options.skip_ours {
+            marts::many_bases(&bench, &binary.canonicalize()?, options.facts).await?;
         }
         #[cfg(unix)]
         if wants(Scenario::Publish) {

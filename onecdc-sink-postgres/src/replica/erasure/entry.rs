@@ -20,11 +20,12 @@ use tokio::time::Instant;
 
 use super::all_tables;
 use crate::failure::Explain;
+use crate::replica::followed;
 use crate::replica::images::{BY_HAND, run};
 use crate::replica::lock::lock_schema;
 use crate::replica::tables::{StoredObject, describe_on};
 use crate::replica::versions::Versioned;
-use crate::schema::{identifier, literal};
+use crate::schema::{Schema, identifier, literal};
 use crate::{EntryName, Replica};
 
 type Time = DateTime<Utc>;
@@ -345,6 +346,8 @@ impl Holder {
 
     /// After any write to its rows, which leaves one more image.
     async fn delete_images(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
+        let schema = Schema::beside(self.name.schema.clone());
+        followed::discard(connection, &schema, Some(&self.name.table), 0).await?;
         let Some(images) = &self.images else { return Ok(()) };
         run(connection, format!("delete from {images} where {}", self.is_its)).await
     }

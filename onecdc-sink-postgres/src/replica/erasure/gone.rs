@@ -30,7 +30,7 @@ pub struct GoneRows {
     pub held_back: u64,
     /// The handlers that hold them back.
     pub waiting_for: Vec<String>,
-    /// The marts that read the table, and so are rebuilt.
+    /// The marts that read the table, and so may lose rows too.
     pub marts: Vec<String>,
     #[serde(skip)]
     condition: String,
@@ -88,7 +88,7 @@ impl Replica {
     /// Deletes the rows that this replica's plan has found, and tells how many. Their versions stay.
     pub async fn purge_gone(&self, plan: &GoneRows) -> Result<u64> {
         let GoneRows { table, condition, bounds: [cutoff, passed], .. } = plan;
-        let (name, table) = (TableName::new(self.schema(), table), self.schema.qualify(table));
+        let table = self.schema.qualify(table);
         let find =
             format!("select ctid::text from {table} where {condition} limit {ROWS_PER_COMMIT}");
         let delete =
@@ -109,7 +109,6 @@ impl Replica {
                 if batch == 0 {
                     return Ok(deleted);
                 }
-                self.database.rebuild_marts_of(&mut transaction, &name).await?;
                 transaction.commit().await?;
                 deleted += batch;
             }

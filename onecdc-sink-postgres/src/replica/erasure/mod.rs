@@ -1,8 +1,8 @@
 //! Removes data for good: one entry, the rows that are gone, or a whole object.
 //!
 //! Each has a `plan_…` that only tells what would go. A row is deleted only after every handler has
-//! been told that it is gone, and then the marts that read its table are rebuilt, because no stamp
-//! shows a deletion.
+//! been told that it is gone, and the marts that read its table learn of it by its image. A purged
+//! entry leaves none, so they are rebuilt.
 
 mod entry;
 mod followers;

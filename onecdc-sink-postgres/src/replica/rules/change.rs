@@ -14,8 +14,8 @@ use super::rewrite::{Holds, Rewrite};
 use crate::Replica;
 use crate::failure::Explain;
 use crate::replica::lock::SchemaLock;
-use crate::replica::versions;
 use crate::replica::versions::shortfalls::{self, Lack};
+use crate::replica::{followed, versions};
 
 /// A row of `tables.sql`.
 #[derive(Deserialize)]
@@ -87,6 +87,7 @@ pub(super) async fn apply(
     let store = replica.schema.query(include_str!("change.sql")).bind(Json(outcomes));
     let store = store.bind(replica.schema()).bind(lock.stamp).bind(lock.rules.is_some());
     store.execute(&mut *connection).await.explain()?;
+    followed::discard(connection, &replica.schema, None, 0).await.explain()?;
     versions::follow_rules(connection, &replica.schema).await.explain()?;
     extracts::note_leftovers(connection, replica, rules).await.explain()
 }

@@ -7,5 +7,6 @@ select table_name, object, images, started_at, complete_since, view_digest, fing
             select count(*) from pg_trigger
             where tgrelid = to_regclass(format('%I.%I', $2::text, table_name))
                 and tgname::text = any ($4) and tgenabled <> 'D'
+                and (tgnargs = 0 or starts_with(encode(tgargs, 'escape'), images))
         )
 from @.onecdc_versions where coalesce(object = $1, true) order by 1

@@ -12,7 +12,7 @@ use uuid::Uuid;
 pub(crate) use settings::{OwnSettings, adopt, trim};
 pub(crate) use view::{view_name, view_schema};
 
-use crate::replica::images::{Images, TRIGGERS, run};
+use crate::replica::images::{Images, Purpose, TRIGGERS, run};
 use crate::schema::{Schema, identifier};
 
 type Time = DateTime<Utc>;
@@ -110,7 +110,7 @@ impl Versioned {
             self.images().create(connection, owner).await?;
         }
         self.started_at = Some(since);
-        self.images().start(connection, since).await?;
+        self.images().start(connection, since, Purpose::Versions).await?;
         self.store(connection).await
     }
 

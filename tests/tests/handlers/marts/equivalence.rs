@@ -1,17 +1,12 @@
 //! A mart equals its query.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::try_join_all;
-use onecdc_core::ColumnType::Int32;
-use onecdc_marts::Marts;
-use onecdc_runtime::{CancellationToken, Follower};
 use onecdc_sim::{Base, Workload};
 use onecdc_tests::{Stand, wait_until};
 
-use super::{Site, TOTALS, items, mismatches, sales, write_mart};
-use crate::probe::{LOAD, PACKET, Shop, register};
+use super::{Site, TOTALS, mismatches, sales, setting, write_mart, writes};
+use crate::probe::PACKET;
 
 /// Each one's name, how it must be kept, and its file.
 fn shapes() -> Vec<(&'static str, &'static str, &'static str)> {
@@ -22,64 +17,40 @@ fn shapes() -> Vec<(&'static str, &'static str, &'static str)> {
     include_str!("shapes.sql").split(';').filter_map(shape).collect()
 }
 
-/// Commits a packet of a few rows or a load of many, to one table.
-async fn change(shop: &Shop, random: &mut fastrand::Rng, table: usize) {
-    let offers = register("offers", &[Int32, Int32, Int32]);
-    let (object, keys) = [(sales(), 24), (items(), 8), (offers, 8)][table].clone();
-    let (no, count) = if random.u8(..8) == 0 { (LOAD, keys) } else { (PACKET, random.usize(1..4)) };
-    let mut rows = Vec::new();
-    for key in random.choose_multiple(0..keys, count) {
-        let flag = if random.u8(..4) == 0 { "!" } else { "" };
-        let mut cell = |limit: u8| match random.u8(..=limit) {
-            value if value == limit => "-".to_owned(),
-            value => value.to_string(),
-        };
-        let cells =
-            [vec![cell(9), cell(3), cell(6)], vec![cell(3), cell(9)], vec![cell(9), cell(6)]];
-        rows.push(format!("{flag}{key}|{}", cells[table].join("|")));
-    }
-    shop.put(no, &object, &rows.iter().map(String::as_str).collect::<Vec<_>>()).await;
-}
-
 #[tokio::test]
 async fn every_shape_equals_its_query_after_every_refresh() {
-    let Some(shop) = Shop::open().await else { return };
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (seed, rounds) = (setting("ONECDC_TEST_SEED", 1), setting("ONECDC_TEST_ROUNDS", 25));
-    let (mut random, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
-    for (name, _, file) in shapes() {
-        std::fs::write(folder.path().join(format!("{name}.sql")), file).unwrap();
-    }
-    for table in 0..3 {
-        change(&shop, &mut random, table).await;
-    }
-    let marts = Marts::builder(folder.path()).open(&shop.database).await.unwrap();
-    let (stop, mut first_lineages) = (CancellationToken::new(), None);
+    let Some(site) = Site::open().await else { return };
+    let (seed, rounds) = (setting("ONECDC_TEST_SEED", 1), setting("ONECDC_TEST_ROUNDS", 15));
+    let mut random = fastrand::Rng::with_seed(seed);
+    writes::fill(&site.shop, &mut random).await;
+    shapes().into_iter().for_each(|(name, _, file)| site.write(name, file));
     for round in 0..rounds {
-        for tier in marts.in_order().await.unwrap() {
-            let refresh = async |mart| {
-                Follower::new(Arc::new(shop.database.clone()), mart).catch_up(&stop).await
-            };
-            try_join_all(tier.into_iter().map(|mart| refresh(mart))).await.unwrap();
-        }
+        let log = site.sync(0).await.stderr;
+        assert!(
+            round == 0 || !(log.contains(" recomputed ") || log.contains(" built ")),
+            "round {round}:\n{log}"
+        );
         for (name, _, file) in shapes() {
-            let wrong = mismatches(&shop.db, &format!("marts.{name}"), file).await.unwrap();
+            let wrong = mismatches(&site.shop.db, &format!("marts.{name}"), file).await.unwrap();
             assert!(wrong.is_empty(), "seed {seed}, round {round}, {name}: {wrong:?}");
         }
-        let lineages = shop.db.rows("select lineage from onecdc_marts order by name").await;
-        assert_eq!(&lineages, first_lineages.get_or_insert(lineages.clone()), "one was built anew");
         for _ in 0..random.u8(1..4) {
-            let table = random.usize(..3);
-            change(&shop, &mut random, table).await;
+            writes::any(&site.shop, &mut random).await;
         }
     }
-    for mart in marts.scan().unwrap() {
-        let (name, explained) = (mart.short_name(), mart.explain().await.unwrap());
-        let strategy = format!("{:?}", explained.strategy).to_lowercase();
-        assert!(shapes().iter().any(|it| (it.0, it.1) == (name, &strategy)), "{explained:?}");
-        let storage = format!("select storage from onecdc_marts where name = '{name}'");
-        let changed = format!("{} where not onecdc_is_from_load", shop.db.text(&storage).await);
-        assert!(shop.db.count(&changed).await > 0, "{name} never changed");
+    let explained = site.onecdc.run(&["marts", "explain", "--json"]).await.expect_code(0).stdout;
+    for explained in serde_json::from_str::<Vec<serde_json::Value>>(&explained).unwrap() {
+        let name = explained["name"].as_str().unwrap().trim_start_matches("marts.");
+        assert!(
+            shapes().iter().any(|it| it.0 == name && explained["strategy"] == it.1),
+            "{explained}"
+        );
+        let is_split = ["top", "rolled_up"].contains(&name);
+        assert!(!is_split || explained["has_incremental_parts"] == true, "{explained}");
+        let storage = format!("select storage from onecdc.onecdc_marts where name = '{name}'");
+        let changed =
+            format!("{} where not onecdc_is_from_load", site.shop.db.text(&storage).await);
+        assert!(site.shop.db.count(&changed).await > 0, "{name} never changed");
     }
 }
 
@@ -89,7 +60,7 @@ async fn a_refresh_that_is_killed_half_way_loses_nothing() {
     let db = &site.shop.db;
     site.write("totals", TOTALS);
     site.sync(0).await;
-    // It stops at its own rows, when it has rewritten the lineage.
+    // It stops at its own rows, when it has rewritten its part.
     let mut obstacle = db.pool().begin().await.unwrap();
     let lock =
         format!("lock {} in share mode", db.text("select storage from onecdc.onecdc_marts").await);

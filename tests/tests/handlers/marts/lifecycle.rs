@@ -80,7 +80,10 @@ async fn grants_and_dependent_marts_survive_other_columns() {
     assert_eq!(site.rows("totals").await, ["1|desk!", "2|lamp!"]);
     assert_eq!(site.rows("names").await, ["DESK!", "LAMP!"]);
     assert_eq!(db.text(grants).await, before);
-    assert_eq!(db.count("pg_tables where schemaname = 'onecdc_marts'").await, 4);
+    assert_eq!(
+        db.count("pg_tables where schemaname = 'onecdc_marts' and tablename ~ '_rows_'").await,
+        2
+    );
 }
 
 #[tokio::test]
@@ -138,7 +141,7 @@ async fn a_table_without_stamps_is_noticed_through_a_view() {
         .await;
     site.write("goals", "-- key: c1\nselect c1, goal from shop.items join goals on item = c0");
     let explained = site.onecdc.run(&["marts", "explain"]).await.expect_code(0).stdout;
-    assert!(explained.contains("because public.plan has no stamps"), "{explained}");
+    assert!(explained.contains("goals reads public.plan, which has no stamps"), "{explained}");
     let _process = site.onecdc.spawn(&["run"]);
     site.await_rows("goals", &["desk|7"]).await;
     db.execute("update plan set goal = 8; select pg_stat_force_next_flush()").await;

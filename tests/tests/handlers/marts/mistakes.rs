@@ -51,38 +51,48 @@ async fn a_duplicate_key_is_shown_and_the_old_rows_stay() {
 #[tokio::test]
 async fn explain_says_why_a_mart_is_recomputed_whole() {
     let Some(site) = Site::open().await else { return };
-    let setup = "create view cheap as select * from shop.sales where c3 < 9;
+    let setup = "create view dated as select * from shop.sales where merged_on < now();
         create function rate() returns int stable language sql return 1";
     site.shop.db.execute(setup).await;
     let cases = [
-        ("select c0 from shop.items union select c0 from shop.sales", "a UNION"),
-        ("with i as (table shop.items) select c0 from i", "a WITH"),
-        ("select c0 from shop.items order by 1 limit 1", "a LIMIT"),
-        ("select distinct on (c1) c0 from shop.sales", "a DISTINCT ON"),
+        ("select c0 from shop.items except all select c0 from shop.sales", "an EXCEPT ALL"),
+        (
+            "with recursive n as (select c0 from shop.items union select 1 from n) table n",
+            "RECURSIVE",
+        ),
+        ("select c0 from shop.items order by 1 limit 1", "it has a LIMIT"),
+        (
+            "select c0 from (select * from shop.items limit 9) as first",
+            "its part first has a LIMIT",
+        ),
         ("select c0 from shop.sales group by rollup (c0)", "grouping sets"),
         ("select c0 from shop.sales group by grouping sets ((c0), ())", "grouping sets"),
-        ("select 1 as c0, sum(c3) from shop.sales", "all rows into one"),
-        ("select max(c0) as c0 from shop.sales group by c1", "its key has an aggregate"),
-        ("select c0 from (table shop.items) i", "a subquery"),
-        ("select c0 from shop.items where c0 in (select c1 from shop.sales)", "a subquery"),
+        ("select count(distinct c1) as c0 from shop.sales", "computes count over all rows"),
+        ("select c0, rank() over (order by c1) from shop.items", "share no PARTITION BY"),
+        (
+            "select c0 from shop.items where c0 > all (select c1 from shop.sales)",
+            "a subquery after ALL",
+        ),
         (
             "select c0 from shop.items i where not exists (select max(c0) from shop.sales where c1 = i.c0)",
-            "a subquery",
+            "depends on the outer row",
         ),
-        ("select c0 + generate_series(10, 20, 10) as c0 from shop.items", "several rows"),
+        ("select c0, n from shop.items, lateral (select c0 + 1 as n) l", "joins l with LATERAL"),
+        (
+            "select c1 as c0, array_agg(c0) from (table shop.sales order by c3) s group by 1",
+            "ordered subquery",
+        ),
         ("select c0, to_jsonb(i) from shop.items i", "a whole row"),
-        ("select i.c0 from shop.sales s right join shop.items i on i.c0 = s.c0", "a right or"),
-        ("select c0 from cheap", "public.cheap is a view"),
+        ("select c0, (select count(*) from dated) from shop.items", "its part dated uses now()"),
         ("select c0, now() from shop.items", "now()"),
         ("select c0, current_date from shop.items", "current_date"),
         ("select c0, 'today'::date from shop.items", "'today'"),
         ("select c0, timestamp 'Today 10:00' as at from shop.items", "'today'"),
-        (
-            "select c0 from shop.sales s where not exists (select from shop.sales t where t.c1 = s.c1 and t.c3 > s.c3)",
-            "by an inequality",
-        ),
         ("select c0, rate() from shop.items", "rate()"),
-        ("select c0 from shop.items where xmin::text > ''", "incremental form is refused"),
+        (
+            "select c0 from shop.items where xmin::text > ''",
+            "items.xmin in a way that is not understood",
+        ),
     ];
     for (at, (query, _)) in cases.iter().enumerate() {
         site.write(&format!("m{at:02}"), format!("-- key: c0\n{query}"));

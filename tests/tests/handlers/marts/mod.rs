@@ -1,10 +1,15 @@
 //! Marts over a small shop, whose few values make rows meet and part all the time.
 
+mod bases;
+mod costs;
+mod drift;
 mod equivalence;
 mod lifecycle;
 #[cfg(unix)]
 mod manual;
 mod mistakes;
+mod random_queries;
+mod writes;
 
 use std::fs;
 use std::sync::Arc;
@@ -67,6 +72,10 @@ impl Site {
         };
         wait_until(&format!("{expected:?} in {mart}"), is_shown).await;
     }
+}
+
+fn setting(name: &str, usual: u64) -> u64 {
+    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
 }
 
 fn write_mart(onecdc: &Program, name: &str, text: impl AsRef<[u8]>) {

@@ -95,10 +95,77 @@ select c0 as id, rank() over (order by c3) from shop.sales where not is_deleted_
 -- key: rank
 select rank, count(*) from marts.ranked group by 1;
 
--- with_subquery: whole
+-- with_subquery: incremental
 -- key: id
 select c0 as id from shop.sales where c3 > (select avg(c2) from shop.offers);
 
--- full_join: whole
+-- full_join: incremental
 -- key: item, offer
 select i.c0 as item, o.c0 as offer from shop.items i full join shop.offers o on o.c1 = i.c0;
+
+-- figures: incremental
+-- key: branch
+select c2 as branch, sum(c3), avg(c3), avg(c1) as mean_item, sum(c1) / 2 as halved, min(c3), max(c1),
+    count(c3) filter (where c1 > 3), sum(c3 / 7) / nullif(count(*) filter (where c3 > 1), 0) as ratio
+from shop.sales where not is_deleted_or_empty group by 1;
+
+-- over_all: incremental
+-- key: one
+select 1 as one, count(*), sum(c3), max(c3) from shop.sales where not is_deleted_or_empty and c1 < 2;
+
+-- floats: incremental
+-- key: branch
+select c2 as branch, round(sum(c3::float8)::numeric, 6) from shop.sales group by 1;
+
+-- united: incremental
+-- key: kind, id
+select 'sale' as kind, c0 as id, c3 / 2 as half from shop.sales where not is_deleted_or_empty
+union all select 'offer', c0, c2 from shop.offers;
+
+-- set_operations: incremental
+-- key: item
+(select c1 as item from shop.sales where c3 > 2 union select c2 from shop.items)
+except (select c1 from shop.offers where c2 > 1 intersect select c0 from shop.items);
+
+-- with_queries: incremental
+-- key: item, other
+with sold as (select c1 as item, sum(c3) as total from shop.sales group by 1),
+    large (item, total) as (select * from sold where total > 3)
+select large.item, sold.item as other, large.total - sold.total as lead
+from large join sold on sold.item = large.item + 1;
+
+-- membership: incremental
+-- key: id
+select c0 as id, c1 in (select c1 from shop.offers where c2 > 2) as is_offered,
+    c2 not in (select o.c2 from shop.offers o where o.c1 = s.c1) as is_odd
+from shop.sales s
+where (c2, c2) in (select c0, c0 from shop.items) and (exists (select from shop.offers where c1 = s.c1) is false
+    or c3 > 3);
+
+-- latest: incremental
+-- key: item
+select distinct on (c1) c1 as item, c0 as id, c3 from shop.sales where not is_deleted_or_empty
+order by c1, c3 desc nulls last, c0;
+
+-- running: incremental
+-- key: item, branch
+select c1 as item, c2 as branch, sum(sum(c3)) over w as so_far, rank() over (partition by c1 order by count(*))
+from shop.sales group by 1, 2 window w as (partition by c1 order by c2);
+
+-- looked_up: incremental
+-- key: id
+select c0 as id, (select i.c1 from shop.items i where i.c0 = s.c1 and not i.is_deleted_or_empty) as name
+from shop.sales s;
+
+-- through_views: incremental
+-- key: name
+select name, sum(amount) from named_sales join sold_over(2) using (item) group by 1;
+
+-- top: whole
+-- key: item
+select c1 as item, sum(c3) from shop.sales group by 1 order by 2 desc nulls last, 1 limit 3;
+
+-- rolled_up: whole
+-- key: level, branch
+select grouping(branch) as level, branch, sum(total)
+from (select c1, c2 as branch, sum(c3) as total from shop.sales group by 1, 2) t group by rollup (branch);

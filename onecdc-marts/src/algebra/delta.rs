@@ -1,0 +1,222 @@
+//! SQL for the change of an operator's rows: those that came, with the sign 1, and those that left,
+//! with -1. A row can be among both, and then cancels out.
+//!
+//! Only changes and present rows are read. What a table held before is the one less the other, which
+//! is what makes two changed tables, and a self-join, come out right.
+
+use std::collections::BTreeMap;
+
+use onecdc_sink_postgres::extension::{identifier, literal};
+
+use super::expr::{all_of, leading};
+use super::rows::named;
+use super::{Col, Expr, Join, Node, Rel, Tables, list};
+
+pub(crate) const SIGN: &str = "_sign";
+
+/// The rows that came to one table and that left it, each as an array of `ctid`s. From those the
+/// planner knows exactly how many there are, whatever the statistics say.
+#[derive(Debug, Clone)]
+pub(crate) struct Changed {
+    pub(crate) come: String,
+    pub(crate) gone: String,
+    /// The qualified name of the table in which the gone ones are.
+    pub(crate) images: String,
+}
+
+/// The changes of one refresh.
+pub(crate) struct Deltas<'a> {
+    pub(crate) tables: Tables<'a>,
+    /// By the source's place.
+    pub(crate) sources: BTreeMap<usize, Changed>,
+    /// By the part's id.
+    pub(crate) parts: BTreeMap<Col, Changed>,
+}
+
+/// The `with` list of one statement.
+struct Steps<'a> {
+    deltas: &'a Deltas<'a>,
+    list: Vec<String>,
+}
+
+impl Changed {
+    /// From the two columns of [`net`]. `None` if nothing has changed.
+    pub(crate) fn new([come, gone]: [String; 2], images: &str) -> Option<Self> {
+        (come != "{}" || gone != "{}").then(|| Self { come, gone, images: images.to_owned() })
+    }
+}
+
+/// Selects the two arrays of [`Changed`] from rows with a `place`, a sign and an `image`. Rows that
+/// came and left with one image are no change.
+pub(crate) fn net(changes: &str) -> String {
+    format!(
+        "select coalesce(array_agg(place) filter (where {SIGN} > 0), '{{}}')::text,
+            coalesce(array_agg(place) filter (where {SIGN} < 0), '{{}}')::text
+         from ({}) as net",
+        uncancelled(changes)
+    )
+}
+
+/// Of rows with a sign and an `image`, those that no other cancels.
+pub(super) fn uncancelled(changes: &str) -> String {
+    format!(
+        r#"select * from (
+            select *, row_number() over (partition by image collate "C", {SIGN}) as nth,
+                sum({SIGN}) over (partition by image collate "C") as net
+            from {changes}
+         ) as counted where nth <= net * {SIGN}"#
+    )
+}
+
+impl Deltas<'_> {
+    /// The start of a statement, in which `onecdc_delta` has the columns of `rel` and the sign.
+    /// `None` if nothing under it has changed.
+    pub(crate) fn with(&self, rel: &Rel) -> Option<String> {
+        let mut steps = Steps { deltas: self, list: Vec::new() };
+        let last = steps.of(rel)?;
+        Some(format!("with {}onecdc_delta as (table {last})", leading(steps.list)))
+    }
+
+    /// Whether it can give other rows than before.
+    pub(crate) fn touch(&self, rel: &Rel) -> bool {
+        match &rel.node {
+            Node::Table(place, _) => self.sources.contains_key(place),
+            Node::Stored(part) => self.parts.contains_key(&part.id),
+            Node::Text(text) if text.is_always_due() => true,
+            Node::Text(text) if text.tables.iter().any(|it| self.sources.contains_key(it)) => true,
+            _ => rel.inputs().into_iter().any(|input| self.touch(input)),
+        }
+    }
+}
+
+impl Steps<'_> {
+    /// PostgreSQL computes a step that is read twice only once, and inlines the others.
+    fn add(&mut self, terms: impl IntoIterator<Item = String>) -> Option<String> {
+        let (name, terms) = (format!("onecdc_{}", self.list.len()), Vec::from_iter(terms));
+        terms.first()?;
+        self.list.push(format!("{name} as ({})", terms.join(" union all ")));
+        Some(name)
+    }
+
+    fn of(&mut self, rel: &Rel) -> Option<String> {
+        let (Deltas { tables, sources, parts }, columns) = (self.deltas, leading(&rel.columns));
+        let terms = match &rel.node {
+            Node::Table(place, names) => {
+                let source = &tables.sources[*place];
+                // Images can have wider types.
+                let column = |(name, column): (&String, _)| {
+                    format!("{}::{} as {column}", identifier(name), source.type_of(name))
+                };
+                let columns = leading(names.iter().zip(&rel.columns).map(column));
+                listed(&columns, &source.storage(), sources.get(place)?)
+            }
+            Node::Stored(part) => listed(&columns, &tables.parts[&part.id], parts.get(&part.id)?),
+            Node::Text(_) => Vec::new(),
+            Node::Map(input, values) => {
+                let values = leading(named(values, rel));
+                vec![format!("select {values}{SIGN} from {}", self.of(input)?)]
+            }
+            Node::Filter(input, conditions) => {
+                vec![format!("select * from {} where {}", self.of(input)?, all_of(conditions))]
+            }
+            Node::Union(branches) => {
+                branches.iter().filter_map(|it| Some(format!("table {}", self.of(it)?))).collect()
+            }
+            Node::Join(join, left, right, on) => {
+                let (left, right) = ((&**left, self.of(left)), (&**right, self.of(right)));
+                let mut terms = Vec::new();
+                if *join == Join::Full {
+                    terms.extend(self.join(Join::Left, &left, &right, on));
+                    let lone = self.join(Join::Anti, &right, &left, on).into_iter();
+                    terms.extend(lone.map(|term| self.padded(&format!("({term})"), left.0)));
+                } else {
+                    terms.extend(self.join(*join, &left, &right, on));
+                }
+                let term = |term| format!("select {columns}{SIGN} from ({term}) as t");
+                terms.into_iter().map(term).collect()
+            }
+        };
+        self.add(terms)
+    }
+
+    /// The change on the left against the present right, and then the change on the right against
+    /// the earlier left.
+    fn join(&mut self, join: Join, left: &Side, right: &Side, on: &[Expr]) -> Vec<String> {
+        let tables = &self.deltas.tables;
+        let mut terms =
+            Vec::from_iter(left.1.iter().map(|it| tables.joined(join, it, right.0, on)));
+        let Some(change) = &right.1 else { return terms };
+        let (own, condition) = (leading(&left.0.columns), all_of(on));
+        let mut earlier =
+            vec![format!("select {own}1 as {SIGN} from ({}) as l", tables.rows(left.0))];
+        earlier.extend(left.1.iter().map(|it| format!("select {own}-{SIGN} as {SIGN} from {it}")));
+        let matched = |left: &str| {
+            format!(
+                "select {own}{}l.{SIGN} * r.{SIGN} as {SIGN} from {left} as l join {change} as r on {condition}",
+                leading(&right.0.columns)
+            )
+        };
+        if join == Join::Inner {
+            terms.extend(earlier.iter().map(|rows| matched(&format!("({rows})"))));
+            return terms;
+        }
+
+        let touched = earlier.iter().map(|rows| {
+            format!("select * from ({rows}) as l where exists (select from {change} as r where {condition})")
+        });
+        let touched = Vec::from_iter(touched).join(" union all ");
+        let touched = format!("select row_number() over () as _id, * from ({touched}) as l");
+        let touched = self.add([touched]).unwrap_or_default();
+        // Before, a row had `_net` matches fewer. So few have to be counted to tell if it had any.
+        // A second match of a scalar subquery is an error, which a build then gives in full.
+        let divisor = if join == Join::Scalar { "(_found < 2)::integer" } else { "1" };
+        let flipped = format!(
+            "select {own}{SIGN}, _found > 0 as _has
+             from {touched} as l join (
+                select _id, sum(r.{SIGN}) as _net from {touched} as l join {change} as r on {condition}
+                group by _id having sum(r.{SIGN}) <> 0
+             ) as netted using (_id)
+             cross join lateral (
+                select count(*) as _found
+                from (select from ({}) as r where {condition} limit greatest(_net, 0) + 2) as r
+             ) as counted
+             where (_found / {divisor} > 0) <> (_found > _net)",
+            tables.rows(right.0)
+        );
+        let signed =
+            |sign: &str| format!("select {own}{SIGN} * {sign} as {SIGN} from ({flipped}) as l");
+        let lone = signed("case when _has then -1 else 1 end");
+        match join {
+            Join::Semi => terms.push(signed("case when _has then 1 else -1 end")),
+            Join::Anti => terms.push(lone),
+            Join::Mark(mark) => terms.push(format!(
+                "select {own}_has = _is_new as {mark}, {SIGN} * _factor as {SIGN}
+                 from ({flipped}) as l, (values (true, 1), (false, -1)) as marks (_is_new, _factor)"
+            )),
+            _ => terms.extend([matched(&touched), self.padded(&format!("({lone})"), right.0)]),
+        }
+        terms
+    }
+
+    /// With a null for each column of `other`.
+    fn padded(&self, rows: &str, other: &Rel) -> String {
+        self.deltas.tables.joined(Join::Left, rows, other, &[Expr("false".to_owned())])
+    }
+}
+
+/// One side of a join, and the step that has its change.
+type Side<'a> = (&'a Rel, Option<String>);
+
+fn listed(columns: &str, table: &str, Changed { come, gone, images }: &Changed) -> Vec<String> {
+    let rows = [(come, table, 1), (gone, images, -1)].into_iter().filter(|it| it.0 != "{}");
+    let select = |(places, table, sign): (&String, &str, i32)| {
+        let places = literal(places);
+        format!("select {columns}{sign} as {SIGN} from {table} where ctid = any ({places}::tid[])")
+    };
+    rows.map(select).collect()
+}
+
+/// The text by which rows are compared. Unlike `=`, it works for every type, and tells 1.0 from 1.
+pub(super) fn image(columns: &[Col]) -> String {
+    format!("row({})::text", list(columns))
+}

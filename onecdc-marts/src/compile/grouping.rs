@@ -1,0 +1,252 @@
+//! `GROUP BY` and aggregates.
+
+use std::collections::BTreeSet;
+
+use super::expression::Scope;
+use super::select::Values;
+use super::{Compiler, Outcome, whole};
+use crate::algebra::{Col, Expr, Measure, Part, Rel, Sums, Upkeep, list};
+use crate::canonical::{Query, Select, column_at};
+use crate::tokens::Phrase;
+
+/// One call of an aggregate function.
+struct Call<'a> {
+    text: Phrase<'a>,
+    /// If it has no schema, and at most one plain argument: its name, and that.
+    simple: Option<(&'a str, Option<Phrase<'a>>)>,
+    filter: Option<Phrase<'a>>,
+}
+
+/// Figures that move by the difference, and each call's value in terms of them.
+struct Moving {
+    input: Rel,
+    measures: Vec<(Col, Measure)>,
+    values: Vec<Expr>,
+}
+
+impl Compiler<'_> {
+    pub(super) fn is_grouped(&self, select: &Select, query: &Query) -> bool {
+        let phrases =
+            select.targets.iter().map(|target| target.0).chain(query.order).chain(select.windows);
+        select.groups.or(select.having).is_some() || { phrases }
+            .any(|it| !self.calls(it).is_empty())
+    }
+
+    /// `later` are the phrases that are computed from the groups.
+    pub(super) fn group(
+        &mut self,
+        mut scope: Scope,
+        groups: Option<Phrase>,
+        later: &[Phrase],
+    ) -> Outcome<Scope> {
+        let groups = groups.map(|groups| groups.split(",")).unwrap_or_default();
+        let is_set = |it: &Phrase| {
+            ["ROLLUP", "CUBE", "GROUPING", "DISTINCT", ""].contains(&it.bare().word(0))
+        };
+        if groups.iter().any(is_set) {
+            return Err(whole("has grouping sets"));
+        }
+        let (mut keys, mut computed) = (Values::default(), Vec::new());
+        for group in &groups {
+            let value = self.expression(&mut scope, *group)?;
+            let is_constant = value.reads().is_empty();
+            let key = self.name(&mut keys, value);
+            computed.extend((!is_constant).then(|| (words(group.bare()), key.into())));
+        }
+        // Grouping by a table's primary key lets a query select its other columns.
+        let is_group = |alias: &String, name: &String| {
+            let column = Some((alias.clone(), name.clone()));
+            groups.iter().any(|it| it.bare().tokens.len() == 3 && column_at(it.bare(), 0) == column)
+        };
+        let is_fixed = |alias: &String| {
+            scope
+                .keys
+                .iter()
+                .any(|it| it.0 == *alias && it.1.iter().all(|name| is_group(alias, name)))
+        };
+        for (phrase, at) in
+            later.iter().flat_map(|it| (0..it.tokens.len()).map(move |at| (*it, at)))
+        {
+            let column = column_at(phrase, at).filter(|(alias, _)| is_fixed(alias));
+            let value = column
+                .and_then(|it| scope.columns.iter().find(|own| (&own.0, &own.1) == (&it.0, &it.1)));
+            if let Some((.., value)) = value {
+                computed.push((
+                    words(phrase.slice(at..at + 3)),
+                    self.name(&mut keys, value.clone()).into(),
+                ));
+            }
+        }
+
+        let mut calls = Vec::<Call>::new();
+        for call in later.iter().flat_map(|phrase| self.calls(*phrase)) {
+            if calls.iter().all(|known| known.text.text() != call.text.text()) {
+                calls.push(call);
+            }
+        }
+        let (columns, rows) = (keys.columns(), self.column());
+        let (rel, values) = match self.moving(scope.clone(), &keys, &calls, rows)? {
+            Some(Moving { input, measures, values }) => {
+                let shown =
+                    Vec::from_iter(BTreeSet::from_iter(values.iter().flat_map(Expr::reads)));
+                (self.sums(input, &columns, measures, &shown, Some(rows)), values)
+            }
+            None if scope.is_ordered => {
+                return Err(whole("aggregates the rows of an ordered subquery"));
+            }
+            None => self.recomputed(&mut scope, keys, &calls)?,
+        };
+        computed.extend(calls.iter().map(|call| words(call.text)).zip(values));
+        computed.sort_by_key(|(words, _)| std::cmp::Reverse(words.len()));
+        let (columns, keys, merged) = (Vec::new(), Vec::new(), Vec::new());
+        Ok(Scope {
+            rel,
+            is_ordered: false,
+            aliases: scope.aliases,
+            columns,
+            keys,
+            merged,
+            computed,
+        })
+    }
+
+    /// One row for each value of `keys`. `shown` are the figures that are read.
+    pub(super) fn sums(
+        &mut self,
+        input: Rel,
+        keys: &[Col],
+        measures: Vec<(Col, Measure)>,
+        shown: &[Col],
+        rows: Option<Col>,
+    ) -> Rel {
+        let (id, rows) = (self.column(), rows.unwrap_or_else(|| self.column()));
+        let columns =
+            keys.iter().copied().chain([rows]).chain(measures.iter().map(|it| it.0)).collect();
+        let (shown, upkeep) = ([keys, shown].concat(), Upkeep::Sums(Sums { rows, measures }));
+        Rel::stored(Part { id, input, keys: keys.to_vec(), columns, shown, upkeep })
+    }
+
+    /// `None` unless every call is a count, an exact sum or average, or an extreme.
+    fn moving(
+        &mut self,
+        mut scope: Scope,
+        keys: &Values,
+        calls: &[Call],
+        rows: Col,
+    ) -> Outcome<Option<Moving>> {
+        let (mut arguments, mut of_calls) = (Values::default(), Vec::new());
+        for call in calls {
+            let Some((name @ ("count" | "sum" | "avg" | "min" | "max"), argument)) = call.simple
+            else {
+                return Ok(None);
+            };
+            let mut value = argument.map(|it| self.expression(&mut scope, it)).transpose()?;
+            if let Some(filter) = call.filter {
+                let filter = self.expression(&mut scope, filter)?;
+                let kept = value.map_or("1".to_owned(), |value| value.0);
+                value = Some(Expr(format!("case when {filter} then {kept} end")));
+            }
+            of_calls.push((name, value.map(|value| self.name(&mut arguments, value))));
+        }
+        let input = scope.rel.map(keys.0.iter().chain(&arguments.0).cloned());
+        let has_sums = of_calls.iter().any(|call| matches!(call.0, "sum" | "avg"));
+        let types = if has_sums { self.types_of(&input)?.to_vec() } else { Vec::new() };
+
+        let (mut measures, mut values) = (Vec::<(Col, Measure)>::new(), Vec::new());
+        let mut measure = |wanted| match measures.iter().find(|it| it.1 == wanted) {
+            Some((column, _)) => *column,
+            None => measures.push_mut((self.column(), wanted)).0,
+        };
+        for call in of_calls {
+            values.push(match call {
+                (_, None) => rows.into(),
+                ("count", Some(of)) => measure(Measure::Count(of)).into(),
+                ("min", Some(of)) => measure(Measure::Min(of)).into(),
+                ("max", Some(of)) => measure(Measure::Max(of)).into(),
+                (name, Some(of)) => {
+                    let kind =
+                        input.columns.iter().zip(&types).find(|it| *it.0 == of).map(|it| &**it.1);
+                    let scales = match kind {
+                        Some("numeric") => Some(measure(Measure::Scales(of))),
+                        Some("smallint" | "integer" | "bigint") => None,
+                        _ => return Ok(None),
+                    };
+                    let count = measure(Measure::Count(of));
+                    let sum = measure(Measure::Sum { of, count, scales });
+                    Expr(match (name, kind) {
+                        ("avg", _) => format!("{sum} / {count}"),
+                        (_, Some("smallint" | "integer")) => format!("{sum}::bigint"),
+                        _ => sum.to_string(),
+                    })
+                }
+            });
+        }
+        Ok(Some(Moving { input, measures, values }))
+    }
+
+    /// A part that computes a touched group from its rows, and each call's value.
+    fn recomputed(
+        &mut self,
+        scope: &mut Scope,
+        keys: Values,
+        calls: &[Call],
+    ) -> Outcome<(Rel, Vec<Expr>)> {
+        let mut results = Values::default();
+        for call in calls {
+            results.0.push((self.column(), self.expression(scope, call.text)?));
+        }
+        let names = BTreeSet::from_iter(calls.iter().map(|call| call.text.word(0)));
+        let reason = format!(
+            "computes {} over all rows, and not all of that can move by a difference",
+            list(names)
+        );
+        let tail = if keys.0.is_empty() {
+            String::new()
+        } else {
+            format!("group by {}", list(keys.columns()))
+        };
+        let values = results.columns().into_iter().map(Expr::from).collect();
+        Ok((self.part(scope.rel.clone(), keys, results, tail, &reason), values))
+    }
+
+    /// Those of this query, without those of its subqueries and those over a window.
+    fn calls<'a>(&self, phrase: Phrase<'a>) -> Vec<Call<'a>> {
+        let (mut calls, mut at) = (Vec::new(), 0);
+        while let Some(token) = phrase.tokens.get(at) {
+            let mut rest = phrase.skip(at + 1);
+            // JSON_ARRAYAGG and JSON_OBJECTAGG are keywords.
+            let is_aggregate = token.text.ends_with("AGG")
+                || token.name().is_some_and(|name| self.traits.aggregates.contains(&name));
+            let Some(arguments) = is_aggregate.then(|| rest.take_group()).flatten() else {
+                let subquery = phrase.skip(at).take_group().filter(|inside| inside.is_query());
+                at += subquery.map_or(1, |inside| inside.tokens.len() + 2);
+                continue;
+            };
+            let is_within = rest.eat("WITHIN GROUP") && rest.take_group().is_some();
+            let filter =
+                rest.eat("FILTER").then(|| rest.take_group()).flatten().map(|it| it.skip(1));
+            if rest.word(0) == "OVER" {
+                at += 1;
+                continue;
+            }
+            let has_schema = phrase.word(at.wrapping_sub(1)) == ".";
+            let is_simple = !is_within
+                && !has_schema
+                && arguments.word(0) != "DISTINCT"
+                && [",", "ORDER BY"].iter().all(|words| arguments.split_once(words).is_none());
+            let end = phrase.tokens.len() - rest.tokens.len();
+            calls.push(Call {
+                text: phrase.slice(if has_schema { at - 2 } else { at }..end),
+                simple: is_simple
+                    .then(|| (token.text, Some(arguments).filter(|it| it.text() != "*"))),
+                filter,
+            });
+            at = end;
+        }
+        calls
+    }
+}
+
+fn words(phrase: Phrase) -> Vec<String> {
+    phrase.tokens.iter().map(|token| token.text.to_owned()).collect()
+}

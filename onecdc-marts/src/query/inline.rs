@@ -1,0 +1,121 @@
+//! Puts the queries of views, and of functions that are only a query, in place of their names.
+
+use sqlx::PgConnection;
+
+use crate::algebra::list;
+use crate::canonical::Item;
+use crate::rows::from_row;
+use crate::source::{Nature, Source};
+use crate::tokens::{Phrase, Token, tokenize};
+
+/// A row of `functions.sql`.
+struct Function {
+    id: i64,
+    written: String,
+    name: String,
+    body: String,
+    /// Of its parameters, and then of its columns.
+    names: Vec<String>,
+    types: Vec<String>,
+    /// One for each parameter.
+    defaults: Vec<Option<String>>,
+}
+
+from_row!(Function { id, written, name, body, names, types, defaults });
+
+/// The text of `view` with one level of them replaced, or `None` if it names none. It adds the
+/// functions that it has replaced to `inlined`.
+pub(super) async fn one_level(
+    (view, canonical): (&str, &str),
+    sources: &[Source],
+    inlined: &mut Vec<i64>,
+    connection: &mut PgConnection,
+) -> sqlx::Result<Option<String>> {
+    let functions = sqlx::query_as::<_, Function>(include_str!("functions.sql")).bind(view);
+    let functions = functions.fetch_all(&mut *connection).await?;
+    let tokens = tokenize(canonical).unwrap_or_default();
+    let wrapped = Phrase::new(canonical, &tokens).cut_clause("FROM");
+    let Some(query) = wrapped.and_then(|mut from| from.take_group()) else { return Ok(None) };
+    let (first, mut sql) = (query.tokens[0].start, String::new());
+    let mut copied = first;
+    for item in Item::all(query).iter().filter(|item| !item.name.is_empty()) {
+        let (start, is_view) =
+            (item.head.tokens[0].start, |it: &&Source| matches!(it.nature, Nature::View));
+        let view = sources.iter().filter(is_view).find(|it| Some(&*it.written) == item.relation());
+        let function = functions.iter().find(|it| it.written == item.name.text()).zip(item.group);
+        let body = match (view, function) {
+            // It is in the arguments of one that has been replaced, and comes up again.
+            _ if start < copied => continue,
+            (Some(view), _) => {
+                let body =
+                    sqlx::query_scalar::<_, String>("select pg_get_viewdef($1::text::regclass)");
+                let body = body.bind(view.qualified()).fetch_one(&mut *connection).await?;
+                body.trim_end().trim_end_matches(';').to_owned()
+            }
+            (None, Some((function, arguments))) => {
+                let Some(body) = function.query(arguments) else { continue };
+                inlined.push(function.id);
+                body
+            }
+            (None, None) => continue,
+        };
+        let alias = item.own_alias.map_or(item.name.word(item.name.tokens.len() - 1), |_| "");
+        sql += &format!("{}({body}) {alias}", &canonical[copied..start]);
+        copied = start + item.head.text().len();
+    }
+    Ok((copied > first).then(|| sql + &canonical[copied..first + query.text().len()]))
+}
+
+impl Function {
+    /// Its body, with these arguments in place of its parameters.
+    fn query(&self, arguments: Phrase) -> Option<String> {
+        let mut values = Vec::from_iter(self.defaults.iter().map(Option::as_deref));
+        for (place, mut argument) in arguments.split(",").into_iter().enumerate() {
+            let named = argument
+                .cut_clause("= >")
+                .map(|value| (self.parameter(argument.tokens.first()), value));
+            let (place, value) = named.unwrap_or((Some(place), argument));
+            *values.get_mut(place?)? = Some(value.text());
+        }
+        let tokens = tokenize(&self.body).ok()?;
+        let mut body = Phrase::new(&self.body, &tokens);
+        let [statement, _end] = body.eat("BEGIN ATOMIC").then(|| body.split(";"))?[..] else {
+            return None;
+        };
+        let (mut sql, mut at) = (String::new(), 0);
+        while at < statement.tokens.len() {
+            sql += statement.space_before(at);
+            let (word, token) = (
+                |shift: isize| statement.word(at.wrapping_add_signed(shift)),
+                statement.tokens.get(at),
+            );
+            let is_alone = ![".", "AS", ":"].contains(&word(-1)) && ![".", "("].contains(&word(1));
+            let (parameter, length) = match word(0) {
+                "$" => (word(1).parse::<usize>().ok().and_then(|number| number.checked_sub(1)), 2),
+                _ if word(1) == "."
+                    && word(-1) != "."
+                    && token?.name().as_ref() == Some(&self.name) =>
+                {
+                    (self.parameter(statement.tokens.get(at + 2)), 3)
+                }
+                _ => (self.parameter(token).filter(|_| is_alone), 1),
+            };
+            match parameter {
+                Some(place) => {
+                    sql += &format!("(({})::{})", (*values.get(place)?)?, self.types[place])
+                }
+                None => sql += word(0),
+            }
+            at += parameter.map_or(1, |_| length);
+        }
+        let results = &self.types[self.defaults.len()..];
+        let columns = || (0..results.len()).map(|at| format!("c{at}"));
+        let casts = columns().zip(results).map(|(column, kind)| format!("{column}::{kind}"));
+        Some(format!("select {} from ({sql}) as body ({})", list(casts), list(columns())))
+    }
+
+    fn parameter(&self, token: Option<&Token>) -> Option<usize> {
+        let name = token.filter(|token| token.is_name())?.name()?;
+        self.names.iter().take(self.defaults.len()).position(|own| *own == name)
+    }
+}

@@ -1,0 +1,119 @@
+//! What happens behind a mart's back.
+
+use super::{Site, TOTALS, sales};
+use crate::probe::PACKET;
+
+const DOUBLED: &str = "-- key: name\nselect name, total * 2 as total from marts.totals";
+
+async fn with_two_marts() -> Option<Site> {
+    let site = Site::open().await?;
+    site.write("totals", TOTALS);
+    site.write("doubled", DOUBLED);
+    site.sync(0).await;
+    Some(site)
+}
+
+async fn images(site: &Site) -> String {
+    let find = "select 'shop.' || images from shop.onecdc_followed where table_name = 'sales'";
+    site.shop.db.text(find).await
+}
+
+#[tokio::test]
+async fn a_running_process_notices_rows_deleted_and_truncated_by_hand() {
+    let Some(site) = with_two_marts().await else { return };
+    let process = site.onecdc.spawn(&["run"]);
+    site.shop.put(PACKET, &sales(), &["3|2|1|6"]).await;
+    site.await_rows("doubled", &["desk|60", "lamp|12"]).await;
+    site.shop
+        .db
+        .execute("delete from shop.sales where c0 = 1; select pg_stat_force_next_flush()")
+        .await;
+    site.await_rows("doubled", &["desk|40", "lamp|12"]).await;
+    assert!(!process.log().contains("marts.totals built"), "{}", process.log());
+    site.shop.db.execute("truncate shop.items").await;
+    site.await_rows("doubled", &["NULL|52"]).await;
+}
+
+#[tokio::test]
+async fn a_mart_whose_images_are_tampered_with_is_built_anew() {
+    let Some(site) = with_two_marts().await else { return };
+    let edit = "update shop.sales set c3 = c3 + 1 where c0 = 3";
+    let tamperings = [
+        format!("{edit}; delete from IMAGES"),
+        format!("{edit}; update IMAGES set c3 = 100"),
+        format!("{edit}; truncate IMAGES"),
+        format!("drop table IMAGES; {edit}"),
+        format!(
+            "alter table shop.sales disable trigger all; {edit}; alter table shop.sales enable trigger all"
+        ),
+        format!("drop trigger onecdc_image_update on shop.sales; {edit}"),
+        format!("{edit}; update marts.totals set total = 0"),
+        format!("{edit}; delete from marts.totals"),
+    ];
+    for (tampering, lamps) in tamperings.iter().zip(6..) {
+        site.shop.db.execute(&tampering.replace("IMAGES", &images(&site).await)).await;
+        site.sync(0).await;
+        assert_eq!(
+            site.rows("doubled").await,
+            ["desk|60", &format!("lamp|{}", lamps * 2)],
+            "{tampering}"
+        );
+    }
+    site.shop.db.execute(edit).await;
+    site.sync(0).await.expect_log("marts.totals refreshed");
+}
+
+#[tokio::test]
+async fn a_sum_has_the_digits_of_the_rows_that_are_left() {
+    let Some(site) = with_two_marts().await else { return };
+    for (amount, shown) in
+        [("0.125", "20.125"), ("'NaN'", "NaN"), ("1.50", "21.50"), ("null", "20")]
+    {
+        site.shop.db.execute(&format!("update shop.sales set c3 = {amount} where c0 = 1")).await;
+        site.sync(0).await.expect_log("marts.totals refreshed");
+        assert_eq!(site.rows("totals").await, [&format!("desk|{shown}"), "lamp|5"]);
+    }
+}
+
+#[tokio::test]
+async fn rows_that_never_existed_together_fail_nothing() {
+    let Some(site) = Site::open().await else { return };
+    site.write("shares", "-- key: c0\nselect s.c0, 10 / (s.c2 - i.c2) from shop.sales s join shop.items i on i.c0 = s.c1");
+    site.shop.db.execute("update shop.items set c2 = 0").await;
+    site.sync(0).await;
+    site.shop.db.execute("update shop.items set c2 = 1; update shop.sales set c2 = 6").await;
+    site.sync(0).await.expect_log("division by zero");
+    assert_eq!(site.rows("shares").await, ["1|2", "2|2", "3|2"]);
+}
+
+#[tokio::test]
+async fn images_wait_for_a_paused_mart_only_up_to_the_limit_and_end_with_the_last_mart() {
+    let Some(site) = with_two_marts().await else { return };
+    let (db, images) = (&site.shop.db, images(&site).await);
+    let switch = |state| {
+        format!("update onecdc.onecdc_handlers set enabled = {state} where name = 'marts.paused'")
+    };
+    site.write("paused", "-- key: c0\nselect c0, c3 from shop.sales");
+    site.sync(0).await;
+    db.execute(&switch(false)).await;
+    site.shop.put(PACKET, &sales(), &["3|2|1|6"]).await;
+    site.sync(0).await;
+    assert_eq!(db.count(&images).await, 1);
+    db.execute(&switch(true)).await;
+    site.sync(0).await.expect_log("marts.paused refreshed");
+    assert_eq!(db.count(&images).await, 0);
+
+    site.shop.put(PACKET, &sales(), &["3|2|1|7"]).await;
+    db.execute(&format!("insert into {images} (onecdc_to) select now() - interval '1 day' from generate_series(1, 1000000)")).await;
+    site.shop.end_load(&sales()).await;
+    assert_eq!(db.count(&images).await, 0);
+    site.sync(0).await.expect_log("marts.paused recomputed");
+    assert_eq!(site.rows("paused").await, ["1|10", "2|20", "3|7"]);
+
+    for name in ["doubled", "totals", "paused"] {
+        std::fs::remove_file(site.onecdc.folder().join(format!("marts/{name}.sql"))).unwrap();
+        site.onecdc.run(&["marts", "drop", name]).await.expect_code(0);
+    }
+    assert_eq!(db.count("pg_class where relname ~ '^onecdc_(changes|mart)_'").await, 0);
+    assert_eq!(db.count("pg_trigger where tgname ~ '^onecdc_(image|stamp|draw)'").await, 0);
+}
