@@ -123,3 +123,31 @@ pub trait ExtractStore: Send + Sync {
         done: Checkpoint,
     ) -> Result<u64>;
 }
+
+/// A query in 1C's language, which an extract runs on a source's replica and not on its base.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rule {
+    /// The query.
+    pub text: String,
+    /// Names, and values as a person writes them.
+    pub parameters: Vec<(String, String)>,
+}
+
+impl Rule {
+    /// This query, with these parameters.
+    pub fn new(text: String, parameters: Vec<(String, String)>) -> Self {
+        Self { text, parameters }
+    }
+}
+
+/// Runs [`Rule`]s.
+#[async_trait]
+pub trait RuleReader: Send + Sync {
+    /// The columns of the result on this source's replica, and its rows in batches.
+    async fn read(
+        &self,
+        source: &str,
+        rule: &Rule,
+    ) -> Result<(Vec<Column>, BoxStream<'static, Result<Vec<Vec<Value>>>>)>;
+}

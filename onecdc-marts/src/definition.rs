@@ -27,6 +27,8 @@ pub(crate) struct Definition {
     /// Both parts of every `a.b`, among which are the marts that it reads.
     pub(crate) qualified_names: Vec<(String, String)>,
     pub(crate) has_clock_literal: bool,
+    /// Where the query begins in a file that was translated. Later lines of `sql` are not the file's.
+    translated_from: Option<usize>,
 }
 
 /// Columns as a setting names them.
@@ -40,6 +42,16 @@ impl Definition {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let text = read_text(path).map_err(|error| error.within(path.display()))?;
         Self::parse(path, text.trim_start_matches('\u{feff}'))
+    }
+
+    /// `text` was made of the file's query, which begins at `line`.
+    pub(crate) fn translated(path: &Path, text: &str, line: usize) -> Result<Self> {
+        // Its dates are all spelled out, so a word like `today` is only text.
+        Ok(Self {
+            has_clock_literal: false,
+            translated_from: Some(line),
+            ..Self::parse(path, text)?
+        })
     }
 
     fn parse(path: &Path, text: &str) -> Result<Self> {
@@ -155,6 +167,7 @@ impl Definition {
 
     pub(crate) fn blame(&self, at: usize, error: Error) -> Error {
         let line = 1 + self.sql.bytes().take(at).filter(|byte| *byte == b'\n').count();
+        let line = self.translated_from.map_or(line, |last| line.min(last));
         error.within(format_args!("{}, line {line}", self.path.display()))
     }
 }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use crate::failure::Explain;
 use crate::home::{Home, files};
-use crate::{Mart, Status, indexes, refresh};
+use crate::{Mart, Models, Status, indexes, refresh};
 
 const OLDEST_SERVER: u32 = 15;
 const MIGRATIONS: &[&str] =
@@ -62,7 +62,12 @@ impl Marts {
             let new = |name: &String| Arc::new(Mart::new(self.home.clone(), name.clone(), paths));
             known.entry(name).or_insert_with_key(new);
         }
-        Ok(known.values().cloned().collect())
+        Ok(known.values().filter(|mart| mart.has_its_sources()).cloned().collect())
+    }
+
+    /// Says where `NAME.sdbl`, a mart in 1C's query language, finds its sources.
+    pub fn use_models(&self, models: Arc<dyn Models>) {
+        *self.home.models.lock() = Some(models);
     }
 
     /// The marts in tiers, each of which reads only those before it. Cycles come last.
@@ -215,6 +220,7 @@ impl MartsBuilder {
             schema,
             creates_indexes,
             needs_changed,
+            models: Mutex::default(),
         });
         Ok(Marts { home, known: Mutex::default() })
     }

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use onecdc_core::handler::TableName;
 use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::Database;
 use onecdc_sink_postgres::extension::identifier;
+use parking_lot::Mutex;
 use sqlx::PgPool;
 use tokio::sync::Notify;
 
 use crate::definition::Definition;
+use crate::sdbl::{self, Models};
 
 pub(crate) struct Home {
     pub(crate) database: Database,
@@ -23,6 +26,7 @@ pub(crate) struct Home {
     pub(crate) creates_indexes: bool,
     /// Told when a mart may need other indexes or images than before.
     pub(crate) needs_changed: Notify,
+    pub(crate) models: Mutex<Option<Arc<dyn Models>>>,
 }
 
 impl Home {
@@ -77,7 +81,9 @@ pub(crate) fn files(folder: &Path) -> Result<BTreeMap<String, Vec<PathBuf>>> {
         let entry = entry.map_err(unreadable)?;
         let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
         // Editors and archivers leave files whose names begin so.
-        if let Some(name) = name.strip_suffix(".sql").filter(|_| !name.starts_with(['.', '~'])) {
+        if let Some((name, "sql" | sdbl::EXTENSION)) =
+            name.rsplit_once('.').filter(|_| !name.starts_with(['.', '~']))
+        {
             files.entry(name.to_owned()).or_default().push(entry.path());
         }
     }

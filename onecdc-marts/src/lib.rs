@@ -23,6 +23,7 @@ mod plan;
 mod query;
 mod refresh;
 mod rows;
+mod sdbl;
 mod source;
 mod status;
 mod tokens;
@@ -30,4 +31,5 @@ mod withholding;
 
 pub use folder::{Marts, MartsBuilder};
 pub use mart::Mart;
+pub use sdbl::Models;
 pub use status::{Explanation, Status, Strategy};

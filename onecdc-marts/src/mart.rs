@@ -1,6 +1,6 @@
 //! One file, as a handler.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -11,7 +11,6 @@ use onecdc_core::handler::{Handler, Options, TablePattern, Window};
 use onecdc_core::{Error, Kind, Result};
 use parking_lot::Mutex;
 
-use crate::bases;
 use crate::definition::Definition;
 use crate::failure::Explain;
 use crate::home::Home;
@@ -19,6 +18,7 @@ use crate::plan::{Plan, Prospect};
 use crate::refresh::{Outcome, Refresh, register};
 use crate::status::Explanation;
 use crate::withholding::{Inputs, Stored};
+use crate::{bases, sdbl};
 
 const MAX_NAME_BYTES: usize = 63;
 /// Each try of a query that is wrong leaves an error in the server's log.
@@ -97,7 +97,7 @@ impl Mart {
 
     /// Plans anew if the file or one of its tables has changed.
     async fn study(&self) -> Result<Arc<Known>> {
-        let file = bases::unite(self.read()?, &self.home.database).await?;
+        let file = bases::unite(self.read().await?, &self.home.database).await?;
         let known = self.known.lock().clone().filter(|known| known.file == file);
         if let Some(known) = known
             && self.still_holds(&known).await?
@@ -133,9 +133,40 @@ impl Mart {
         })
     }
 
-    fn read(&self) -> Result<Definition> {
+    /// A mart in 1C's language is left to a process that has all of its sources.
+    pub(crate) fn has_its_sources(&self) -> bool {
+        let models = self
+            .home
+            .models
+            .lock()
+            .clone()
+            .filter(|it| it.sources().iter().any(|source| !source.1));
+        let Some((models, path)) =
+            models.zip(self.paths.first().filter(|path| sdbl::is_sdbl(path)))
+        else {
+            return true;
+        };
+        let sources = sdbl::File::read(path).and_then(|file| file.sources(&*models));
+        sources.into_iter().flatten().all(|(_, is_here)| is_here)
+    }
+
+    async fn translate(&self, path: &Path) -> Result<Definition> {
+        let Some(models) = self.home.models.lock().clone() else {
+            let problem = "this program gives its marts no sources for 1C's query language";
+            return Err(Error::new(Kind::Rejected, problem).within(path.display()));
+        };
+        sdbl::File::read(path)?.translate(&*models, &self.home.database).await
+    }
+
+    async fn read(&self) -> Result<Definition> {
         let problem = match &self.paths[..] {
-            [path] if self.short_name.len() <= MAX_NAME_BYTES => return Definition::read(path),
+            [path] if self.short_name.len() <= MAX_NAME_BYTES => {
+                return if sdbl::is_sdbl(path) {
+                    self.translate(path).await
+                } else {
+                    Definition::read(path)
+                };
+            }
             [first, second, ..] => {
                 format!("{} and {} would be one table", first.display(), second.display())
             }

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use onecdc_core::extract::ExtractStore;
+use onecdc_core::extract::{ExtractStore, RuleReader};
 use onecdc_core::ledger::Ledger;
 use onecdc_core::queue::{Claim, JobId, JobStatus, MAX_FAILURES, Queue};
 use onecdc_core::{ChangeSource, NodeName, Result};
@@ -33,6 +33,7 @@ pub struct Runtime {
     pub(crate) job_limits: Vec<(String, u32)>,
     workers: usize,
     extracts: Option<Arc<dyn ExtractStore>>,
+    rules: Option<Arc<dyn RuleReader>>,
 }
 
 impl Runtime {
@@ -56,6 +57,7 @@ impl Runtime {
             job_limits: Vec::new(),
             workers: 32,
             extracts: None,
+            rules: None,
         }
     }
 
@@ -91,6 +93,11 @@ impl Runtime {
     /// Runs the items of [`Extract`](crate::Extract)s too. `store` must commit to this same queue.
     pub fn store_extracts_in(&mut self, store: Arc<dyn ExtractStore>) {
         self.extracts = Some(store);
+    }
+
+    /// Runs the extracts that are made with [`Extract::of_rule`](crate::Extract::of_rule) too.
+    pub fn read_rules_with(&mut self, reader: Arc<dyn RuleReader>) {
+        self.rules = Some(reader);
     }
 
     /// Runs jobs of this kind too.
@@ -163,7 +170,8 @@ impl Runtime {
         runners.insert(load::KIND.to_owned(), Arc::new(Loader(self.sources.clone())));
         runners.insert(reload::KIND.to_owned(), Arc::new(Reloader(self.sources.clone())));
         if let Some(store) = self.extracts.clone() {
-            let extractor = Extractor { sources: self.sources.clone(), store };
+            let extractor =
+                Extractor { sources: self.sources.clone(), store, rules: self.rules.clone() };
             runners.insert(extract::KIND.to_owned(), Arc::new(extractor));
         }
         let term = self.sources.iter().map(|source| source.settings.lease).min();

@@ -17,6 +17,7 @@ mod imports;
 mod inspector;
 mod private;
 mod publication;
+mod queries;
 mod queue;
 mod replica;
 mod schema;

@@ -31,6 +31,7 @@ mod imports;
 mod inboxes;
 mod installation;
 mod parts;
+mod queries;
 mod run;
 mod settings;
 mod settings_reload;
@@ -41,8 +42,10 @@ pub use bases::Base;
 pub use handlers::handler_fn;
 pub use installation::Installation;
 pub use onecdc_core::{Error, Kind, Result, handler};
+pub use onecdc_query::language;
 pub use onecdc_runtime::CancellationToken;
 pub use parts::Replication;
+pub use queries::Queries;
 pub use run::run;
 pub use settings::Settings;
 #[doc(hidden)]

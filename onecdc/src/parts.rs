@@ -8,6 +8,7 @@ use onecdc_core::{ChangeSource, Error, Result};
 use onecdc_runtime::{Runtime, Source};
 use onecdc_sink_postgres::{Database, Replica};
 
+use crate::queries::Replicas;
 use crate::settings::{Output, SourceTable};
 use crate::{Base, Settings};
 
@@ -109,6 +110,13 @@ impl Parts {
             }
             sources.push(Replication { source, replica });
         }
+        let replicas = Arc::new(Replicas {
+            database: database.clone(),
+            all_names: settings.source_names.clone(),
+            sources: sources.clone(),
+            models: Default::default(),
+        });
+        runtime.read_rules_with(replicas.clone());
         #[cfg(feature = "imports")]
         crate::imports::Imports::new(&settings)?.add_to(&mut runtime, database);
         for each in &settings.routines {
@@ -148,6 +156,8 @@ impl Parts {
         for Replication { source, replica } in parts.sources.iter().filter(|_| earlier.is_some()) {
             replica.claim_name(source.name()).await.map_err(|error| error.within(source.name()))?;
         }
+        #[cfg(feature = "marts")]
+        parts.marts.iter().for_each(|marts| marts.use_models(replicas.clone()));
         database.restamp_loaded_rows(settings.tables_without_history());
         Ok(parts)
     }

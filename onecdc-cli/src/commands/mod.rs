@@ -17,6 +17,7 @@ mod nodes;
 mod objects;
 mod progress;
 mod purge;
+mod query;
 mod record;
 mod runs;
 mod selection;
@@ -45,6 +46,8 @@ pub(crate) enum Command {
     Verify(verify::Arguments),
     /// Show how every node, job and handler stands
     Status,
+    /// Run a query in 1C's language on the replica, or check some
+    Query(query::Arguments),
     /// Tell when and how one entry has changed
     Versions(versions::Arguments),
     /// List what has changed in a closed period
@@ -104,6 +107,7 @@ pub(crate) async fn perform(command: Option<Command>, context: &Context) -> Resu
         Command::Load(arguments) => load::perform(arguments, context).await,
         Command::Verify(arguments) => verify::perform(arguments, context).await,
         Command::Status => status::perform(context).await,
+        Command::Query(arguments) => query::perform(arguments, context).await,
         Command::Versions(arguments) => versions::perform(arguments, context).await,
         Command::Backdated(arguments) => backdated::perform(arguments, context).await,
         Command::Purge(arguments) => purge::perform(arguments, context).await,

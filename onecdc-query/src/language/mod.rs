@@ -13,6 +13,7 @@
 //! ```
 
 mod compiled;
+mod file;
 mod mistake;
 mod resolve;
 mod syntax;
@@ -21,6 +22,7 @@ mod value;
 use onecdc_core::Result;
 
 pub use compiled::{Compiled, Options, Precondition, Purpose, raised_problem};
+pub use file::read_text;
 
 use crate::Model;
 

@@ -13,7 +13,12 @@ impl Template {
     /// The text for a run that starts at `now`.
     pub(super) fn render(&self, now: NaiveDateTime) -> String {
         // Parsing has shown that it can be expanded.
-        expand(&self.0, now).unwrap_or_else(|_| self.0.clone())
+        expand(&self.0, now, true).unwrap_or_else(|_| self.0.clone())
+    }
+
+    /// Likewise, with bare dates in place of OData's literals.
+    pub(super) fn render_plain(&self, now: NaiveDateTime) -> String {
+        expand(&self.0, now, false).unwrap_or_else(|_| self.0.clone())
     }
 }
 
@@ -22,11 +27,11 @@ impl FromStr for Template {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim().replace(['\r', '\n'], " ");
-        expand(&text, NaiveDateTime::default()).map(|_| Self(text))
+        expand(&text, NaiveDateTime::default(), true).map(|_| Self(text))
     }
 }
 
-fn expand(mut rest: &str, now: NaiveDateTime) -> Result<String> {
+fn expand(mut rest: &str, now: NaiveDateTime, is_odata: bool) -> Result<String> {
     let mut text = String::new();
     while let Some((before, after)) = rest.split_once('{') {
         text.push_str(before);
@@ -37,8 +42,8 @@ fn expand(mut rest: &str, now: NaiveDateTime) -> Result<String> {
         }
         let (inside, after) = after.split_once('}').ok_or_else(|| wrong(after))?;
         let moment = evaluate(inside, now).ok_or_else(|| wrong(inside))?.format("%FT%T");
-        let is_in_literal = text.ends_with("datetime'");
-        text += &if is_in_literal { moment.to_string() } else { format!("datetime'{moment}'") };
+        let is_bare = !is_odata || text.ends_with("datetime'");
+        text += &if is_bare { moment.to_string() } else { format!("datetime'{moment}'") };
         rest = after;
     }
     Ok(text + rest)

@@ -4,7 +4,7 @@ mod call;
 mod dates;
 mod runner;
 
-use onecdc_core::extract::{RowQuery, Target};
+use onecdc_core::extract::{RowQuery, Rule, Target};
 use onecdc_core::queue::NewJob;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -34,19 +34,31 @@ pub struct Extract {
     pub target: Target,
     /// Its items' place in the queue. Lower runs first.
     pub priority: i32,
+    /// A query in 1C's language, and its parameters. It takes the place of `call`.
+    pub(crate) rule: Option<(String, Vec<(String, Template)>)>,
 }
 
 /// Dates are already worked out, so every source and every attempt asks the same.
 #[derive(Serialize, Deserialize)]
 struct Arguments {
     query: RowQuery,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rule: Option<Rule>,
     target: Target,
 }
 
 impl Extract {
     /// An extract of all rows and fields, from no source yet.
     pub fn new(call: Call, target: Target) -> Self {
-        Self { sources: Vec::new(), call, filter: None, fields: Vec::new(), target, priority: 0 }
+        let (sources, fields) = (Vec::new(), Vec::new());
+        Self { sources, call, filter: None, fields, target, priority: 0, rule: None }
+    }
+
+    /// An extract that runs a query in 1C's language on each source's replica. It needs
+    /// [`Runtime::read_rules_with`](crate::Runtime::read_rules_with).
+    pub fn of_rule(text: String, parameters: Vec<(String, Template)>, target: Target) -> Self {
+        let call = Call { set: String::new(), parameters: Vec::new() };
+        Self { rule: Some((text, parameters)), ..Self::new(call, target) }
     }
 }
 
@@ -58,7 +70,13 @@ impl Routine for Extract {
         let parameters = self.call.parameters.iter();
         query.parameters = parameters.map(|(name, value)| (name.clone(), render(value))).collect();
         query.filter = self.filter.as_ref().map(render).filter(|filter| !filter.is_empty());
-        let arguments = json!(Arguments { query, target: self.target.clone() });
+        let rule = self.rule.as_ref().map(|(text, parameters)| {
+            let plain = |(name, value): &(String, Template)| {
+                (name.clone(), value.render_plain(context.local_time))
+            };
+            Rule::new(text.clone(), parameters.iter().map(plain).collect())
+        });
+        let arguments = json!(Arguments { query, rule, target: self.target.clone() });
         let name = format!("extract {}", context.routine);
         let item =
             |source: &String| NewJob::new(source, KIND, &name, arguments.clone(), self.priority);

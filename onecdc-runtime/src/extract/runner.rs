@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use onecdc_core::extract::{ExtractStore, ExtractedRows, QueryResult};
+use onecdc_core::extract::{ExtractStore, ExtractedRows, QueryResult, Rule, RuleReader, Target};
 use onecdc_core::queue::{Checkpoint, Job};
 use onecdc_core::rules::Treatment;
-use onecdc_core::{Change, EntryId, Error, Kind, Metadata, Result, Table, Value};
+use onecdc_core::{Change, Column, EntryId, Error, Kind, Metadata, Result, Table, Value};
 use serde::Deserialize;
 use tokio::time::Instant;
 
@@ -24,6 +25,7 @@ const HASHED: &str = "hashed";
 pub(crate) struct Extractor {
     pub(crate) sources: Vec<Arc<Source>>,
     pub(crate) store: Arc<dyn ExtractStore>,
+    pub(crate) rules: Option<Arc<dyn RuleReader>>,
 }
 
 #[async_trait]
@@ -35,12 +37,18 @@ impl Runner for Extractor {
         let source = source_of(&self.sources, job)?;
         let arguments = Arguments::deserialize(&job.work.arguments).map_err(unreadable)?;
         let began = Instant::now();
-        source.refresh_old_metadata().await?;
+        // A rule reads only the replica, so it works while 1C is down.
+        if arguments.rule.is_none() {
+            source.refresh_old_metadata().await?;
+        }
         // The job is then left to the process that has the newer rules.
         source.adopt_rules().await.map_err(|error| match source.is_superseded() {
             true => Error::new(Kind::Fenced, error.message()),
             false => error,
         })?;
+        if let Some(rule) = &arguments.rule {
+            return self.copy_rule(job, source, rule, &arguments.target).await;
+        }
         let arguments = &arguments;
         let copy = |metadata| async move {
             let outcome = self.copy(job, source, &metadata, arguments, began).await;
@@ -64,10 +72,9 @@ impl Extractor {
         job: &Job,
         source: &Source,
         metadata: &Arc<Metadata>,
-        Arguments { query, target }: &Arguments,
+        Arguments { query, target, .. }: &Arguments,
         began: Instant,
     ) -> Result<()> {
-        let run = job.run.ok_or_else(|| Error::new(Kind::Rejected, "the job belongs to no run"))?;
         let QueryResult { object, batches, .. } = source.base.rows(metadata, query)?;
         let kept = &kept_columns(object.table(), &query.fields);
         let columns: Vec<_> = kept.iter().map(|&at| object.table().columns[at].clone()).collect();
@@ -77,15 +84,43 @@ impl Extractor {
         });
         let mut seen = HashSet::new();
         let rows = checked.map(move |changes| new_rows(changes?, kept, &mut seen)).boxed();
-        let mut done = Checkpoint::new(job.lease);
-        done.set.insert(STORED.to_owned(), true.into());
         let (origin, are_totals) = (object.name.split('/').next(), object.name.contains('/'));
         let hashed = columns.iter().map(|column| column.name.clone()).filter(|field| {
             let treatment =
                 metadata.rules().treatment(origin.unwrap_or_default(), field, are_totals);
             matches!(treatment, Treatment::Hashed(_))
         });
-        done.set.insert(HASHED.to_owned(), hashed.collect());
+        let hashed = hashed.collect();
+        self.store(job, source, metadata, target, (columns, rows), hashed).await
+    }
+
+    async fn copy_rule(
+        &self,
+        job: &Job,
+        source: &Source,
+        rule: &Rule,
+        target: &Target,
+    ) -> Result<()> {
+        let no_reader = || Error::new(Kind::Rejected, "this program cannot run an extract's rule");
+        let (reader, metadata) =
+            (self.rules.as_ref().ok_or_else(no_reader)?, source.metadata().await?);
+        let result = reader.read(&source.name, rule).await?;
+        self.store(job, source, &metadata, target, result, Vec::new()).await
+    }
+
+    async fn store(
+        &self,
+        job: &Job,
+        source: &Source,
+        metadata: &Metadata,
+        target: &Target,
+        (columns, rows): (Vec<Column>, BoxStream<'_, Result<Vec<Vec<Value>>>>),
+        hashed: Vec<String>,
+    ) -> Result<()> {
+        let run = job.run.ok_or_else(|| Error::new(Kind::Rejected, "the job belongs to no run"))?;
+        let mut done = Checkpoint::new(job.lease);
+        done.set.insert(STORED.to_owned(), true.into());
+        done.set.insert(HASHED.to_owned(), hashed.into());
         let mut extracted = ExtractedRows::new(&source.name, run, columns, rows);
         extracted.rules = Some(metadata.rules().id());
         let rows = self.store.store(target, extracted, done).await?;

@@ -72,7 +72,7 @@ impl<'a> Input<'a> {
 }
 
 #[inline]
-fn value(kind: ColumnType, field: &[u8], digits: &mut String) -> Option<Value> {
+pub(crate) fn value(kind: ColumnType, field: &[u8], digits: &mut String) -> Option<Value> {
     Some(match kind {
         ColumnType::Uuid => Value::Uuid(Uuid::from_slice(field).ok()?),
         ColumnType::Text => str::from_utf8(field).ok()?.into(),

@@ -3,7 +3,7 @@
 mod backlog;
 mod catalog;
 mod cursors;
-mod decode;
+pub(crate) mod decode;
 mod layout;
 mod lease;
 mod notices;

@@ -1,9 +1,11 @@
 //! `[extracts.NAME]`.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
-use onecdc_core::Result;
 use onecdc_core::extract::{Mode, Target};
+use onecdc_core::{Error, Kind, Result};
+use onecdc_query::language::{Query, read_text};
 use onecdc_runtime::{Call, Extract, Pattern, Template};
 use toml::Spanned;
 
@@ -19,7 +21,9 @@ scheduled_table! {
     pub(super) struct ExtractTable {
         #[serde(alias = "source")]
         sources: Option<Spanned<List<Parsed<Pattern>>>>,
-        query: Parsed<Call>,
+        query: Option<Parsed<Call>>,
+        rule: Option<Spanned<PathBuf>>,
+        params: Option<Spanned<toml::Table>>,
         filter: Option<Parsed<Template>>,
         fields: Option<List<String>>,
         table: Option<Spanned<String>>,
@@ -51,7 +55,23 @@ impl ExtractTable {
                 return wrong(&format!("the extract {other} writes to this table too"));
             }
         }
-        let mut extract = Extract::new(self.query.0.clone(), target);
+        let is_odata = self.filter.is_some() || self.fields.is_some();
+        let mut extract = match (&self.query, &self.rule) {
+            (Some(query), None) if self.params.is_none() => Extract::new(query.0.clone(), target),
+            (None, Some(rule)) if !is_odata => {
+                Extract::of_rule(read_rule(rule, settings)?, self.parameters(settings)?, target)
+            }
+            (None, None) => {
+                return Err(settings
+                    .file
+                    .error(name.span(), format!("{name} needs `query` or `rule`")));
+            }
+            _ => {
+                let problem =
+                    "give either `query` with `filter` and `fields`, or `rule` with `params`";
+                return Err(settings.file.error(name.span(), problem));
+            }
+        };
         extract.sources = settings.sources_matching(name, self.sources.as_ref())?;
         extract.filter = self.filter.clone().map(|filter| filter.0);
         // A pasted `$select` has commas.
@@ -59,6 +79,16 @@ impl ExtractTable {
         extract.fields = fields.map(str::trim).filter(|f| !f.is_empty()).map(Into::into).collect();
         extract.priority = self.priority();
         Ok(extract)
+    }
+
+    fn parameters(&self, settings: &Settings) -> Result<Vec<(String, Template)>> {
+        let Some(params) = &self.params else { return Ok(Vec::new()) };
+        let parameter = |(name, value): (&String, &toml::Value)| {
+            let template = parameter_text(value).and_then(|text| text.parse());
+            let blame = |error: Error| settings.file.blame(params.span(), error.within(name));
+            Ok((name.clone(), template.map_err(blame)?))
+        };
+        params.get_ref().iter().map(parameter).collect()
     }
 
     fn target(&self, name: &Spanned<String>) -> (Target, Range<usize>) {
@@ -73,4 +103,38 @@ impl ExtractTable {
 fn written_tables(target: &Target) -> Vec<String> {
     let history = (target.mode == Mode::Archive).then(|| target.history());
     history.into_iter().chain([target.table.clone()]).collect()
+}
+
+fn read_rule(rule: &Spanned<PathBuf>, settings: &Settings) -> Result<String> {
+    let path = settings.file.resolve(rule.get_ref());
+    let text = std::fs::File::open(&path).and_then(read_text);
+    let text = text.map_err(|error| Error::new(Kind::Config, error.to_string()));
+    let checked = text.and_then(|text| Query::parse(&text).map(|_| text));
+    checked.map_err(|error| settings.file.blame(rule.span(), error.within(path.display())))
+}
+
+/// As `--param` takes it.
+fn parameter_text(value: &toml::Value) -> Result<String> {
+    use toml::Value::{Array, Datetime, String as Text, Table};
+    match value {
+        Text(text) => Ok(text.clone()),
+        Datetime(date) => Ok(date.to_string()),
+        Table(_) => Err(Error::new(Kind::Config, "expected a text, a number, a date or a list")),
+        Array(items) => {
+            let quoted = |text: String| match text.contains([',', '"', '(', ')']) && !is_call(&text)
+            {
+                true => format!("\"{}\"", text.replace('"', "\"\"")),
+                false => text,
+            };
+            let items = items.iter().map(|item| parameter_text(item).map(quoted));
+            Ok(format!("[{}]", items.collect::<Result<Vec<_>>>()?.join(", ")))
+        }
+        other => Ok(other.to_string()),
+    }
+}
+
+/// Whether it is `ЗНАЧЕНИЕ(…)` or `ДАТАВРЕМЯ(…)`, and not text.
+fn is_call(text: &str) -> bool {
+    let name = text.split_once('(').map(|(name, _)| name.trim().to_uppercase());
+    name.is_some_and(|name| ["ЗНАЧЕНИЕ", "VALUE", "ДАТАВРЕМЯ", "DATETIME"].contains(&name.as_str()))
 }

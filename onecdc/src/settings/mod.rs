@@ -71,6 +71,9 @@ pub struct Settings {
     /// What `views` comes to.
     #[serde(skip)]
     pub(crate) view_sets: Vec<ViewSettings>,
+    /// Those that `--source` leaves out too.
+    #[serde(skip)]
+    pub(crate) source_names: Vec<String>,
     /// What the scheduled tables come to.
     #[serde(skip)]
     pub(crate) routines: Vec<routines::ScheduledRoutine>,
@@ -200,6 +203,7 @@ impl Settings {
         #[cfg(feature = "clickhouse")]
         self.outputs.iter().for_each(|(name, output)| output.warn_of_unused(name.get_ref()));
         self.view_sets = self.gather_views()?;
+        self.source_names = self.sources.keys().map(|name| name.get_ref().clone()).collect();
         self.routines = self.gather_routines()?;
         Ok(self)
     }

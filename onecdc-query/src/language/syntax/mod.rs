@@ -15,7 +15,7 @@ use super::mistake::{Position, Result};
 use cursor::Cursor;
 
 /// The longest text, in bytes.
-const MAX_BYTES: usize = 1 << 20;
+pub(super) const MAX_BYTES: usize = 1 << 20;
 
 pub(super) fn parse(text: &str) -> Result<Batch> {
     cursor(text)?.batch()
