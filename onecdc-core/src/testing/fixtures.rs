@@ -44,6 +44,17 @@ pub(super) fn dated_register(case: &str) -> Object {
     Object { date: Some(2), ..Object::new(Shape::RecordSet, table) }
 }
 
+/// `recorder|line|amount|date|item`, with turnovers by the item.
+pub(super) fn totalled_register(case: &str) -> Object {
+    let item = ("Товар_Key", REF_KEY.1);
+    let columns =
+        [RECORDER, ("LineNumber", Int64), ("Количество", Number), ("Period", DateTime), item];
+    let own = table(&format!("AccumulationRegister_{case}"), &columns, &[0, 1], &[0]);
+    let virtual_tables =
+        vec![table("Turnovers", &[item, ("КоличествоTurnover", Number)], &[], &[])];
+    Object { date: Some(3), virtual_tables, ..Object::new(Shape::RecordSet, own) }
+}
+
 /// A text key, then a column of every other type.
 pub(super) fn every_type() -> Object {
     let kinds = [Text, Text, Boolean, Int16, Int32, Int64, Number, DateTime, Json, REF_KEY.1];

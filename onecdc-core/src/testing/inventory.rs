@@ -3,7 +3,9 @@ use std::sync::Arc;
 use futures::stream::{BoxStream, TryStreamExt};
 use uuid::Uuid;
 
-use super::fixtures::{dated_register, delete, document, key, put, register, row, stage};
+use super::fixtures::{
+    dated_register, delete, document, key, put, register, row, stage, totalled_register,
+};
 use super::promise::promises;
 use crate::watch::{Grouping, Slice};
 use crate::{Change, Inventory, Key, MessageNo, Number, Object, Period, Result, Sink};
@@ -100,19 +102,21 @@ impl Suite<'_> {
     }
 
     async fn own_rows_and_totals_leave_out_what_is_gone(&self) {
-        let object = Arc::new(register("Totalled", &[0, 1]));
-        self.write(&[
-            put(&object, "1", &[&["1|1|0.1", "1|2|0.2", "1|3|7"]]),
-            put(&object, "2", &[&["2|1|5", "2|2|-5"]]),
-        ])
-        .await;
-        self.write(&[put(&object, "1", &[&["1|1|0.1", "1|2|0.2"]])]).await;
-        let (column, first) = ("Recorder_Key".to_owned(), Uuid::from_u128(1));
+        let object = Arc::new(totalled_register("Totalled"));
+        let set = |entry, rows: &[&str]| {
+            let rows =
+                Vec::from_iter(rows.iter().map(|row| format!("{row}|2024-01-01T00:00:00|{entry}")));
+            put(&object, entry, &[&Vec::from_iter(rows.iter().map(String::as_str))])
+        };
+        self.write(&[set("1", &["1|1|0.1", "1|2|0.2", "1|3|7"]), set("2", &["2|1|5", "2|2|-5"])])
+            .await;
+        self.write(&[set("1", &["1|1|0.1", "1|2|0.2"])]).await;
+        let (column, first) = ("Товар_Key".to_owned(), Uuid::from_u128(1));
         let slice = Slice { period: Period::ALL, references: Some((column.clone(), vec![first])) };
         let rows = self.1.own_rows(&object, &slice, &[2]).try_concat().await.expect("own_rows");
         let mut amounts = Vec::from_iter(rows.iter().map(|row| row.values[0].to_string()));
         amounts.sort();
-        assert_eq!(amounts, ["0.1", "0.2"], "the rows of one recorder");
+        assert_eq!(amounts, ["0.1", "0.2"], "the rows of one item");
 
         let resources = vec!["Количество".to_owned()];
         let grouping =

@@ -192,7 +192,10 @@ impl<'a> Keeper<'a> {
             Err(error) if code(&error) != HAS_DEPENDENTS || self.set.dropped.is_some() => {
                 Err(error)
             }
-            Err(_) if made.subject.is_some() => self.run(self.set_aside(made)).await,
+            Err(_) if made.subject.is_some() => {
+                let set_aside = self.set_aside(made).await?;
+                self.run(set_aside).await
+            }
             _ => Ok(()),
         }
     }
@@ -229,7 +232,8 @@ impl<'a> Keeper<'a> {
             made_anew => return made_anew,
         }
         if made.is_function {
-            return self.run(self.set_aside(&made) + &create).await;
+            let set_aside = self.set_aside(&made).await?;
+            return self.run(set_aside + &create).await;
         }
         // A view that others use cannot lose a column, so that column gets out of the way.
         let mut renames = String::new();
@@ -255,10 +259,30 @@ impl<'a> Keeper<'a> {
         )
     }
 
-    fn set_aside(&self, made: &Made) -> String {
+    /// A function then only raises an error, because its sums could come from a column that is no
+    /// longer written. That also tells a mart to read its file again.
+    async fn set_aside(&mut self, made: &Made) -> sqlx::Result<String> {
+        let mut disable = String::new();
+        if made.is_function {
+            let problem =
+                format!("{}.{} has changed: create again what calls it", made.schema, made.name);
+            let body = format!(
+                "begin raise object_not_in_prerequisite_state using message = {}; end",
+                literal(&problem)
+            );
+            let statement = sqlx::query_scalar(
+                "select format(
+                    'create or replace function %s(%s) returns %s language plpgsql stable as %L;',
+                    $1::text, pg_get_function_arguments(id), pg_get_function_result(id), $2::text
+                 )
+                 from to_regproc($1) as id",
+            );
+            disable =
+                statement.bind(made.qualified()).bind(body).fetch_one(&mut self.connection).await?;
+        }
         let is_taken = |name: &str| self.taken.contains(&(made.schema.clone(), name.to_owned()));
         let salt = format!("{} {:?}", made.digest, made.subject);
-        self.rename(made, &retired_name(&made.name, &salt, is_taken), "null")
+        Ok(disable + &self.rename(made, &retired_name(&made.name, &salt, is_taken), "null"))
     }
 
     fn rename(&self, made: &Made, name: &str, subject: &str) -> String {

@@ -8,7 +8,7 @@ use onecdc_tests::{Program, Stand, binary, workspace_root};
 use crate::frozen::{Lines, being_frozen, expect_kept, promised};
 
 /// Each kind of table, and settings that end inside one.
-const TABLES: [(&str, &str); 14] = [
+const TABLES: [(&str, &str); 15] = [
     ("top", ""),
     ("database", "[database]"),
     ("monitor", "[monitor]"),
@@ -18,6 +18,7 @@ const TABLES: [(&str, &str); 14] = [
     ("extract", "[extracts.a]"),
     ("import", "[imports.a]"),
     ("marts", "[marts]"),
+    ("views", "[views.a]"),
     ("inbox", "[inboxes.a]"),
     ("clickhouse", "[outputs.a]\nclickhouse = ''"),
     ("rabbitmq", "[outputs.a]\nrabbitmq = ''"),

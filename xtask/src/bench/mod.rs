@@ -12,6 +12,7 @@ mod packets;
 #[cfg(unix)]
 mod publish;
 mod versions;
+mod views;
 mod watch;
 
 use std::path::PathBuf;
@@ -92,6 +93,12 @@ enum Scenario {
     Versions,
     /// One entry's story and one day's backdated changes, among 10 million versions
     Stories,
+    /// Balances and turnovers on ten times `--facts` movements, beside hand-written SQL
+    Balances,
+    /// Making the views of 3,000 objects
+    Views,
+    /// What `verify --totals` costs 1C on `--rows` movements, beside a full `verify`
+    Totals,
     /// What polls and sweeps cost 1C, beside a load
     Watch,
     /// How busy `run` keeps a base with 500 watched objects, and how soon it sees a change
@@ -168,6 +175,15 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         }
         if wants(Scenario::Stories) && !options.skip_ours {
             versions::ask(&bench, binary).await?;
+        }
+        if wants(Scenario::Balances) && !options.skip_ours {
+            views::balances(&bench, binary, options.facts * 10).await?;
+        }
+        if wants(Scenario::Views) && !options.skip_ours {
+            views::create(&bench, binary).await?;
+        }
+        if wants(Scenario::Totals) && !options.skip_ours {
+            views::totals(&bench, binary, options.rows).await?;
         }
         if wants(Scenario::Watch) && !options.skip_ours {
             watch::compare(url, binary, options.documents).await?;

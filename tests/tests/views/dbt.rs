@@ -1,0 +1,66 @@
+//! `onecdc objects --dbt`.
+
+use std::fs;
+
+use onecdc_tests::program_on_path;
+
+use crate::shop::*;
+
+#[tokio::test]
+async fn sources_have_descriptions_keys_and_a_freshness_that_follows_polls() {
+    let Some((stand, onecdc)) = Shop::new().loaded("").await else { return };
+    let sources = onecdc.run(&["objects", "--dbt", "Document_*"]).await.expect_code(0).stdout;
+    for line in [
+        r#"- name: "Document_ZakazKlienta_Tovary""#,
+        r#"description: "Документ.ЗаказКлиента.Товары""#,
+        r#"meta: {primary_key: ["Ref_Key","LineNumber"]}"#,
+        r#"- {name: "Kontragent_Key", description: "Контрагент → Справочник.Контрагенты", quote: true}"#,
+        r#"- {name: "Ссылка", description: "Ссылка", quote: true, data_tests: [not_null, unique]}"#,
+    ] {
+        assert!(sources.lines().any(|it| it.trim() == line), "{line} is not in:\n{sources}");
+    }
+    assert!(!sources.contains("Catalog_"));
+
+    let sources = onecdc.run(&["objects", "--dbt", STORES]).await.expect_code(0).stdout;
+    let query =
+        sources.lines().find_map(|line| line.trim().strip_prefix("loaded_at_query: ")).unwrap();
+    let query: String = serde_json::from_str(query).unwrap();
+    sync(&onecdc).await;
+    let before = stand.db.text("select now()").await;
+    let is_fresh = format!("select ({query}) > '{before}'");
+    assert_eq!(stand.db.text(&is_fresh).await, "f");
+    sync(&onecdc).await;
+    assert_eq!(stand.db.text(&is_fresh).await, "t");
+}
+
+#[tokio::test]
+#[ignore = "needs dbt with dbt-postgres on PATH, which take a minute to install"]
+async fn a_real_dbt_builds_a_model_on_the_sources() {
+    let (shop, dbt) = (Shop::new(), program_on_path("dbt").unwrap());
+    shop.post(STOCK, "2026-01-10T00:00:00", [shop.stock("Receipt", 0, 10)]);
+    let Some((stand, onecdc)) = shop.loaded("").await else { return };
+    let url = url::Url::parse(stand.db.url()).unwrap();
+    let target = serde_json::json!({
+        "type": "postgres", "host": url.host_str(), "port": url.port(), "user": url.username(),
+        "password": url.password().unwrap_or_default(), "dbname": &url.path()[1..], "schema": "reports",
+    });
+    let model = r#"select items."Code", sum(ВНаличии) from {{ source('РегистрНакопления', 'ТоварыНаСкладах') }}
+        join {{ source('onecdc', 'Catalog_Nomenklatura') }} as items on "Ref_Key" = Номенклатура group by 1"#;
+    fs::create_dir(onecdc.folder().join("models")).unwrap();
+    for (name, text) in [
+        (
+            "dbt_project.yml",
+            "{name: shop, profile: shop, flags: {send_anonymous_usage_stats: false}}".to_owned(),
+        ),
+        ("profiles.yml", format!("shop: {{target: own, outputs: {{own: {target}}}}}")),
+        ("models/stock.sql", model.to_owned()),
+        ("models/sources.yml", onecdc.run(&["objects", "--dbt"]).await.expect_code(0).stdout),
+    ] {
+        fs::write(onecdc.folder().join(name), text).unwrap();
+    }
+    let dbt = onecdc.running(dbt).with("DO_NOT_TRACK", "1");
+    let built = dbt.run(&["build", "--warn-error"]).await.expect_code(0).stdout;
+    assert!(built.contains("source_unique_onecdc_Catalog_Nomenklatura_Ref_Key"), "{built}");
+    assert_eq!(stand.db.text("table reports.stock").await, "001|10");
+    assert!(dbt.run(&["source", "freshness"]).await.expect_code(0).stdout.contains("PASS"));
+}
