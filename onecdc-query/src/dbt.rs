@@ -106,19 +106,19 @@ impl DbtSources {
     fn add(
         &mut self,
         (source, schema): (&str, &str),
-        name: &str,
+        table: &str,
         subject: &str,
         columns: &[Column],
         last_poll: Option<String>,
     ) {
-        if ![source, schema, name, subject].into_iter().all(is_plain) {
+        if ![source, schema, table, subject].into_iter().all(is_plain) {
             return self.left_out.push(subject.to_owned());
         }
         let key = Vec::from_iter(columns.iter().filter(|it| it.is_key).map(|it| it.name));
         let key = if key.iter().all(|name| is_plain(name)) { key } else { Vec::new() };
         let mut text = format!(
             "\n      - name: {}\n        description: {}\n        config:\n          meta: {{primary_key: {}}}",
-            json!(name),
+            json!(table),
             json!(subject),
             json!(key)
         );
@@ -135,10 +135,17 @@ impl DbtSources {
                 self.left_out.push(format!("{subject}.{description}"));
                 continue;
             }
+            // dbt's own names for tests leave Russian letters out, and so collide.
+            let test = |kind| {
+                format!(
+                    "{{{kind}: {{name: {}}}}}",
+                    json!(format!("{kind}_{source}_{table}_{name}").replace('/', "_"))
+                )
+            };
             let tests = match (is_key, key.len()) {
-                (true, 1) => ", data_tests: [not_null, unique]",
-                (true, _) => ", data_tests: [not_null]",
-                (false, _) => "",
+                (true, 1) => format!(", data_tests: [{}, {}]", test("not_null"), test("unique")),
+                (true, _) => format!(", data_tests: [{}]", test("not_null")),
+                (false, _) => String::new(),
             };
             text += &format!(
                 "\n          - {{name: {}, description: {}, quote: true{tests}}}",

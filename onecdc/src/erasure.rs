@@ -69,7 +69,9 @@ impl Installation {
             .with_remedy(format!("First run `onecdc jobs cancel {}`", load.status.id.0)));
         }
         let dropped = Some((source.name().to_owned(), plan.object.clone()));
-        let outcome = match self.keep_views_without(dropped).await.into_iter().next() {
+        // A schema or a view that is somebody else's is not in the way.
+        let mut failed = self.keep_views_without(dropped).await.into_iter();
+        let outcome = match failed.find(|error| error.kind() != Kind::Config) {
             Some(error) => Err(error),
             None => replica.drop_object(plan).await,
         };

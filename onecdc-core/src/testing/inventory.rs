@@ -3,9 +3,7 @@ use std::sync::Arc;
 use futures::stream::{BoxStream, TryStreamExt};
 use uuid::Uuid;
 
-use super::fixtures::{
-    dated_register, delete, document, key, put, register, row, stage, totalled_register,
-};
+use super::fixtures::{dated_register, delete, document, key, put, row, stage, totalled_register};
 use super::promise::promises;
 use crate::watch::{Grouping, Slice};
 use crate::{Change, Inventory, Key, MessageNo, Number, Object, Period, Result, Sink};

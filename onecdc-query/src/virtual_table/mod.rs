@@ -181,7 +181,9 @@ impl<'a> VirtualTable<'a> {
         let conditions =
             Vec::from_iter(self.guard.iter().chain(&self.records.conditions).cloned().chain(own));
         let (relation, alias, joins) = (&self.records.relation, &self.alias, &request.joins);
-        format!("from {relation} as {alias} {joins} where {}", conditions.join(" and "))
+        let filter =
+            if conditions.is_empty() { "true".to_owned() } else { conditions.join(" and ") };
+        format!("from {relation} as {alias} {joins} where {filter}")
     }
 
     fn account(&self) -> Option<&Field> {

@@ -74,12 +74,12 @@ impl<'a> Keeper<'a> {
     pub(super) async fn apply(&mut self, views: Views) -> sqlx::Result<Vec<Error>> {
         let Views { mut definitions, new_claims, .. } = views;
         self.store_claims(new_claims).await?;
-        let foreign = self.make_schemas(&definitions).await?;
-        definitions.retain(|it| !foreign.contains(&it.schema));
+        let unusable = self.make_schemas(&definitions).await?;
+        definitions.retain(|it| !unusable.contains(&it.schema));
         let wanted: HashMap<_, _> =
             definitions.iter().map(|it| ((&it.schema, &it.subject), it)).collect();
         let mut kept = HashMap::new();
-        for made in self.made().await?.into_iter().filter(|it| !foreign.contains(&it.schema)) {
+        for made in self.made().await?.into_iter().filter(|it| !unusable.contains(&it.schema)) {
             match made.subject.as_ref().and_then(|subject| wanted.get(&(&made.schema, subject))) {
                 Some(definition) => {
                     _ = kept.insert((&definition.schema, &definition.subject), made)
@@ -137,37 +137,31 @@ impl<'a> Keeper<'a> {
         store.execute(&mut self.connection).await.map(drop)
     }
 
-    /// Gives those that are somebody else's.
+    /// Gives those that are somebody else's, or cannot be made.
     async fn make_schemas(&mut self, definitions: &[Definition]) -> sqlx::Result<HashSet<String>> {
         let found = "select nspname::text, obj_description(oid, 'pg_namespace') from pg_namespace";
         let found = sqlx::query_as::<_, (String, Option<String>)>(found)
             .fetch_all(&mut self.connection)
             .await?;
         let found: HashMap<_, _> = found.into_iter().collect();
+        let is_foreign = |it: &(&String, &Option<String>)| it.1.as_ref() != Some(&self.comment);
+        let mut unusable =
+            HashSet::from_iter(found.iter().filter(is_foreign).map(|it| it.0.clone()));
         for schema in BTreeSet::from_iter(definitions.iter().map(|it| &it.schema)) {
-            match found.get(schema) {
-                Some(comment) if comment.as_ref() == Some(&self.comment) => {}
-                Some(_) => self.errors.push(
-                    Error::new(
-                        Kind::Config,
-                        format!("the schema {schema} was not made for these views"),
-                    )
-                    .with_remedy("It is left alone. Set another `prefix`, or rename that schema"),
-                ),
-                None => {
-                    let (name, comment) = (identifier(schema), literal(&self.comment));
-                    self.run(format!(
-                        "create schema {name}; comment on schema {name} is {comment}"
-                    ))
-                    .await?;
-                }
+            if unusable.contains(schema) {
+                let problem = format!("the schema {schema} was not made for these views");
+                let remedy = "It is left alone. Set another `prefix`, or rename that schema";
+                self.errors.push(Error::new(Kind::Config, problem).with_remedy(remedy));
+            } else if !found.contains_key(schema) {
+                let (name, comment) = (identifier(schema), literal(&self.comment));
+                let created = self
+                    .run(format!("create schema {name}; comment on schema {name} is {comment}"))
+                    .await;
+                unusable.extend(created.is_err().then(|| schema.clone()));
+                self.note(&format!("the schema {schema}"), created)?;
             }
         }
-        Ok(found
-            .into_iter()
-            .filter(|it| it.1.as_ref() != Some(&self.comment))
-            .map(|it| it.0)
-            .collect())
+        Ok(unusable)
     }
 
     /// Forgets what somebody has dropped.
@@ -336,6 +330,14 @@ impl<'a> Keeper<'a> {
                 Kind::Config,
                 "That one is not onecdc's: rename it, or set another `prefix`",
             ),
+            "42501" => refused(
+                Kind::Denied,
+                "The user needs CREATE on the database, and must own the views",
+            ),
+            // Another try would not help: it is too large, or something in it is not supported.
+            other if other.starts_with("54") || ["0A000", "42601", "42P16"].contains(&other) => {
+                refused(Kind::Rejected, "Leave the object out with `exclude`")
+            }
             _ => explain(error),
         };
         self.errors.push(error.within(subject));

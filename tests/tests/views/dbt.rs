@@ -15,7 +15,7 @@ async fn sources_have_descriptions_keys_and_a_freshness_that_follows_polls() {
         r#"description: "Документ.ЗаказКлиента.Товары""#,
         r#"meta: {primary_key: ["Ref_Key","LineNumber"]}"#,
         r#"- {name: "Kontragent_Key", description: "Контрагент → Справочник.Контрагенты", quote: true}"#,
-        r#"- {name: "Ссылка", description: "Ссылка", quote: true, data_tests: [not_null, unique]}"#,
+        r#"- {name: "Ссылка", description: "Ссылка", quote: true, data_tests: [{not_null: {name: "not_null_Документ_ЗаказКлиента_Ссылка"}}, {unique: {name: "unique_Документ_ЗаказКлиента_Ссылка"}}]}"#,
     ] {
         assert!(sources.lines().any(|it| it.trim() == line), "{line} is not in:\n{sources}");
     }
@@ -60,7 +60,7 @@ async fn a_real_dbt_builds_a_model_on_the_sources() {
     }
     let dbt = onecdc.running(dbt).with("DO_NOT_TRACK", "1");
     let built = dbt.run(&["build", "--warn-error"]).await.expect_code(0).stdout;
-    assert!(built.contains("source_unique_onecdc_Catalog_Nomenklatura_Ref_Key"), "{built}");
+    assert!(built.contains("PASS unique_onecdc_Catalog_Nomenklatura_Ref_Key"), "{built}");
     assert_eq!(stand.db.text("table reports.stock").await, "001|10");
     assert!(dbt.run(&["source", "freshness"]).await.expect_code(0).stdout.contains("PASS"));
 }

@@ -7,7 +7,11 @@ use crate::shop::*;
 
 /// The notices that `status` shows.
 async fn notices(stand: &Stand) -> String {
-    stand.db.rows("select message from onecdc_notices where owner = 'views.main'").await.concat()
+    stand
+        .db
+        .rows("select message from onecdc.onecdc_notices where owner = 'views.main'")
+        .await
+        .concat()
 }
 
 #[tokio::test]

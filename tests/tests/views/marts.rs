@@ -47,7 +47,8 @@ const MARTS: [(&str, &str); 12] = [
 async fn marts_over_views_and_functions_are_incremental_and_right() {
     let (shop, mut random) = (Shop::new(), fastrand::Rng::with_seed(7));
     (0..10).for_each(|_| shop.trade(&mut random));
-    let Some((stand, onecdc)) = shop.loaded("subconto = true\n[marts]").await else { return };
+    let Some((stand, _)) = shop.loaded("subconto = true").await else { return };
+    let onecdc = with_views(&stand, "subconto = true\n[marts]");
     let folder = onecdc.folder().join("marts");
     fs::create_dir(&folder).unwrap();
     for (at, (key, query)) in MARTS.iter().enumerate() {

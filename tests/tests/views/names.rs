@@ -2,15 +2,18 @@
 
 use std::fs;
 
-use onecdc_sim::{Base, Object, Record, Type};
-use onecdc_tests::{Stand, recordings};
+use onecdc_core::{ChangeSource, Sink};
+use onecdc_odata::Client;
+use onecdc_sim::{Base, ITEMS, Object, Record, Type};
+use onecdc_sink_postgres::{Database, Replica};
+use onecdc_tests::{SCHEMA, Stand, recordings};
 
 use crate::shop::*;
 
 /// Selects every column of every view and function, and gives how many views there are.
 async fn select_from_all(stand: &Stand) -> usize {
     let listed = "select format('%I.%I%s', schema_name, name, case when is_function then '()' end)
-        from onecdc_views where schema_name <> 'onecdc_views'";
+        from onecdc.onecdc_views where schema_name <> 'onecdc_views'";
     let all = stand.db.rows(listed).await;
     for name in &all {
         stand.db.execute(&format!("select * from {name}")).await;
@@ -22,6 +25,23 @@ async fn tables(stand: &Stand) -> usize {
     stand.db.count("pg_tables where schemaname = 'onecdc' and tablename not like 'onecdc%'").await
 }
 
+/// Stands in for a load, on a base that answers no query. Gives how many tables it declares.
+async fn make_empty_tables(stand: &Stand) -> usize {
+    let database = Database::builder(stand.db.url()).queue_schema(SCHEMA).connect().await.unwrap();
+    let replica = Replica::open(&database, SCHEMA).await.unwrap();
+    let metadata = client(stand).metadata().await.unwrap();
+    for object in metadata.objects() {
+        replica.prepare(object).await.unwrap();
+    }
+    database.close().await;
+    stand.db.execute("update onecdc.onecdc_metadata_objects set last_full_load_dt = now()").await;
+    metadata.objects().iter().map(|object| object.tables.len()).sum()
+}
+
+fn client(stand: &Stand) -> Client {
+    Client::builder(&stand.server.url(SCHEMA)).build().unwrap()
+}
+
 #[tokio::test]
 async fn each_table_of_the_recorded_metadata_has_a_view() {
     let Some(folder) = recordings() else { return };
@@ -30,22 +50,8 @@ async fn each_table_of_the_recorded_metadata_has_a_view() {
         let Some(stand) = Stand::new(base).await else { return };
         let onecdc = with_views(&stand, "automatic_full_load = false");
         sync(&onecdc).await;
-        // The recordings answer no query, so the tables are prepared as a load would do it.
-        let database =
-            onecdc_sink_postgres::Database::builder(stand.db.url()).connect().await.unwrap();
-        let replica = onecdc_sink_postgres::Replica::open(&database, "onecdc").await.unwrap();
-        let client = onecdc_odata::Client::builder(&stand.server.url("onecdc")).build().unwrap();
-        let metadata = client.metadata().await.unwrap();
-        for object in metadata.objects() {
-            onecdc_core::Sink::prepare(&replica, object).await.unwrap();
-        }
-        database.close().await;
-        stand
-            .db
-            .execute("update onecdc.onecdc_metadata_objects set last_full_load_dt = now()")
-            .await;
+        let declared = make_empty_tables(&stand).await;
         sync(&onecdc).await;
-        let declared: usize = metadata.objects().iter().map(|object| object.tables.len()).sum();
         // One more lists all documents.
         assert_eq!((tables(&stand).await, select_from_all(&stand).await), (declared, declared + 1));
     }
@@ -94,13 +100,9 @@ async fn long_names_work_as_typed_and_never_read_another() {
     let base = Base::trading();
     let [object, rival] =
         ["Catalog_{}Опт", "Catalog_{}Розница"].map(|name| name.replace("{}", LONG));
-    let fields = [
-        (LONG, Type::Reference(onecdc_sim::ITEMS)),
-        ("GTIN", Type::String),
-        ("select", Type::String),
-    ];
+    let fields = [(LONG, Type::Reference(ITEMS)), ("GTIN", Type::String), ("select", Type::String)];
     base.define(Object::new(&object).attributes(&fields));
-    let item = base.put(onecdc_sim::ITEMS, named("Стол"));
+    let item = base.put(ITEMS, named("Стол"));
     base.put(&object, Record::new().set(&format!("{LONG}_Key"), item.guid()).set("GTIN", "46"));
     let Some(stand) = Stand::new(base.clone()).await else { return };
     let onecdc = with_views(&stand, "");
@@ -110,7 +112,7 @@ async fn long_names_work_as_typed_and_never_read_another() {
     let given = async |end| {
         stand
             .db
-            .text(&format!("select name from onecdc_view_names where subject like '%{end}'"))
+            .text(&format!("select name from onecdc.onecdc_view_names where subject like '%{end}'"))
             .await
     };
     let presentation = format!("select {} from Справочник.", given("_Имя").await);
@@ -144,24 +146,16 @@ async fn names_stay_names_whatever_they_contain() {
             &(property("Period", "DateTime") + &composite),
         );
     let Some(stand) = Stand::new(Base::trading()).await else { return };
-    let client = onecdc_odata::Client::builder(&stand.server.url("onecdc")).build().unwrap();
-    let usual = onecdc_core::ChangeSource::fetch_metadata(&client).await.unwrap();
+    let usual = client(&stand).fetch_metadata().await.unwrap();
     let usual = String::from_utf8(usual.to_vec()).unwrap();
     stand.base.set_metadata(usual.replacen("<EntityType ", &format!("{entities}<EntityType "), 1));
     let onecdc = with_views(&stand, "");
     sync(&onecdc).await;
-    let database = onecdc_sink_postgres::Database::builder(stand.db.url()).connect().await.unwrap();
-    let replica = onecdc_sink_postgres::Replica::open(&database, "onecdc").await.unwrap();
-    let client = onecdc_odata::Client::builder(&stand.server.url("onecdc")).build().unwrap();
-    for object in client.metadata().await.unwrap().objects() {
-        onecdc_core::Sink::prepare(&replica, object).await.unwrap();
-    }
-    database.close().await;
+    make_empty_tables(&stand).await;
     let quoted = format!("\"{}\"", NAME.replace('"', "\"\""));
     let table = format!("onecdc.\"Document_{}", &quoted[1..]);
     let fill = format!(
-        r#"update onecdc.onecdc_metadata_objects set last_full_load_dt = now();
-         insert into {table} ("Ref_Key", "Number", is_deleted_or_empty) values (gen_random_uuid(), '1', false)"#
+        r#"insert into {table} ("Ref_Key", "Number", is_deleted_or_empty) values (gen_random_uuid(), '1', false)"#
     );
     stand.db.execute(&fill).await;
     sync(&onecdc).await;

@@ -77,6 +77,7 @@ async fn on_random_movements_each_function_equals_the_virtual_table_of_1c() {
 }
 
 /// Gives how many rows both have.
+#[allow(deprecated, reason = "ring is the provider that the workspace uses")]
 async fn compare(
     stand: &Stand,
     set: &str,

@@ -135,7 +135,7 @@ pub(super) async fn create(bench: &Bench, binary: &Path) -> Result<()> {
         times.push(start.elapsed());
     }
     let [views, functions] =
-        ["not is_function", "is_function"].map(|it| format!("onecdc_views where {it}"));
+        ["not is_function", "is_function"].map(|it| format!("onecdc.onecdc_views where {it}"));
     let (views, functions) = (stand.db.count(&views).await, stand.db.count(&functions).await);
     ensure!(views > OBJECTS && stand.db.count("Документ.Все").await == 0);
     println!(
