@@ -99,7 +99,7 @@ async fn views_of_users_survive_and_those_that_read_something_old_are_named() {
     stand.db.execute(mine).await;
     shop.base.alter(STOCK, |stock| stock.resource("Вес", Type::Number));
     let onecdc = with_views(&stand, "exclude = ['Catalog_Контрагенты.ИНН']");
-    onecdc.run(&["load", STOCK]).await.expect_code(0);
+    onecdc.run(&["load", "*ТоварыНаСкладах"]).await.expect_code(0);
 
     assert_eq!(stand.db.count("names").await, 3);
     assert_eq!(stand.db.count("numbers where ИНН is not null").await, 0);

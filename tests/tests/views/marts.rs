@@ -57,20 +57,23 @@ async fn marts_over_views_and_functions_are_incremental_and_right() {
     let explained = onecdc.run(&["marts", "explain"]).await.expect_code(0).stdout;
     assert_eq!(explained.matches("is kept incrementally").count(), MARTS.len(), "{explained}");
 
-    for (round, date) in moments().iter().enumerate().take(4) {
+    // A mart is built once more if a later one widens the images of a table that both read.
+    sync(&onecdc).await;
+    sync(&onecdc).await;
+    for (round, date) in moments().iter().enumerate().take(3) {
         shop.trade(&mut random);
         shop.post(PRICES, date, [shop.item(round % 2).set("Цена", round)]);
         shop.base.update(&shop.items[round % 3], named(&format!("Товар {round}")));
         shop.base
             .update(&shop.accounts[1], Record::new().set("Type", ["Active", "Passive"][round % 2]));
         [STOCK, DEBTS, POSTINGS].iter().for_each(|it| shop.base.delete(&shop.base.keys(it)[0]));
-        if round == 3 {
+        if round == 2 {
             shop.base.alter(STOCK, |stock| stock.resource("Вес", Type::Number));
             shop.post(STOCK, date, [shop.stock("Receipt", 0, 1).set("Вес", 5)]);
         }
         let log = onecdc.run(&["sync", "--until-empty"]).await.expect_code(0).stderr;
         let is_anew = log.contains(" built ") || log.contains(" recomputed ");
-        assert_eq!(is_anew, round == 0 || round == 3, "{log}");
+        assert_eq!(is_anew, round == 2, "{log}");
         for (at, (_, query)) in MARTS.iter().enumerate() {
             let [mut kept, mut expected] =
                 [stand.db.rows(&format!("table marts.m{at}")).await, stand.db.rows(query).await];

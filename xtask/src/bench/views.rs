@@ -32,7 +32,7 @@ pub(super) async fn balances(bench: &Bench, binary: &Path, movements: usize) -> 
         r#"insert into {TABLE} ("Recorder", "Recorder_Type", "LineNumber", "Period", "Active",
             "RecordType", "Tovar_Key", "Vladelets_Key", "Kolichestvo", "Summa", is_deleted_or_empty)
          select lpad(to_hex(n / 5), 32, '0')::uuid, 'Document_ЗаказКлиента', n % 5,
-            date_trunc('second', timestamp '2024-01-01' + interval '730 days' * n / {movements}), true,
+            date_trunc('second', timestamp '2024-01-01' + interval '730 days' * (n::float8 / {movements})), true,
             case when n % 3 = 0 then 'Expense' else 'Receipt' end, md5((n % 5000)::text)::uuid,
             md5((n / 5000 % 4)::text)::uuid, n % 17 + 1, n % 1000 * 1.25, n % 97 = 0
          from generate_series(1, {movements}) as n;
