@@ -74,12 +74,12 @@ impl<'a> Keeper<'a> {
     pub(super) async fn apply(&mut self, views: Views) -> sqlx::Result<Vec<Error>> {
         let Views { mut definitions, new_claims, .. } = views;
         self.store_claims(new_claims).await?;
-        let foreign = self.make_schemas(&definitions).await?;
-        definitions.retain(|it| !foreign.contains(&it.schema));
+        let unusable = self.make_schemas(&definitions).await?;
+        definitions.retain(|it| !unusable.contains(&it.schema));
         let wanted: HashMap<_, _> =
             definitions.iter().map(|it| ((&it.schema, &it.subject), it)).collect();
         let mut kept = HashMap::new();
-        for made in self.made().await?.into_iter().filter(|it| !foreign.contains(&it.schema)) {
+        for made in self.made().await?.into_iter().filter(|it| !unusable.contains(&it.schema)) {
             match made.subject.as_ref().and_then(|subject| wanted.get(&(&made.schema, subject))) {
                 Some(definition) => {
                     _ = kept.insert((&definition.schema, &definition.subject), made)
@@ -137,37 +137,31 @@ impl<'a> Keeper<'a> {
         store.execute(&mut self.connection).await.map(drop)
     }
 
-    /// Gives those that are somebody else's.
+    /// Gives those that are somebody else's, or cannot be made.
     async fn make_schemas(&mut self, definitions: &[Definition]) -> sqlx::Result<HashSet<String>> {
         let found = "select nspname::text, obj_description(oid, 'pg_namespace') from pg_namespace";
         let found = sqlx::query_as::<_, (String, Option<String>)>(found)
             .fetch_all(&mut self.connection)
             .await?;
         let found: HashMap<_, _> = found.into_iter().collect();
+        let is_foreign = |it: &(&String, &Option<String>)| it.1.as_ref() != Some(&self.comment);
+        let mut unusable =
+            HashSet::from_iter(found.iter().filter(is_foreign).map(|it| it.0.clone()));
         for schema in BTreeSet::from_iter(definitions.iter().map(|it| &it.schema)) {
-            match found.get(schema) {
-                Some(comment) if comment.as_ref() == Some(&self.comment) => {}
-                Some(_) => self.errors.push(
-                    Error::new(
-                        Kind::Config,
-                        format!("the schema {schema} was not made for these views"),
-                    )
-                    .with_remedy("It is left alone. Set another `prefix`, or rename that schema"),
-                ),
-                None => {
-                    let (name, comment) = (identifier(schema), literal(&self.comment));
-                    self.run(format!(
-                        "create schema {name}; comment on schema {name} is {comment}"
-                    ))
-                    .await?;
-                }
+            if unusable.contains(schema) {
+                let problem = format!("the schema {schema} was not made for these views");
+                let remedy = "It is left alone. Set another `prefix`, or rename that schema";
+                self.errors.push(Error::new(Kind::Config, problem).with_remedy(remedy));
+            } else if !found.contains_key(schema) {
+                let (name, comment) = (identifier(schema), literal(&self.comment));
+                let created = self
+                    .run(format!("create schema {name}; comment on schema {name} is {comment}"))
+                    .await;
+                unusable.extend(created.is_err().then(|| schema.clone()));
+                self.note(&format!("the schema {schema}"), created)?;
             }
         }
-        Ok(found
-            .into_iter()
-            .filter(|it| it.1.as_ref() != Some(&self.comment))
-            .map(|it| it.0)
-            .collect())
+        Ok(unusable)
     }
 
     /// Forgets what somebody has dropped.
@@ -192,7 +186,10 @@ impl<'a> Keeper<'a> {
             Err(error) if code(&error) != HAS_DEPENDENTS || self.set.dropped.is_some() => {
                 Err(error)
             }
-            Err(_) if made.subject.is_some() => self.run(self.set_aside(made)).await,
+            Err(_) if made.subject.is_some() => {
+                let set_aside = self.set_aside(made).await?;
+                self.run(set_aside).await
+            }
             _ => Ok(()),
         }
     }
@@ -229,7 +226,8 @@ impl<'a> Keeper<'a> {
             made_anew => return made_anew,
         }
         if made.is_function {
-            return self.run(self.set_aside(&made) + &create).await;
+            let set_aside = self.set_aside(&made).await?;
+            return self.run(set_aside + &create).await;
         }
         // A view that others use cannot lose a column, so that column gets out of the way.
         let mut renames = String::new();
@@ -255,10 +253,30 @@ impl<'a> Keeper<'a> {
         )
     }
 
-    fn set_aside(&self, made: &Made) -> String {
+    /// A function then only raises an error, because its sums could come from a column that is no
+    /// longer written. That also tells a mart to read its file again.
+    async fn set_aside(&mut self, made: &Made) -> sqlx::Result<String> {
+        let mut disable = String::new();
+        if made.is_function {
+            let problem =
+                format!("{}.{} has changed: create again what calls it", made.schema, made.name);
+            let body = format!(
+                "begin raise object_not_in_prerequisite_state using message = {}; end",
+                literal(&problem)
+            );
+            let statement = sqlx::query_scalar(
+                "select format(
+                    'create or replace function %s(%s) returns %s language plpgsql stable as %L;',
+                    $1::text, pg_get_function_arguments(id), pg_get_function_result(id), $2::text
+                 )
+                 from to_regproc($1) as id",
+            );
+            disable =
+                statement.bind(made.qualified()).bind(body).fetch_one(&mut self.connection).await?;
+        }
         let is_taken = |name: &str| self.taken.contains(&(made.schema.clone(), name.to_owned()));
         let salt = format!("{} {:?}", made.digest, made.subject);
-        self.rename(made, &retired_name(&made.name, &salt, is_taken), "null")
+        Ok(disable + &self.rename(made, &retired_name(&made.name, &salt, is_taken), "null"))
     }
 
     fn rename(&self, made: &Made, name: &str, subject: &str) -> String {
@@ -312,6 +330,14 @@ impl<'a> Keeper<'a> {
                 Kind::Config,
                 "That one is not onecdc's: rename it, or set another `prefix`",
             ),
+            "42501" => refused(
+                Kind::Denied,
+                "The user needs CREATE on the database, and must own the views",
+            ),
+            // Another try would not help: it is too large, or something in it is not supported.
+            other if other.starts_with("54") || ["0A000", "42601", "42P16"].contains(&other) => {
+                refused(Kind::Rejected, "Leave the object out with `exclude`")
+            }
             _ => explain(error),
         };
         self.errors.push(error.within(subject));
