@@ -130,8 +130,9 @@ impl<'a> File<'a> {
             let compiled = match query.compile(&model, &options) {
                 Ok(compiled) => compiled,
                 Err(error) => {
-                    return self
-                        .definition(&awaited(&query, &model, &error).ok_or_else(|| within(error))?);
+                    return self.definition(
+                        &awaited(&query, &model, &error).ok_or_else(|| within(error))?,
+                    );
                 }
             };
             database.test_preconditions(&compiled).await.map_err(within)?;

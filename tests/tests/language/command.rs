@@ -1,0 +1,115 @@
+//! `onecdc query`: its input, its output and its guards.
+
+use std::fs;
+
+use onecdc_sim::{Fault, Record, Request, Times};
+use onecdc_tests::Program;
+use serde_json::{Value, json};
+
+use crate::world::{ORDERS, guid, key, replicated};
+
+const PARTNERS: &str = "ВЫБРАТЬ Наименование КАК Я, ИНН, -1.50 КАК Б, NULL КАК А ИЗ Справочник.Контрагенты УПОРЯДОЧИТЬ ПО Я";
+
+async fn printed(onecdc: &Program, arguments: &[&str]) -> String {
+    onecdc.run(&[&["query"], arguments].concat()).await.expect_code(0).stdout
+}
+
+async fn refused(onecdc: &Program, query: &str, code: i32, error: &str) {
+    let output = onecdc.run(&["query", query, "--json"]).await.expect_code(code).expect_log(error);
+    assert_eq!(output.stdout, "");
+}
+
+#[tokio::test]
+async fn a_result_comes_in_each_format_from_each_kind_of_text_while_1c_is_down() {
+    let Some((stand, onecdc)) = replicated("").await else { return };
+    stand.base.inject(Request::Metadata, Times::Always, Fault::html(503, "Обновление"));
+    drop(stand.server);
+
+    let table = "Я        ИНН   Б     А\nЛютик    =1+1  -1.5  NULL\nРомашка  001   -1.5  NULL\n";
+    assert_eq!(printed(&onecdc, &[PARTNERS]).await, table);
+    assert_eq!(
+        printed(&onecdc, &[PARTNERS, "--csv"]).await,
+        "Я,ИНН,Б,А\nЛютик,'=1+1,-1.5,\nРомашка,001,-1.5,\n"
+    );
+    let text = printed(&onecdc, &[PARTNERS, "--json"]).await;
+    assert!(text.contains(r#"{"Я": "Лютик", "ИНН": "=1+1", "Б": -1.5, "А": null}"#), "{text}");
+    assert_eq!(serde_json::from_str::<Vec<Value>>(&text).unwrap().len(), 2);
+    assert_eq!(printed(&onecdc, &["ВЫБРАТЬ 1 ГДЕ ЛОЖЬ", "--json"]).await, "[]\n");
+
+    let named = "ВЫБРАТЬ Т.Поставщик.ИНН, Т.Код, С.Код, 1 ИЗ Справочник.Товары КАК Т, Справочник.Склады КАК С ГДЕ ЛОЖЬ";
+    assert_eq!(printed(&onecdc, &[named, "--csv"]).await, "ПоставщикИНН,Код,Код1,Поле1\n");
+
+    // Several batches of rows.
+    let many = "ВЫБРАТЬ А.Имя ИЗ РегистрСведений.Свойства А, РегистрСведений.Свойства Б, РегистрСведений.Свойства В1, Документ.Заказ";
+    let rows: Vec<Value> =
+        serde_json::from_str(&printed(&onecdc, &[many, "--json"]).await).unwrap();
+    assert_eq!(rows.len(), 9 * 9 * 9 * 4);
+
+    let sql = printed(
+        &onecdc,
+        &["ВЫБРАТЬ Цена ИЗ Справочник.Товары ГДЕ Артикул = \"a-1\" УПОРЯДОЧИТЬ ПО Цена", "--sql"],
+    )
+    .await;
+    assert_eq!(stand.db.rows(&sql).await, ["0", "100"]);
+    let sql = printed(&onecdc, &["ВЫБРАТЬ &А", "--sql", "--param", "А=один\ndrop"]).await;
+    assert!(sql.ends_with("$1::text as \"Поле1\";\n-- $1 = \"один\\ndrop\"\n"), "{sql}");
+
+    let module = "\tЗапрос.Текст =\r\n\t\"ВЫБРАТЬ\r\n\t|\t\"\"а\"\" КАК Б\r\n\t// |, \"x\"\r\n\t|ГДЕ ИСТИНА\"; // всё\r\n";
+    let utf_16 =
+        [0xfeff].into_iter().chain(module.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let windows_1251 = b"\xc2\xdb\xc1\xd0\xc0\xd2\xdc \"\xe0\" \xc1".to_vec();
+    for bytes in [format!("\u{feff}{module}").into_bytes(), utf_16, windows_1251] {
+        fs::write(onecdc.folder().join("q.txt"), bytes).unwrap();
+        assert_eq!(printed(&onecdc, &["--file", "q.txt", "--csv"]).await, "Б\nа\n");
+    }
+    refused(
+        &onecdc,
+        "\"ВЫБРАТЬ\n\t|  Нет\";",
+        2,
+        "line 2, column 5: no table or field here is called Нет",
+    )
+    .await;
+    refused(
+        &onecdc,
+        "\"ВЫБРАТЬ 1\" + Условие",
+        2,
+        "column 13: code follows the query's closing quote",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn what_the_replica_lacks_is_an_error_and_never_an_empty_result() {
+    let Some((stand, onecdc)) = replicated("exclude = ['Catalog_Контрагенты.ИНН']").await
+    else {
+        return;
+    };
+    for query in [
+        "ВЫБРАТЬ ИНН ИЗ Справочник.Контрагенты",
+        "ВЫБРАТЬ 1 ИЗ Документ.Заказ ГДЕ Контрагент.ИНН = \"\"",
+    ] {
+        refused(&onecdc, query, 2, "Справочник.Контрагенты.ИНН is not replicated: `exclude`").await;
+    }
+
+    // Only the data tells that a composite leads there.
+    let dot = "ВЫБРАТЬ Основание.Дата ИЗ Документ.Заказ ГДЕ Номер = \"З4\"";
+    let rows: Value = serde_json::from_str(&printed(&onecdc, &[dot, "--json"]).await).unwrap();
+    assert_eq!(rows, json!([{"ОснованиеДата": null}]));
+    let safe = Record::new().composite("Основание", guid("Сейф"), "StandardODATA.Catalog_Сейфы");
+    stand.base.update(&key(&stand.base, ORDERS, "З4"), safe);
+    onecdc.run(&["sync"]).await.expect_code(0);
+    let error =
+        "Код cannot be read, because it is not replicated for a value of the type Catalog_Сейфы";
+    refused(&onecdc, "ВЫБРАТЬ Основание.Код ИЗ Документ.Заказ", 1, error).await;
+
+    stand.db.execute("update onecdc.onecdc_metadata_objects set full_load_is_required = true where declaration is not null").await;
+    refused(
+        &onecdc,
+        "ВЫБРАТЬ * ИЗ РегистрНакопления.Запасы.Остатки",
+        1,
+        "would give a partial result",
+    )
+    .await;
+    let output = onecdc.run(&["query", "ВЫБРАТЬ Код ИЗ Справочник.Склады"]).await.expect_code(0);
+    output.expect_log("may lack rows of Catalog_Склады, because it is not fully loaded");
+}
