@@ -37,6 +37,7 @@ pub mod rabbitmq;
 mod servers;
 mod stand;
 mod wait;
+pub mod world;
 
 pub use compare::differences;
 pub use database::Database;

@@ -73,7 +73,7 @@ async fn perform(task: Task) -> Result<()> {
             run(cargo().args(["run", "--bin", "onecdc", "--", "demo"]).args(arguments))
         }
         Task::Bench(options) => bench::run(options).await,
-        Task::Fuzz(options) => fuzz::fuzz(&options),
+        Task::Fuzz(options) => fuzz::fuzz(&options).await,
         #[cfg(unix)]
         Task::Chaos { faults, trial } => trial.chaos(faults).await,
         #[cfg(target_os = "linux")]

@@ -25,6 +25,11 @@ const START_AFRESH: &str = "drop schema if exists
 /// Files that the user adds to it become marts too.
 const MARTS_FOLDER: &str = "onecdc-data/demo-marts";
 
+const MARTS: [(&str, &str); 2] = [
+    ("sales_by_month.sql", include_str!("demo_mart.sql")),
+    ("customers.sdbl", include_str!("demo_mart.sdbl")),
+];
+
 const BEST_SELLERS: &str = "select Номенклатура_Имя, sum(СуммаОборот)::text
 from demo_Обороты.Продажи() where Номенклатура_Имя is not null
 group by 1 order by sum(СуммаОборот) desc limit 5";
@@ -75,9 +80,10 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         let mut connection = PgConnection::connect(postgres.url()).await.map_err(failed)?;
         sqlx::raw_sql(START_AFRESH).execute(&mut connection).await.map_err(failed)?;
         connection.close().await.map_err(failed)?;
-        let mart = Path::new(MARTS_FOLDER).join("sales_by_month.sql");
         std::fs::create_dir_all(MARTS_FOLDER).map_err(failed)?;
-        std::fs::write(mart, include_str!("demo_mart.sql")).map_err(failed)?;
+        for (name, text) in MARTS {
+            std::fs::write(Path::new(MARTS_FOLDER).join(name), text).map_err(failed)?;
+        }
         let installation = Installation::open(settings(&base_url)?).await?;
         let outcome = show(&installation).await;
         installation.close().await.and(outcome)

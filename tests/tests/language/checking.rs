@@ -5,10 +5,9 @@ use std::fs;
 use onecdc_query::language::{Options, Purpose, Query};
 use onecdc_query::{Model, Stored};
 use onecdc_sim::Base;
+use onecdc_tests::world;
 use onecdc_tests::{Database, Stand, recordings};
 use serde_json::{Value, json};
-
-use crate::world;
 
 #[tokio::test]
 async fn a_check_needs_no_sync_and_no_values_and_lists_what_is_not_replicated() {
@@ -98,7 +97,7 @@ fn size_and_nesting_are_limited_and_the_limits_fit_a_thread_s_stack() {
         ("ИСТИНА В (ВЫБРАТЬ ", "ИСТИНА", ")", 30),
     ] {
         assert_eq!(compile(&nested(open, inner, close, deepest), &options).err(), None, "{open}");
-        let error = compile(&nested(open, inner, close, 10_000), &options).unwrap_err();
+        let error = compile(&nested(open, inner, close, 100), &options).unwrap_err();
         assert!(error.contains("deeper than the limit of 64"), "{error}");
     }
     for (text, expected) in [

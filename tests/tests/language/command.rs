@@ -4,9 +4,8 @@ use std::fs;
 
 use onecdc_sim::{Fault, Record, Request, Times};
 use onecdc_tests::Program;
+use onecdc_tests::world::{ORDERS, guid, key, replicated};
 use serde_json::{Value, json};
-
-use crate::world::{ORDERS, guid, key, replicated};
 
 const PARTNERS: &str = "ВЫБРАТЬ Наименование КАК Я, ИНН, -1.50 КАК Б, NULL КАК А ИЗ Справочник.Контрагенты УПОРЯДОЧИТЬ ПО Я";
 

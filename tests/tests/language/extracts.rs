@@ -1,8 +1,7 @@
 //! Extracts with `rule`.
 
+use onecdc_tests::world::{guid, replicated};
 use std::fs;
-
-use crate::world::{guid, replicated};
 
 const RULE: &str =
     "ВЫБРАТЬ Товар.Наименование КАК Товар, КоличествоОстаток КАК Остаток, &Вчера КАК День

@@ -2,8 +2,7 @@
 
 use futures::{StreamExt, stream};
 use onecdc_tests::Program;
-
-use crate::world::{replicated, with_guids, with_names};
+use onecdc_tests::world::{FACTS, replicated, with_guids, with_names};
 
 /// One paragraph of the file.
 struct Case {
@@ -15,7 +14,7 @@ struct Case {
 }
 
 fn cases() -> Vec<Case> {
-    let paragraphs = include_str!("facts.txt").split("\n\n").filter(|it| it.contains("\n? "));
+    let paragraphs = FACTS.split("\n\n").filter(|it| it.contains("\n? "));
     let case = |paragraph: &str| {
         let marked = |mark: &str| {
             Vec::from_iter(

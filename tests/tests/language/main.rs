@@ -5,4 +5,3 @@ mod command;
 mod extracts;
 mod facts;
 mod marts;
-mod world;

@@ -3,10 +3,9 @@
 use std::fs;
 
 use onecdc_sim::{Base, NODE, PLAN, Record, Workload};
+use onecdc_tests::world::{self, GOODS, ORDERS, STOCK, key, movement};
 use onecdc_tests::{Program, Stand};
 use serde_json::Value;
-
-use crate::world::{self, GOODS, ORDERS, STOCK, key, movement};
 
 /// Each is kept incrementally.
 const MARTS: [(&str, &str); 7] = [

@@ -24,7 +24,8 @@ async fn the_demo_tells_where_its_base_answers() {
 #[tokio::test]
 async fn the_demo_catches_a_backdated_change() {
     let Some(onecdc) = binary().map(Program::new) else { return };
-    let shown = onecdc.run(&["demo"]).await.expect_code(0).stdout;
+    let shown = onecdc.run(&["demo"]).await.expect_code(0);
+    let shown = shown.expect_log("customers built").expect_log("customers refreshed").stdout;
     let caught = shown.split("onecdc backdated --before").nth(1).unwrap();
     let listed =
         |object| caught.lines().filter(|it| it.contains(object) && it.contains("changed")).count();

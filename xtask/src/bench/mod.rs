@@ -11,6 +11,7 @@ mod marts;
 mod packets;
 #[cfg(unix)]
 mod publish;
+mod queries;
 mod versions;
 mod views;
 mod watch;
@@ -99,6 +100,10 @@ enum Scenario {
     Views,
     /// What `verify --totals` costs 1C on `--rows` movements, beside a full `verify`
     Totals,
+    /// Five reports in 1C's language on ten times `--facts` movements, beside hand-written SQL
+    Reports,
+    /// How soon `query` answers with 20 MB of `$metadata`, while 1C is down
+    Start,
     /// What polls and sweeps cost 1C, beside a load
     Watch,
     /// How busy `run` keeps a base with 500 watched objects, and how soon it sees a change
@@ -184,6 +189,12 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         }
         if wants(Scenario::Totals) && !options.skip_ours {
             views::totals(&bench, binary, options.rows).await?;
+        }
+        if wants(Scenario::Reports) && !options.skip_ours {
+            queries::reports(&bench, binary, options.facts * 10).await?;
+        }
+        if wants(Scenario::Start) && !options.skip_ours {
+            queries::start(&bench, binary).await?;
         }
         if wants(Scenario::Watch) && !options.skip_ours {
             watch::compare(url, binary, options.documents).await?;

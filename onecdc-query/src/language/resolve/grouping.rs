@@ -189,6 +189,11 @@ impl Compiler<'_> {
         let Some(mut grouping) = self.scope().grouping.take() else {
             return call.at.wrong(format!("{function} cannot stand here: it is an aggregate"));
         };
+        // PostgreSQL would add it up over the enclosing query's rows.
+        let scopes = argument.as_ref().map(|it| self.scopes_of(it)).unwrap_or_default();
+        if !scopes.is_empty() && !scopes.contains(&(self.scopes.len() - 1)) {
+            return call.at.unsupported("an aggregate of an enclosing query's fields alone");
+        }
         let distinct = if *is_distinct { "distinct " } else { "" };
         let value = match (function, argument) {
             (_, None) => Value::number("count(*)"),
@@ -220,6 +225,14 @@ impl Compiler<'_> {
         let value = self.of_group(&grouping, place);
         self.scope().grouping = Some(grouping);
         Ok(value)
+    }
+
+    /// The scope of each field that it names.
+    fn scopes_of(&self, expression: &Expression) -> Vec<usize> {
+        let own = expression.path().and_then(|path| self.locate(path).ok()).map(|it| it.scope);
+        own.into_iter()
+            .chain(expression.operands().into_iter().flat_map(|it| self.scopes_of(it)))
+            .collect()
     }
 
     /// What is equal for equal values, with commas between its parts.

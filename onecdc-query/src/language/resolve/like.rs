@@ -2,7 +2,7 @@
 
 use super::Compiler;
 use crate::language::mistake::Result;
-use crate::language::syntax::Expression;
+use crate::language::syntax::{Expression, Form};
 use crate::language::value::{Type, raise};
 use crate::sql::literal;
 
@@ -44,7 +44,11 @@ impl Compiler<'_> {
         };
         let (operator, translated) = translate(&known.to_lowercase(), letter)
             .map_err(|problem| pattern.at.mistake(problem))?;
-        Ok(format!("{text} {operator} {}", self.bind(Type::Text, &translated, pattern.at)?.sql))
+        let translated = match *pattern.form {
+            Form::Text(_) => literal(&translated),
+            _ => self.bind(Type::Text, &translated, pattern.at)?.sql,
+        };
+        Ok(format!("{text} {operator} {translated}"))
     }
 }
 

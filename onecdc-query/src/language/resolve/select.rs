@@ -1,5 +1,7 @@
 //! One `ВЫБРАТЬ`, without its order.
 
+use std::collections::HashSet;
+
 use super::plan::Plan;
 use super::source::Body;
 use super::{Compiler, Scope};
@@ -122,11 +124,11 @@ impl Compiler<'_> {
     }
 
     pub(super) fn items(&mut self, items: &[Item]) -> Result<(Vec<Name>, Vec<Value>)> {
-        let aliases = Vec::from_iter(items.iter().filter_map(|item| match item {
-            Item::Field(_, alias) => alias.as_ref(),
+        let aliases = HashSet::<&str>::from_iter(items.iter().filter_map(|item| match item {
+            Item::Field(_, alias) => alias.as_ref().map(|alias| alias.key.as_str()),
             Item::All(..) => None,
         }));
-        let (mut names, mut values) = (Vec::<Name>::new(), Vec::new());
+        let (mut names, mut values, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
         for item in items {
             let (columns, at) = match item {
                 Item::All(path, at) => (self.all_fields(path, *at)?, *at),
@@ -137,16 +139,15 @@ impl Compiler<'_> {
                 }
             };
             for (name, value) in columns {
-                let is_taken = |text: &str| names.iter().any(|name| name.matches(text));
-                names.push(match item {
-                    Item::Field(_, Some(alias)) if is_taken(&alias.text) => {
+                let name = match item {
+                    Item::Field(_, Some(alias)) if taken.contains(&alias.key) => {
                         return alias.at.wrong(format!("two fields are called {alias}"));
                     }
                     Item::Field(_, Some(_)) => name,
-                    _ => free_name(name, |text| {
-                        is_taken(text) || aliases.iter().any(|it| it.key == text.to_lowercase())
-                    }),
-                });
+                    _ => free_name(name, |key| taken.contains(key) || aliases.contains(key)),
+                };
+                taken.insert(name.russian.to_lowercase());
+                names.push(name);
                 values.push(value);
                 if values.len() > MAX_COLUMNS {
                     return at
@@ -216,5 +217,5 @@ fn free_name(name: Name, is_taken: impl Fn(&str) -> bool) -> Name {
     let numbered =
         (1..).map(|number: usize| stem.followed_by(&number.to_string(), &number.to_string()));
     let mut candidates = (!is_unnamed).then(|| stem.clone()).into_iter().chain(numbered);
-    candidates.find(|name| !is_taken(&name.russian)).unwrap_or_else(|| stem.clone())
+    candidates.find(|name| !is_taken(&name.russian.to_lowercase())).unwrap_or_else(|| stem.clone())
 }

@@ -1,12 +1,19 @@
-//! A base that is small enough to work answers out by hand. `facts.txt` begins with its contents.
+//! A base that is small enough to work the answers of queries out by hand. [`FACTS`] begins with
+//! its contents.
 
 use onecdc_sim::Type::{Boolean, Composite, Int32, Number, Reference, String as Text};
 use onecdc_sim::{Base, Key, Object, Record};
-use onecdc_tests::{Program, Stand};
 
-pub(crate) const GOODS: &str = "Catalog_Товары";
-pub(crate) const ORDERS: &str = "Document_Заказ";
-pub(crate) const STOCK: &str = "AccumulationRegister_Запасы";
+use crate::{Program, Stand};
+
+/// Queries over it, each with its answer.
+pub const FACTS: &str = include_str!("../tests/language/facts.txt");
+/// A hierarchical catalog.
+pub const GOODS: &str = "Catalog_Товары";
+/// Documents with a section and a composite.
+pub const ORDERS: &str = "Document_Заказ";
+/// A register of balances.
+pub const STOCK: &str = "AccumulationRegister_Запасы";
 const PARTNERS: &str = "Catalog_Контрагенты";
 const STORES: &str = "Catalog_Склады";
 const RECEIPTS: &str = "Document_Приход";
@@ -50,29 +57,33 @@ const EMPTY: &str = "00000000-0000-0000-0000-000000000000";
 const STATUSES: &str = "<EnumType Name=\"Статусы\" UnderlyingType=\"Edm.Int32\">\
     <Member Name=\"Активен\"/><Member Name=\"Закрыт\"/></EnumType><EnumType";
 
-pub(crate) fn guid(name: &str) -> String {
+/// That of the entry with this name.
+pub fn guid(name: &str) -> String {
     let place = NAMES.iter().position(|it| *it == name).unwrap_or_else(|| panic!("no {name}"));
     format!("00000000-0000-0000-0000-{:012}", place + 1)
 }
 
 /// Puts each entry's GUID in place of `<Name>`.
-pub(crate) fn with_guids(text: &str) -> String {
+pub fn with_guids(text: &str) -> String {
     NAMES.iter().fold(text.replace("<пусто>", EMPTY), |text, name| {
         text.replace(&format!("<{name}>"), &guid(name))
     })
 }
 
-pub(crate) fn with_names(text: &str) -> String {
+/// The reverse of [`with_guids`].
+pub fn with_names(text: &str) -> String {
     NAMES.iter().fold(text.replace(EMPTY, "<пусто>"), |text, name| {
         text.replace(&guid(name), &format!("<{name}>"))
     })
 }
 
-pub(crate) fn key(base: &Base, object: &str, name: &str) -> Key {
+/// That of the entry with this name.
+pub fn key(base: &Base, object: &str, name: &str) -> Key {
     base.keys(object).into_iter().find(|key| key.guid() == guid(name)).expect("an entry")
 }
 
-pub(crate) fn movement(
+/// A record of [`STOCK`].
+pub fn movement(
     period: &str,
     side: &str,
     (item, store): (&str, &str),
@@ -88,7 +99,7 @@ pub(crate) fn movement(
 }
 
 /// The world, replicated. `settings` continues the source's table.
-pub(crate) async fn replicated(settings: &str) -> Option<(Stand, Program)> {
+pub async fn replicated(settings: &str) -> Option<(Stand, Program)> {
     let stand = Stand::new(base()).await?;
     let onecdc = stand.with_settings(&format!("subconto = true\n{settings}"));
     std::fs::create_dir(onecdc.folder().join("marts")).unwrap();
@@ -98,7 +109,8 @@ pub(crate) async fn replicated(settings: &str) -> Option<(Stand, Program)> {
     Some((stand, onecdc))
 }
 
-pub(crate) fn base() -> Base {
+/// The base, with all its entries.
+pub fn base() -> Base {
     let base = Base::empty();
     objects().into_iter().for_each(|object| base.define(object));
     let folder = tempfile::tempdir().unwrap();
