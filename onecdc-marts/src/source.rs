@@ -12,8 +12,8 @@ use crate::rows::from_row;
 #[derive(Debug, Clone)]
 pub(crate) struct Source {
     pub(crate) name: TableName,
-    /// As PostgreSQL writes it in a query.
-    pub(crate) written: String,
+    /// How PostgreSQL can write it in a query: a `WITH` of its name makes it add the schema.
+    written: Vec<String>,
     pub(crate) nature: Nature,
     pub(crate) columns: Vec<String>,
     types: Vec<String>,
@@ -70,7 +70,7 @@ from_row!(Signature { structure, activity });
 struct Found {
     schema_name: String,
     table_name: String,
-    written: String,
+    written: Vec<String>,
     kind: String,
     storage: Option<String>,
     is_in_replica: bool,
@@ -142,6 +142,10 @@ impl Source {
     pub(crate) fn also_read(&mut self, columns: Vec<String>) {
         let more = Vec::from_iter(columns.into_iter().filter(|name| !self.read.contains(name)));
         self.read.extend(more);
+    }
+
+    pub(crate) fn is_written(&self, text: Option<&str>) -> bool {
+        self.written.iter().any(|written| Some(&**written) == text)
     }
 
     pub(crate) fn is_mart(&self) -> bool {

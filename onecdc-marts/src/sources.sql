@@ -22,7 +22,7 @@ with recursive marts as (
         and refclassid = 'pg_class'::regclass
     join pg_attribute on attrelid = refobjid and attnum = refobjsubid
 )
-select nspname::text as schema_name, relname::text as table_name, id::regclass::text as written,
+select nspname::text as schema_name, relname::text as table_name, array[id::regclass::text, format('%I.%I', nspname, relname)] as written,
     relkind::text as kind, storage,
     exists (
         select from pg_class as service

@@ -61,10 +61,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn source_of(&self, item: &Item) -> Option<(usize, &'a Source)> {
-        self.sources
-            .iter()
-            .enumerate()
-            .find(|(_, source)| Some(&*source.written) == item.relation())
+        self.sources.iter().enumerate().find(|(_, source)| source.is_written(item.relation()))
     }
 
     fn item(&mut self, mut text: Phrase, used: &Used) -> Outcome<Scope> {

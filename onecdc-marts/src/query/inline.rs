@@ -1,9 +1,11 @@
 //! Puts the queries of views, and of functions that are only a query, in place of their names.
 
+use std::collections::BTreeSet;
+
 use sqlx::PgConnection;
 
 use crate::algebra::list;
-use crate::canonical::Item;
+use crate::canonical::{Item, Query};
 use crate::rows::from_row;
 use crate::source::{Nature, Source};
 use crate::tokens::{Phrase, Token, tokenize};
@@ -38,10 +40,19 @@ pub(super) async fn one_level(
     let Some(query) = wrapped.and_then(|mut from| from.take_group()) else { return Ok(None) };
     let (first, mut sql) = (query.tokens[0].start, String::new());
     let mut copied = first;
+    let withs = (0..query.tokens.len()).filter(|&at| query.word(at) == "WITH");
+    let declared =
+        withs.filter_map(|at| Query::of(query.skip(at))).flat_map(|it| it.with).map(|it| it.0);
+    let declared = BTreeSet::from_iter(declared);
     for item in Item::all(query).iter().filter(|item| !item.name.is_empty()) {
         let (start, is_view) =
             (item.head.tokens[0].start, |it: &&Source| matches!(it.nature, Nature::View));
-        let view = sources.iter().filter(is_view).find(|it| Some(&*it.written) == item.relation());
+        // If a `WITH` has its name, the view is written with its schema.
+        let is_hidden = || matches!(item.name.tokens, [name] if name.name().is_some_and(|it| declared.contains(&it)));
+        let view = sources
+            .iter()
+            .filter(is_view)
+            .find(|it| it.is_written(item.relation()) && !is_hidden());
         let function = functions.iter().find(|it| it.written == item.name.text()).zip(item.group);
         let body = match (view, function) {
             // It is in the arguments of one that has been replaced, and comes up again.

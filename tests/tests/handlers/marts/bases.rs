@@ -28,6 +28,8 @@ async fn the_schema_source_is_the_union_of_the_bases_and_a_new_one_joins() {
         onecdc.run(&["sync"]).await.expect_code(1).expect_log("wrong.sql, line 4: function summ");
         base.update(&item, Record::new().set("Цена", 2));
         onecdc.run(&["sync"]).await.expect_log("marts.prices refreshed");
+        let explained = onecdc.run(&["marts", "explain", "prices"]).await.stdout;
+        assert!(explained.contains("is kept incrementally"), "{explained}");
         shown.push(format!("{name}|desk|2"));
         assert_eq!(stand.db.rows("table marts.prices order by 1").await, shown);
     }

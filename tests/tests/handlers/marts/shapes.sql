@@ -169,3 +169,7 @@ select c1 as item, sum(c3) from shop.sales group by 1 order by 2 desc nulls last
 -- key: level, branch
 select grouping(branch) as level, branch, sum(total)
 from (select c1, c2 as branch, sum(c3) as total from shop.sales group by 1, 2) t group by rollup (branch);
+
+-- hidden_view: incremental
+-- key: id
+with live_sales as (select c0, c3 + 1 as c3 from public.live_sales) select c0 as id, c3 from live_sales;

@@ -43,11 +43,11 @@ pub(super) async fn small_groups(
 ) -> Result<()> {
     const MONTHS: usize = 36;
     println!("A mart over {rows} fact rows, in groups of {group_rows}");
-    let (stand, shop) = open(bench, binary).await?;
-    shop.fill(&stand.db, rows, (rows / group_rows / MONTHS).max(CHANGED_ROWS), MONTHS).await;
+    let (stand, shop) = open(bench, binary, MONTHS).await?;
+    shop.fill(&stand.db, rows, (rows / group_rows / MONTHS).max(CHANGED_ROWS)).await;
     let process =
         start(&stand, &stand.with_settings(&format!("{SETTINGS}[marts]")), BY_ITEM).await?.0;
-    let refresh = refreshes(&process, |packet| shop.sell(packet, 2, MONTHS)).await?;
+    let refresh = refreshes(&process, |packet| shop.sell(packet, 2)).await?;
     stand.base.update(&shop.items[0], Record::new().set("Description", "Renamed"));
     println!(
         "  refresh after an item is renamed {:.1?}",
@@ -75,20 +75,20 @@ async fn twelve_groups(
 ) -> Result<Duration> {
     const MONTHS: usize = 12;
     println!("A mart over {rows} fact rows, in {MONTHS} groups");
-    let (stand, shop) = open(bench, binary).await?;
+    let (stand, shop) = open(bench, binary, MONTHS).await?;
     let db = &stand.db;
-    shop.fill(db, rows, CHANGED_ROWS, MONTHS).await;
+    shop.fill(db, rows, CHANGED_ROWS).await;
     let query = fastest_of_three(db, "its query", BY_MONTH).await;
     let (process, build) =
         start(&stand, &stand.with_settings(&format!("{SETTINGS}[marts]")), BY_MONTH).await?;
-    let refresh = refreshes(&process, |packet| shop.sell_otherwise(packet, MONTHS)).await?;
+    let refresh = refreshes(&process, |packet| shop.sell_otherwise(packet)).await?;
     drop(process);
     if !is_judged {
         return Ok(refresh);
     }
 
     // One process commits a packet while the mart is not among its settings, and another refreshes.
-    shop.sell_otherwise(PACKETS, MONTHS);
+    shop.sell_otherwise(PACKETS);
     stand.with_settings(SETTINGS).run(&["sync"]).await.expect_code(0);
     let only_marts = stand.onecdc.configured("[database]\nurl = \"${DATABASE_URL}\"\n[marts]");
     write(&only_marts, BY_MONTH)?;
@@ -114,10 +114,10 @@ async fn twelve_groups(
 /// The same file over one base and over twelve, of which one sells.
 pub(super) async fn many_bases(bench: &Bench, binary: &Path, rows: usize) -> Result<()> {
     const MONTHS: usize = 36;
-    let (stand, shop) = open(bench, binary).await?;
-    let (mut settings, mut shops) = (format!("{SETTINGS}[marts]\n"), vec![shop]);
+    let (stand, shop) = open(bench, binary, MONTHS).await?;
+    let (mut settings, mut shops) = (SETTINGS.to_owned(), vec![shop]);
     for name in (1..SHOPS).map(|number| format!("{SCHEMA}_{number}")) {
-        let shop = Shop::open(Base::trading(), &name);
+        let shop = Shop::open(Base::trading(), &name, MONTHS);
         let url = stand.server.host(&name, &shop.base);
         settings += &format!(
             "[sources.{name}]\nurl = '{url}'\nnodes = [{{ plan = '{PLAN}', node = '{NODE}' }}]\nautomatic_full_load = false\n"
@@ -126,30 +126,32 @@ pub(super) async fn many_bases(bench: &Bench, binary: &Path, rows: usize) -> Res
     }
     stand.with_settings(&settings).run(&["sync"]).await.expect_code(0);
     for shop in &shops {
-        shop.fill(&stand.db, rows / SHOPS, CHANGED_ROWS, MONTHS).await;
+        shop.fill(&stand.db, rows / SHOPS, CHANGED_ROWS).await;
     }
-    let mut times = Vec::new();
-    for (amount, pattern) in [(2, SCHEMA), (3, "*")] {
-        println!("A mart over the bases {pattern}, with {} fact rows in each", rows / SHOPS);
-        let file = BY_SHOP.replace("PATTERN", pattern);
-        let process = start(&stand, &stand.with_settings(&settings), &file).await?.0;
-        times.push(refreshes(&process, |packet| shops[0].sell(packet, amount, MONTHS)).await?);
-    }
+    let onecdc = stand.with_settings(&format!("{settings}[marts]"));
+    println!("A mart over one base, with {} fact rows", rows / SHOPS);
+    let process = start(&stand, &onecdc, &BY_SHOP.replace("PATTERN", SCHEMA)).await?.0;
+    let one = refreshes(&process, |packet| shops[0].sell(packet, 2)).await?;
+    println!("The same over {SHOPS} such bases");
+    write(&onecdc, &BY_SHOP.replace("PATTERN", "*"))?;
+    let indexes = "pg_index where indisvalid and indexrelid::regclass::text ~ 'onecdc_mart_'";
+    wait_within(TIMEOUT, "the indexes", async || stand.db.count(indexes).await == SHOPS).await;
+    let all = refreshes(&process, |packet| shops[0].sell(packet, 3)).await?;
     ensure!(stand.db.count("(select distinct source from marts.sales) as shown").await == SHOPS);
-    let ratio = times[1].div_duration_f64(times[0]);
+    let ratio = all.div_duration_f64(one);
     judge("times as long over twelve bases", ratio, "at most 2", ratio <= 2.0);
     Ok(())
 }
 
-async fn open(bench: &Bench, binary: &Path) -> Result<(Stand, Shop)> {
+async fn open(bench: &Bench, binary: &Path, months: usize) -> Result<(Stand, Shop)> {
     let stand = Stand::on(&bench.database_server, binary, Base::trading()).await?;
-    let shop = Shop::open(stand.base.clone(), SCHEMA);
+    let shop = Shop::open(stand.base.clone(), SCHEMA, months);
     stand.with_settings(SETTINGS).run(&["sync"]).await.expect_code(0);
     Ok((stand, shop))
 }
 
 fn write(onecdc: &Program, file: &str) -> Result<()> {
-    fs::create_dir(onecdc.folder().join("marts"))?;
+    fs::create_dir_all(onecdc.folder().join("marts"))?;
     Ok(fs::write(onecdc.folder().join("marts/sales.sql"), file)?)
 }
 
@@ -166,10 +168,10 @@ async fn start(stand: &Stand, onecdc: &Program, file: &str) -> Result<(Process, 
 
 /// The median time of a refresh after each packet.
 async fn refreshes(process: &Process, sell: impl Fn(usize)) -> Result<Duration> {
-    let mut times = Vec::new();
+    let (mut times, earlier) = (Vec::new(), process.log().matches("marts.sales refreshed").count());
     for packet in 0..PACKETS {
         sell(packet);
-        times.push(logged(process, "refreshed", packet).await?);
+        times.push(logged(process, "refreshed", earlier + packet).await?);
     }
     times.sort();
     let (least, median, most) = (times[0], times[times.len() / 2], times[times.len() - 1]);

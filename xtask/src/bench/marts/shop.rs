@@ -19,38 +19,44 @@ enum Batch {
 pub(super) struct Shop {
     pub(super) base: Base,
     schema: String,
+    /// How many its sales are spread over.
+    months: usize,
     /// The items that the base has. Only the replica has the others.
     pub(super) items: Vec<Key>,
 }
 
 impl Shop {
     /// It has the documents of every packet, and of one more.
-    pub(super) fn open(base: Base, schema: &str) -> Self {
+    pub(super) fn open(base: Base, schema: &str, months: usize) -> Self {
         let item = |at| base.put(ITEMS, Record::new().set("Description", format!("Товар {at}")));
-        let shop =
-            Self { items: (0..CHANGED_ROWS).map(item).collect(), base, schema: schema.to_owned() };
+        let shop = Self {
+            items: (0..CHANGED_ROWS).map(item).collect(),
+            base,
+            schema: schema.to_owned(),
+            months,
+        };
         for packet in 0..=PACKETS {
-            shop.post(packet, 12, &[(Batch::Changed, Some(1)), (Batch::Removed, Some(1))]);
+            shop.post(packet, &[(Batch::Changed, Some(1)), (Batch::Removed, Some(1))]);
         }
         shop
     }
 
     /// Changes 100 rows.
-    pub(super) fn sell(&self, packet: usize, amount: usize, months: usize) {
-        self.post(packet, months, &[(Batch::Changed, Some(amount))]);
+    pub(super) fn sell(&self, packet: usize, amount: usize) {
+        self.post(packet, &[(Batch::Changed, Some(amount))]);
     }
 
     /// Changes 100 rows, removes 100 and adds 100.
-    pub(super) fn sell_otherwise(&self, packet: usize, months: usize) {
+    pub(super) fn sell_otherwise(&self, packet: usize) {
         let batches = [(Batch::Changed, Some(2)), (Batch::Removed, None), (Batch::Added, Some(3))];
-        self.post(packet, months, &batches);
+        self.post(packet, &batches);
     }
 
     /// Posts each batch with this amount in every line, or with no lines.
-    fn post(&self, packet: usize, months: usize, batches: &[(Batch, Option<usize>)]) {
+    fn post(&self, packet: usize, batches: &[(Batch, Option<usize>)]) {
         self.base.transaction(|base| {
             for (order, items) in self.items.chunks(LINES).enumerate() {
-                let month = (order + packet) % months;
+                let month = (order + packet) % self.months;
                 let period = format!("{}-{:02}-15T12:00:00", 2023 + month / 12, month % 12 + 1);
                 for &(batch, amount) in batches {
                     let line = |item: &Key| {
@@ -73,8 +79,8 @@ impl Shop {
 
     /// History goes straight into the replica: the simulator could not hold ten million rows.
     /// As in life, a group's rows lie far apart within their month.
-    pub(super) async fn fill(&self, db: &Database, rows: usize, items: usize, months: usize) {
-        let schema = &self.schema;
+    pub(super) async fn fill(&self, db: &Database, rows: usize, items: usize) {
+        let Self { schema, months, .. } = self;
         let facts = format!(r#"{schema}."AccumulationRegister_Prodazhi""#);
         let fill = format!(
             r#"set work_mem = '256MB'; set maintenance_work_mem = '512MB';
