@@ -77,6 +77,27 @@ async fn every_table_of_a_recorded_configuration_passes_the_check() {
     }
 }
 
+#[tokio::test]
+async fn without_subconto_their_arguments_disappear_and_the_rest_shift() {
+    let Some(stand) = Stand::new(world::base()).await else { return };
+    let folder = stand.onecdc.folder();
+    stand.base.save_recording(folder).unwrap();
+    let declared = fs::read_to_string(folder.join("metadata.xml")).unwrap();
+    stand.base.set_metadata(String::from_iter(
+        declared
+            .lines()
+            .filter(|it| !it.contains("<Property Name=\"ExtDimension") || it.contains("Types\"")),
+    ));
+    let query = |arguments| {
+        format!("ВЫБРАТЬ СуммаОстаток ИЗ РегистрБухгалтерии.Хозрасчетный.Остатки({arguments})")
+    };
+    fs::write(folder.join("three"), query(", ИСТИНА, Счет.Код = \"60\"")).unwrap();
+    fs::write(folder.join("four"), query(", ИСТИНА, , ИСТИНА")).unwrap();
+    let output =
+        stand.onecdc.run(&["query", "--check", "three", "four"]).await.expect_code(1).stdout;
+    assert!(output.starts_with("three: ok") && output.ends_with("takes 3 arguments\n"), "{output}");
+}
+
 fn compile(text: &str, options: &Options) -> Result<String, String> {
     let model = Model::new(Default::default(), &Stored::default());
     let compiled = Query::parse(text).and_then(|query| query.compile(&model, options));

@@ -164,14 +164,10 @@ impl Compiler<'_> {
             }
             (_, Some(name)) => {
                 let names = [name.key.clone(), format!("enum_{}", name.key)].map(|it| literal(&it));
-                format!(
-                    "coalesce({} in ({}), false)",
-                    self.case.lower(&value.type_name()),
-                    names.join(", ")
-                )
+                format!("{} in ({})", self.case.lower(&value.type_name()), names.join(", "))
             }
             _ => {
-                format!("coalesce({} = {}, false)", value.type_name(), literal(kind.stored_name()))
+                format!("{} = {}", value.type_name(), literal(kind.stored_name()))
             }
         })
     }

@@ -1,5 +1,6 @@
 //! A tabular section that is reached by a dot: in a condition, or as a nested result.
 
+use super::paths::Located;
 use super::source::Source;
 use super::{Compiler, Scope};
 use crate::Table;
@@ -79,7 +80,20 @@ impl<'a> Compiler<'a> {
     ) -> Result<SourceId> {
         self.require(section, None, name.at)?;
         let source = Source::stored(section, self.new_alias(), is_optional);
-        self.add_source(Source { owner: Some(owner.sql.clone()), ..source }, name.at)
+        self.add_source(
+            Source { owner: Some(owner.sql.clone()), names: vec![vec![name.clone()]], ..source },
+            name.at,
+        )
+    }
+
+    /// Whether the path ends at a section of one of the query's tables.
+    pub(super) fn is_section(&self, path: &[Name]) -> bool {
+        let is_whole = |it: Located| {
+            it.names.len() == 1
+                && self.sources[it.source].position(&it.names[0]).is_none()
+                && self.sources[it.source].stored_table().is_some()
+        };
+        self.locate(path).is_ok_and(is_whole)
     }
 
     /// `Документ.Товары.(…)`: its lines as a JSON array.

@@ -165,6 +165,9 @@ impl Compiler<'_> {
             {
                 Ok(Value::number(RECORD_NUMBER))
             }
+            Form::Path(path) if self.is_section(path) => {
+                self.nested_result(path, &[Item::All(Vec::new(), value.at)])
+            }
             _ => self.expression(value),
         }
     }
