@@ -8,9 +8,14 @@ as $function$
 declare
     state record;
     cause text;
-    remedy text := format('Run `onecdc load %s`, or wait for the load that is under way.', object);
+    remedy text;
 begin
-    select * into state from @.onecdc_metadata_objects where object_full_name = object;
+    select absent_from_metadata, is_excluded, last_full_load_dt, full_load_is_required, doubt, since,
+        exists (
+            select from @.onecdc_dead_letters as letter
+            where letter.object = $1 and letter.closed_at is null
+        ) as has_dead_letters
+    into state from @.onecdc_metadata_objects where object_full_name = $1;
     if state.absent_from_metadata or state.is_excluded then
         cause := 'it is no longer replicated';
         remedy := 'Publish it in OData, and check `include` and `exclude`.';
@@ -23,17 +28,15 @@ begin
     elsif state.since > coalesce(start, '-infinity') then
         cause := format('`since` has left out its history before %s', state.since);
         remedy := 'Remove `since` from the source, and onecdc loads the rest.';
-    elsif exists (
-        select from @.onecdc_dead_letters as letter
-        where letter.object = $1 and letter.closed_at is null
-    ) then
+    elsif state.has_dead_letters then
         cause := 'it is not fully loaded: some of its entries are dead letters';
         remedy := 'See `onecdc dead-letters list`.';
     else
         return true;
     end if;
     raise object_not_in_prerequisite_state using
-        message = format('%s would give a partial result, because %s', object, cause), hint = remedy;
+        message = format('%s would give a partial result, because %s', object, cause),
+        hint = coalesce(remedy, format('Run `onecdc load %s`, or wait for its load to end.', object));
 end
 $function$;
 

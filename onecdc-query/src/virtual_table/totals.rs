@@ -255,14 +255,18 @@ impl<'a> Totals<'a> {
             amounts.extend(sums.map(|(at, amount)| self.amount(at, amount)));
         }
         for (_, measure) in &self.measures {
-            let is_whole =
-                |it: &(_, Measure)| it.1.part == Part::Whole && it.1.resource == measure.resource;
+            let is_used = |amount| {
+                let wanted = (measure.resource, Part::Whole, amount);
+                self.measures.iter().any(|(_, it)| (it.resource, it.part, it.amount) == wanted)
+            };
             // The whole balance decides for its sides, so that the chart is read only for them.
             let is_implied = match measure.part {
                 Part::Side { is_expanded: true, .. } => false,
                 _ if self.table.kind == VirtualKind::BalanceAndTurnovers => true,
-                Part::Side { .. } => self.measures.iter().any(is_whole),
-                Part::Whole => false,
+                Part::Side { .. } => is_used(measure.amount),
+                Part::Whole => {
+                    measure.amount == Amount::Net && is_used(Amount::Plus) && is_used(Amount::Minus)
+                }
             };
             amounts.extend((!is_implied).then(|| self.total(*measure, has_account)));
         }

@@ -69,3 +69,15 @@ async fn since_leaves_only_what_needs_no_earlier_history() {
     sync(&with_views(&stand, "")).await;
     assert_eq!(stand.db.text(BALANCE).await, "20");
 }
+
+#[tokio::test]
+async fn a_watched_register_is_whole_after_its_first_sync() {
+    let shop = shop_with_two_years();
+    let Some(stand) = Stand::new(shop.base.clone()).await else { return };
+    let onecdc = stand.with_nodes(&[], &format!("watch = ['{STOCK}']\n[views.main]"));
+    sync(&onecdc).await;
+    assert_eq!(stand.db.text(BALANCE).await, "20");
+    shop.post(STOCK, "2025-01-01T00:00:00", [shop.stock("Expense", 0, 3)]);
+    onecdc.run(&["sync", "--sweep"]).await.expect_code(0);
+    assert_eq!(stand.db.text(BALANCE).await, "17");
+}
