@@ -59,7 +59,8 @@ impl Definition {
         let query = file.only_query(&code)?;
         if file.key.names.is_empty() {
             return Err(file.error(query[0].start, "the mart has no key").with_remedy(
-                "Above the query, name the columns that tell its rows apart: `-- key: month, item`",
+                "Above the query, name the columns that tell its rows apart: `-- key: month, item`. \
+                 For a single row, select a constant as its key",
             ));
         }
         let is_clock = |token: &Token| {

@@ -10,7 +10,9 @@ use std::time::Duration;
 use onecdc_core::handler::Handler;
 use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::Database;
+use onecdc_sink_postgres::extension::Images;
 use parking_lot::Mutex;
+use sqlx::AssertSqlSafe;
 
 use crate::failure::Explain;
 use crate::home::{Home, files};
@@ -114,6 +116,14 @@ impl Marts {
         match refresh::remove(&self.home, name).await.map_err(|error| error.within(&table))? {
             true => {
                 tracing::info!("{table} dropped");
+                for reader in self.scan()? {
+                    if reader.upstream().await.iter().any(|read| read == name) {
+                        tracing::warn!(
+                            "{} reads it, and keeps its old rows until it is back",
+                            reader.name()
+                        );
+                    }
+                }
                 self.tend().await;
                 Ok(())
             }
@@ -125,13 +135,8 @@ impl Marts {
     /// any more. It blocks no writer. What fails is logged and makes this `false`: marts are right
     /// without it.
     pub async fn tend(&self) -> bool {
-        let database = &self.home.database;
         let tend = async {
-            let followed = sqlx::query_scalar(
-                database.sql("select jsonb_object_keys(positions) from @.onecdc_marts"),
-            );
-            let followed: Vec<String> = followed.fetch_all(database.pool()).await.explain()?;
-            let ended = database.end_images_except(&followed).await;
+            let ended = self.end_needless_images().await;
             if self.home.creates_indexes {
                 indexes::tend(&self.home).await.and(ended)
             } else {
@@ -143,11 +148,33 @@ impl Marts {
             Err(error) if error.kind() == Kind::Stale => {
                 tracing::debug!("the marts' indexes: {error}")
             }
+            Err(error) if error.is_transient() => {
+                tracing::info!("the marts' indexes and images must wait: {error}")
+            }
             Err(error) => {
                 tracing::warn!("the marts' indexes and images are not in order yet: {error}")
             }
         }
         false
+    }
+
+    async fn end_needless_images(&self) -> Result<()> {
+        let (home, pool) = (&self.home, self.home.database.pool());
+        home.find_readers().await?;
+        let of_marts = "select name, images from @.onecdc_marts where schema_name = $1 and to_regclass(images) is not null";
+        let of_marts =
+            sqlx::query_as::<_, (String, String)>(home.database.sql(of_marts)).bind(&home.schema);
+        for (mart, images) in of_marts.fetch_all(pool).await.explain()? {
+            let delete = Images::delete(&images, &home.passed(&home.view(&mart)));
+            sqlx::raw_sql(AssertSqlSafe(delete)).execute(pool).await.explain()?;
+        }
+        let followed = format!(
+            "select jsonb_object_keys(positions) from ({}) as readers",
+            home.readers.lock()
+        );
+        let followed: Vec<String> =
+            sqlx::query_scalar(AssertSqlSafe(followed)).fetch_all(pool).await.explain()?;
+        home.database.end_images_except(&followed).await
     }
 
     /// Calls [`Marts::tend`] now, after each build, and again after a failure.
@@ -215,7 +242,9 @@ impl MartsBuilder {
             schema,
             creates_indexes,
             needs_changed,
+            readers: Mutex::default(),
         });
+        home.find_readers().await?;
         Ok(Marts { home, known: Mutex::default() })
     }
 }

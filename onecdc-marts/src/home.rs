@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use onecdc_core::handler::TableName;
 use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::Database;
-use onecdc_sink_postgres::extension::identifier;
+use onecdc_sink_postgres::extension::{identifier, literal};
+use parking_lot::Mutex;
 use sqlx::PgPool;
 use tokio::sync::Notify;
 
 use crate::definition::Definition;
+use crate::failure::Explain;
 
 pub(crate) struct Home {
     pub(crate) database: Database,
@@ -23,6 +25,8 @@ pub(crate) struct Home {
     pub(crate) creates_indexes: bool,
     /// Told when a mart may need other indexes or images than before.
     pub(crate) needs_changed: Notify,
+    /// Selects the positions of all marts in the database, also of other deployments.
+    pub(crate) readers: Mutex<String>,
 }
 
 impl Home {
@@ -37,6 +41,26 @@ impl Home {
 
     pub(crate) fn view(&self, mart: &str) -> String {
         format!("{}.{}", identifier(&self.schema), identifier(mart))
+    }
+
+    pub(crate) async fn find_readers(&self) -> Result<()> {
+        let find = sqlx::query_scalar(
+            "select string_agg('select positions from ' || format('%s.onecdc_marts', relnamespace::regnamespace), ' union all ')
+             from pg_class where relname = 'onecdc_marts' and relkind = 'r'
+                and has_schema_privilege(relnamespace, 'usage') and has_table_privilege(oid, 'select')",
+        );
+        let readers = find.fetch_one(self.database.pool()).await.explain()?;
+        *self.readers.lock() = readers;
+        Ok(())
+    }
+
+    /// SQL for the last stamp of this table, whose name is qualified, that every mart has passed.
+    pub(crate) fn passed(&self, table: &str) -> String {
+        format!(
+            "(select coalesce(min((positions ->> {})::timestamptz), 'infinity') from ({}) as readers)",
+            literal(table),
+            self.readers.lock()
+        )
     }
 
     /// The marts that the text of a file names.

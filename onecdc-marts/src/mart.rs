@@ -181,13 +181,13 @@ impl Mart {
             self.prepare(plan).await?;
             known.is_prepared.store(true, Relaxed);
         }
-        let (started, rules) = (Instant::now(), self.rules.lock().clone());
+        let rules = self.rules.lock().clone();
         let is_withheld = rules.as_ref().is_some_and(|(stored, _)| stored.is_withheld);
         let (home, mart) = (&*self.home, self.short_name.as_str());
         let outcome = Refresh { home, mart, plan, is_rebuild, is_withheld }.run().await;
         let outcome = outcome.map_err(|error| error.within(plan.file.path.display()))?;
-        if let Some(Outcome { action, rows_written }) = outcome {
-            let milliseconds = (started.elapsed().as_secs_f64() * 1e4).round() / 10.0;
+        if let Some(Outcome { action, rows_written, took }) = outcome {
+            let milliseconds = (took.as_secs_f64() * 1e4).round() / 10.0;
             tracing::info!(rows_written, milliseconds, "{} {action}", self.name);
             if action == "built" {
                 home.needs_changed.notify_one();

@@ -16,7 +16,10 @@ pub(crate) struct Source {
     written: Vec<String>,
     pub(crate) nature: Nature,
     pub(crate) columns: Vec<String>,
+    /// With the collation, where that is not the type's own.
     types: Vec<String>,
+    /// Whether it had at most a thousand pages when it was last analysed.
+    pub(crate) is_small: bool,
     /// Those that the query reads, by itself or through views.
     pub(crate) read: Vec<String>,
     /// Its service column `gone_on`, if the query itself reads it.
@@ -76,6 +79,7 @@ struct Found {
     is_in_replica: bool,
     columns: Vec<String>,
     types: Vec<String>,
+    is_small: bool,
     named: Vec<String>,
     read: Option<Vec<String>>,
     key: Vec<String>,
@@ -91,6 +95,7 @@ from_row!(Found {
     is_in_replica,
     columns,
     types,
+    is_small,
     named,
     read,
     key,
@@ -119,11 +124,30 @@ impl Source {
             let nature = found.nature(listing.as_ref());
             let gone_on = listing.and_then(|listing| listing.gone_column);
             let gone_on = gone_on.filter(|name| found.named.contains(name));
-            let Found { schema_name, table_name, written, columns, types, read, indexed, .. } =
-                found;
+            let Found {
+                schema_name,
+                table_name,
+                written,
+                columns,
+                types,
+                is_small,
+                read,
+                indexed,
+                ..
+            } = found;
             let name = TableName::new(schema_name, table_name);
             let read = read.unwrap_or_else(|| columns.clone());
-            sources.push(Self { name, written, nature, columns, types, read, gone_on, indexed });
+            sources.push(Self {
+                name,
+                written,
+                nature,
+                columns,
+                types,
+                is_small,
+                read,
+                gone_on,
+                indexed,
+            });
         }
         Ok(sources)
     }

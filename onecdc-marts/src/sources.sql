@@ -24,6 +24,7 @@ with recursive marts as (
 )
 select nspname::text as schema_name, relname::text as table_name, array[id::regclass::text, format('%I.%I', nspname, relname)] as written,
     relkind::text as kind, storage,
+    relkind in ('r', 'm') and not relhassubclass and relpages <= 1000 as is_small,
     exists (
         select from pg_class as service
         where service.relnamespace = pg_namespace.oid and service.relname = 'onecdc_source'
@@ -33,7 +34,10 @@ select nspname::text as schema_name, relname::text as table_name, array[id::regc
         where attrelid = id and attnum > 0 and not attisdropped order by attnum
     ) as columns,
     array(
-        select format_type(atttypid, atttypmod) from pg_attribute
+        select concat(
+            format_type(atttypid, atttypmod), ' collate ' || nullif(attcollation, typcollation)::regcollation::text
+        )
+        from pg_attribute join pg_type on pg_type.oid = atttypid
         where attrelid = id and attnum > 0 and not attisdropped order by attnum
     ) as types,
     array(select name from used where used.id = reached.id and reader = $1::regclass) as named,

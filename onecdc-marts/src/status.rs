@@ -87,6 +87,11 @@ impl Explanation {
             indexes: Vec::new(),
         };
         match prospect {
+            Prospect::Waiting(missing) if missing.to_string().starts_with("source.") => {
+                waiting(format!(
+                    "the table {missing} does not exist yet in any base that a line `-- sources:` names"
+                ))
+            }
             Prospect::Waiting(missing) => {
                 waiting(format!("the table {missing} does not exist yet"))
             }
@@ -112,7 +117,7 @@ impl Explanation {
             key: plan.key.iter().map(|&at| plan.columns[at].name.clone()).collect(),
             reads: plan.sources.iter().map(|source| source.name.to_string()).collect(),
             is_hourly: plan.is_unsteady(),
-            has_incremental_parts: plan.parts.iter().any(|part| part.whole_because().is_none()),
+            has_incremental_parts: plan.rel.has_incremental_work(),
             advice,
             indexes,
             ..self

@@ -41,6 +41,7 @@ pub(crate) enum Command {
 struct Listed {
     name: String,
     strategy: Option<Strategy>,
+    has_incremental_parts: bool,
     state: &'static str,
     /// The error, or what it waits for.
     detail: Option<String>,
@@ -102,6 +103,7 @@ async fn list(installation: &Installation, marts: &Marts, context: &Context) -> 
     for mart in marts.scan()? {
         let explained = mart.explain().await;
         let strategy = explained.as_ref().ok().map(|explained| explained.strategy);
+        let has_incremental_parts = explained.as_ref().is_ok_and(|it| it.has_incremental_parts);
         let (state, detail) = match (explained, handlers.iter().find(|h| h.name == mart.name())) {
             (Err(error), _) => ("failed", Some(error.to_string())),
             (Ok(it), _) if it.strategy == Strategy::Waiting => ("waiting", Some(it.reason)),
@@ -111,7 +113,14 @@ async fn list(installation: &Installation, marts: &Marts, context: &Context) -> 
             _ => ("not built", None),
         };
         let name = mart.short_name().to_owned();
-        listed.push(Listed { name, strategy, state, detail, ..Listed::default() });
+        listed.push(Listed {
+            name,
+            strategy,
+            has_incremental_parts,
+            state,
+            detail,
+            ..Listed::default()
+        });
     }
     for status in marts.statuses().await? {
         let at = listed.iter().position(|mart| mart.name == status.name).unwrap_or_else(|| {
@@ -128,7 +137,10 @@ async fn list(installation: &Installation, marts: &Marts, context: &Context) -> 
     context.output.print_rows(&listed, header, |mart| {
         [
             mart.name.clone(),
-            or_dash(mart.strategy.map(|strategy| format!("{strategy:?}").to_lowercase())),
+            or_dash(mart.strategy.map(|strategy| match strategy {
+                Strategy::Whole if mart.has_incremental_parts => "partly whole".to_owned(),
+                _ => format!("{strategy:?}").to_lowercase(),
+            })),
             or_dash(mart.refreshed_at.map(|at| at.with_timezone(&Local).format("%F %T"))),
             or_dash(mart.refresh_seconds.map(|seconds| format!("{seconds:.3} s"))),
             size(mart.bytes),
@@ -155,12 +167,15 @@ fn describe(explained: &Explanation) -> String {
     let how = match explained.strategy {
         Strategy::Waiting => return format!("{mart} waits, because {reason}.\n\n"),
         Strategy::Incremental => "is kept incrementally",
+        _ if explained.has_incremental_parts => "is partly recomputed whole",
         _ if explained.is_hourly => "is recomputed whole, after each change and every hour",
         _ => "is recomputed whole after each change",
     };
     let mut text = format!("{mart} {how}, because {reason}.\n");
     if explained.strategy == Strategy::Whole && explained.has_incremental_parts {
         text += "  Its other parts are kept incrementally.\n";
+        text +=
+            if explained.is_hourly { "  That part is recomputed every hour too.\n" } else { "" };
     }
     text += &format!("  Key: {}\n  Reads: {}\n", key.join(", "), reads.join(", "));
     if !indexes.is_empty() {

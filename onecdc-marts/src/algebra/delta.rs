@@ -4,32 +4,30 @@
 //! Only changes and present rows are read. What a table held before is the one less the other, which
 //! is what makes two changed tables, and a self-join, come out right.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
 
 use onecdc_sink_postgres::extension::{identifier, literal};
 
 use super::expr::{all_of, leading};
 use super::rows::named;
-use super::{Col, Expr, Join, Node, Rel, Tables, list};
+use super::{Col, Expr, Join, Node, Rel, Tables};
 
 pub(crate) const SIGN: &str = "_sign";
 
-/// The rows that came to one table and that left it, each as an array of `ctid`s. From those the
-/// planner knows exactly how many there are, whatever the statistics say.
-#[derive(Debug, Clone)]
-pub(crate) struct Changed {
-    pub(crate) come: String,
-    pub(crate) gone: String,
-    /// The qualified name of the table in which the gone ones are.
-    pub(crate) images: String,
-}
+/// A build is the better way for more changed rows of one table.
+pub(crate) const MAX_CHANGES: usize = 500_000;
+
+/// The rows that came to one table and those that left it, each as the text of an array. From
+/// that the planner knows exactly how many there are, whatever the statistics say.
+pub(crate) struct Changed([Option<String>; 2]);
 
 /// The changes of one refresh.
 pub(crate) struct Deltas<'a> {
     pub(crate) tables: Tables<'a>,
-    /// By the source's place.
-    pub(crate) sources: BTreeMap<usize, Changed>,
-    /// By the part's id.
+    /// By the source's place: `ctid`s, and the table of images in which those that left are.
+    pub(crate) sources: BTreeMap<usize, (Changed, String)>,
+    /// By the part's id: whole rows.
     pub(crate) parts: BTreeMap<Col, Changed>,
 }
 
@@ -40,32 +38,37 @@ struct Steps<'a> {
 }
 
 impl Changed {
-    /// From the two columns of [`net`]. `None` if nothing has changed.
-    pub(crate) fn new([come, gone]: [String; 2], images: &str) -> Option<Self> {
-        (come != "{}" || gone != "{}").then(|| Self { come, gone, images: images.to_owned() })
+    /// Each row tells whether it came, what is read of it, and how to name it. Two that came and left
+    /// and read alike are no change. `None` if nothing is left.
+    pub(crate) fn net<K: Hash + Eq, N: AsRef<str>>(
+        rows: impl IntoIterator<Item = (bool, K, N)>,
+    ) -> Option<Self> {
+        let mut alike = HashMap::<K, [Vec<N>; 2]>::new();
+        for (has_come, image, name) in rows {
+            alike.entry(image).or_default()[usize::from(!has_come)].push(name);
+        }
+        let array = |side: usize| {
+            let names =
+                alike.values().flat_map(|sides| sides[side].iter().skip(sides[1 - side].len()));
+            let quoted = |name: &N| {
+                format!("\"{}\"", name.as_ref().replace('\\', "\\\\").replace('"', "\\\""))
+            };
+            let items = Vec::from_iter(names.map(quoted));
+            (!items.is_empty()).then(|| literal(&format!("{{{}}}", items.join(","))))
+        };
+        Some([0, 1].map(array)).filter(|arrays| arrays.iter().any(Option::is_some)).map(Self)
     }
-}
 
-/// Selects the two arrays of [`Changed`] from rows with a `place`, a sign and an `image`. Rows that
-/// came and left with one image are no change.
-pub(crate) fn net(changes: &str) -> String {
-    format!(
-        "select coalesce(array_agg(place) filter (where {SIGN} > 0), '{{}}')::text,
-            coalesce(array_agg(place) filter (where {SIGN} < 0), '{{}}')::text
-         from ({}) as net",
-        uncancelled(changes)
-    )
-}
-
-/// Of rows with a sign and an `image`, those that no other cancels.
-pub(super) fn uncancelled(changes: &str) -> String {
-    format!(
-        r#"select * from (
-            select *, row_number() over (partition by image collate "C", {SIGN}) as nth,
-                sum({SIGN}) over (partition by image collate "C") as net
-            from {changes}
-         ) as counted where nth <= net * {SIGN}"#
-    )
+    /// `from` gives the rows of one array, and is told whether those came.
+    fn selects(&self, columns: &str, from: impl Fn(&str, bool) -> String) -> Vec<String> {
+        let select = |(array, sign): (&Option<String>, i32)| {
+            Some(format!(
+                "select {columns}{sign} as {SIGN} from {}",
+                from(array.as_ref()?, sign > 0)
+            ))
+        };
+        self.0.iter().zip([1, -1]).filter_map(select).collect()
+    }
 }
 
 impl Deltas<'_> {
@@ -103,14 +106,25 @@ impl Steps<'_> {
         let terms = match &rel.node {
             Node::Table(place, names) => {
                 let source = &tables.sources[*place];
-                // Images can have wider types.
+                // Images can have wider types, and other collations.
                 let column = |(name, column): (&String, _)| {
                     format!("{}::{} as {column}", identifier(name), source.type_of(name))
                 };
                 let columns = leading(names.iter().zip(&rel.columns).map(column));
-                listed(&columns, &source.storage(), sources.get(place)?)
+                let ((changed, images), table) = (sources.get(place)?, source.storage());
+                changed.selects(&columns, |places, have_come| {
+                    format!(
+                        "{} where ctid = any ({places}::tid[])",
+                        if have_come { &table } else { images }
+                    )
+                })
             }
-            Node::Stored(part) => listed(&columns, &tables.parts[&part.id], parts.get(&part.id)?),
+            Node::Stored(part) => {
+                let table = &tables.parts[&part.id];
+                parts
+                    .get(&part.id)?
+                    .selects(&columns, |rows, _| format!("unnest({rows}::{table}[])"))
+            }
             Node::Text(_) => Vec::new(),
             Node::Map(input, values) => {
                 let values = leading(named(values, rel));
@@ -206,17 +220,3 @@ impl Steps<'_> {
 
 /// One side of a join, and the step that has its change.
 type Side<'a> = (&'a Rel, Option<String>);
-
-fn listed(columns: &str, table: &str, Changed { come, gone, images }: &Changed) -> Vec<String> {
-    let rows = [(come, table, 1), (gone, images, -1)].into_iter().filter(|it| it.0 != "{}");
-    let select = |(places, table, sign): (&String, &str, i32)| {
-        let places = literal(places);
-        format!("select {columns}{sign} as {SIGN} from {table} where ctid = any ({places}::tid[])")
-    };
-    rows.map(select).collect()
-}
-
-/// The text by which rows are compared. Unlike `=`, it works for every type, and tells 1.0 from 1.
-pub(super) fn image(columns: &[Col]) -> String {
-    format!("row({})::text", list(columns))
-}

@@ -44,7 +44,8 @@ impl Expr {
         let texts = Vec::from_iter(phrase.tokens.iter().map(|token| token.text));
         let is_text = |text: &str| text.starts_with('\'') && !text.contains("{}");
         let (at, template) = match texts[..] {
-            [_] => (0, "{}".to_owned()),
+            // A union casts each column, mostly to the type that it has.
+            [_] | [_, ":", ":", ..] => (0, "{}".to_owned()),
             ["date_trunc", "(", unit, ":", ":", "text", ",", _, ")"] if is_text(unit) => {
                 (7, format!("date_trunc({unit}, {{}})"))
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Col, Expr, Node, Rel, Upkeep};
+use super::{Col, Expr, Node, Rel};
 
 /// One table, and columns that are searched together. Each has its expression, with `{}` for itself.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,11 +30,15 @@ pub(crate) fn lookups(root: &Rel) -> BTreeSet<Lookup> {
                     trace(own, sides.filter_map(|side| side.indexable()).collect(), &mut found);
                 }
             }
-            Node::Stored(part) => {
-                if !matches!(&part.upkeep, Upkeep::Sums(sums) if sums.extremes().next().is_none()) {
-                    let keys = part.keys.iter().map(|key| (*key, "{}".to_owned()));
-                    trace(&part.input, keys.collect(), &mut found);
-                }
+            Node::Stored(part) if part.may_recompute() => {
+                let keys = part.keys.iter().map(|key| (*key, "{}".to_owned()));
+                trace(&part.input, keys.collect(), &mut found);
+            }
+            Node::Text(text) => {
+                let lookup = |(place, name): &(usize, String)| {
+                    Lookup::Source(*place, vec![(name.clone(), "{}".into())])
+                };
+                found.extend(text.searched.iter().map(lookup));
             }
             _ => {}
         }

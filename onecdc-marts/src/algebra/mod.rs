@@ -13,10 +13,10 @@ mod sums;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub(crate) use delta::{Changed, Deltas, SIGN, net};
+pub(crate) use delta::{Changed, Deltas, MAX_CHANGES, SIGN};
 pub(crate) use expr::{Col, Expr, list};
 pub(crate) use lookups::{Lookup, lookups};
-pub(crate) use part::{GONE, Part, Upkeep};
+pub(crate) use part::{Part, Upkeep};
 pub(crate) use rows::Tables;
 pub(crate) use sums::{Measure, Sums};
 
@@ -64,6 +64,8 @@ pub(crate) struct Text {
     pub(crate) pieces: Vec<Piece>,
     /// The sources with stamps that its own SQL names.
     pub(crate) tables: BTreeSet<usize>,
+    /// The columns of those that its subqueries compare with an outer row.
+    pub(crate) searched: BTreeSet<(usize, String)>,
     /// Whether it reads a table with no stamps.
     pub(crate) is_unstamped: bool,
     /// Whether it can change with nothing in the database to show for it.
@@ -157,6 +159,17 @@ impl Rel {
             }
         }
         parts
+    }
+
+    /// Whether it does more with changes than to hand them to parts that are computed whole.
+    pub(crate) fn has_incremental_work(&self) -> bool {
+        match &self.node {
+            Node::Map(input, _) | Node::Filter(input, _) => input.has_incremental_work(),
+            Node::Join(..) | Node::Union(_) | Node::Table(..) => true,
+            Node::Stored(_) | Node::Text(_) => {
+                self.parts().iter().any(|it| it.whole_because().is_none())
+            }
+        }
     }
 
     pub(crate) fn texts(&self) -> impl Iterator<Item = &Text> {

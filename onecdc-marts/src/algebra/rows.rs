@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use onecdc_sink_postgres::extension::identifier;
 
 use super::expr::all_of;
-use super::{Col, Expr, GONE, Join, Node, Piece, Rel, list};
+use super::{Col, Expr, Join, Node, Piece, Rel, list};
 use crate::source::Source;
 
 /// Where rows are stored.
@@ -31,7 +31,7 @@ impl<'a> Tables<'a> {
                 format!("select {columns} from {} where {}", source.storage(), source.is_live())
             }
             Node::Stored(part) => match self.parts.get(&part.id) {
-                Some(table) => format!("select {columns} from {table} where not {GONE}"),
+                Some(table) => format!("select {columns} from {table}"),
                 None => format!("select {columns} from ({}) as t", part.compute(self, "true")),
             },
             Node::Text(text) => {

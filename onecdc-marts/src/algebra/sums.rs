@@ -60,7 +60,10 @@ impl Sums {
             }
         });
         let net = |(column, of)| {
-            format!(", sum({SIGN}) over (partition by {}{of}) as {column}_net", leading(keys))
+            format!(
+                ", sum({SIGN}) over (partition by {}{of}, {of}::text) as {column}_net",
+                leading(keys)
+            )
         };
         format!(
             "select {}sum({SIGN}) as {} {figures} from (select * {} from onecdc_delta) as t {}",
@@ -77,7 +80,6 @@ impl Sums {
             Measure::Count(_) => format!("coalesce(sum({column}), 0)::bigint"),
             Measure::Scales(_) => format!("coalesce(sum({column}), 0)"),
             Measure::Sum { count, scales, .. } => {
-                let scale = |scales| format!("(length(sum({scales})::text) - 1) / {DIGITS}");
                 let scale = scales.map_or("0".to_owned(), scale);
                 format!("case when sum({count}) > 0 then round(sum({column}), {scale}) end")
             }
@@ -94,18 +96,24 @@ impl Sums {
             Measure::Max(_) => format!(" or max({column}_lost) >= max({column})"),
             _ => String::new(),
         };
+        // Equal numbers can differ in their decimals. A key keeps those of a row that is still there.
+        let key = |key: &Col| match self.measures.iter().find(|it| it.1 == Measure::Scales(*key)) {
+            Some((scales, _)) => format!("round({key}, {}) as {key}", scale(*scales)),
+            None => key.to_string(),
+        };
         let rows = self.rows;
         let shared =
             leading(keys.iter().chain([&rows]).chain(self.measures.iter().map(|it| &it.0)));
         let lost = || self.extremes().map(|it| it.0);
         format!(
-            "select {}min(onecdc_hash) as onecdc_hash, coalesce(sum({rows}), 0)::bigint as {rows} {figures},
+            "select {}min(onecdc_hash) as onecdc_hash, min(onecdc_place) as onecdc_place,
+                coalesce(sum({rows}), 0)::bigint as {rows} {figures},
                 (sum({rows}) < 0 or {} and (false {})) is true as _is_stale
              from (
-                select {shared}{}onecdc_hash, true as _is_moved from onecdc_touched
-                union all select {shared}{}onecdc_hash, false from onecdc_old
+                select {shared}{}onecdc_hash, null as onecdc_place, true as _is_moved from onecdc_touched
+                union all select {shared}{}onecdc_hash, onecdc_place, false from onecdc_old
              ) as t {}",
-            leading(keys),
+            leading(keys.iter().map(key)),
             if keys.is_empty() { "true".to_owned() } else { format!("sum({rows}) > 0") },
             String::from_iter(self.measures.iter().map(is_stale)),
             leading(lost().map(|column| format!("{column}_lost"))),
@@ -138,6 +146,11 @@ impl Measure {
     fn best(self) -> &'static str {
         if matches!(self, Self::Min(_)) { "min" } else { "max" }
     }
+}
+
+/// The most decimals that a group's [`Measure::Scales`] counts.
+fn scale(scales: Col) -> String {
+    format!("coalesce(length(sum({scales})::text) - 1, 0) / {DIGITS}")
 }
 
 /// The usual scales are spelt out, because reading a number from text is slow.

@@ -79,31 +79,23 @@ impl<'a> Compiler<'a> {
                 Vec::from_iter((0..names.len()).filter(|&at| used.has(&alias, &names[at])));
             (Vec::from_iter(places.iter().map(|&at| names[at].clone())), places)
         };
-        if item.group.is_some_and(|group| !outer_aliases(group).is_empty()) {
+        if item.name.is_empty() && !item.group.is_some_and(Phrase::is_query) {
+            return Err(whole(format!("gives a join the alias {alias}")));
+        } else if item.group.is_some_and(|group| !outer_aliases(group).is_empty()) {
             return Err(whole(format!("joins {alias} with LATERAL")));
         }
         let mut key = Vec::new();
         let (names, rows) = match (item.group, self.named_by(&item).cloned()) {
             (Some(query), _) if item.name.is_empty() => {
-                let query = Some(query).filter(|query| query.is_query()).ok_or_else(unknown)?;
                 let (names, places) =
                     choose(Query::of(query).and_then(|it| it.names()).ok_or_else(unknown)?);
                 (names, self.subquery(&alias, query, &places)?)
             }
             (Some(_), _) => {
                 let (names, _) = choose(names_in(item.columns));
-                let columns = Vec::from_iter(names.iter().map(|_| self.column()));
-                let named = names
-                    .iter()
-                    .zip(&columns)
-                    .map(|(name, it)| format!("{} as {it}", identifier(name)));
-                let rel = self.as_text(
-                    all,
-                    [format!("select {} from ", list(named)), String::new()],
-                    columns,
-                )?;
-                let reason = format!("reads the function {}", item.name.text());
-                (names, Rows { rel: self.recomputed_whole(rel, &reason), is_ordered: false })
+                let rows =
+                    self.copied(all, &names, &format!("reads the function {}", item.name.text()))?;
+                (names, rows)
             }
             (None, Some(Named { columns, rows, .. })) => {
                 let (Rows { rel, is_ordered }, (names, places)) =
@@ -115,9 +107,16 @@ impl<'a> Compiler<'a> {
             }
             (None, None) => {
                 let (place, source) = self.source_of(&item).ok_or_else(unknown)?;
-                let stamps = source
-                    .stamps()
-                    .ok_or_else(|| whole(format!("reads {}, which has no stamps", source.name)))?;
+                let Some(stamps) = source.stamps() else {
+                    // A copy of a small one is cheap to compare, and keeps the joins to it incremental.
+                    let reason = format!("reads {}, which has no stamps", source.name);
+                    if !source.is_small || self.sources.iter().all(|it| it.stamps().is_none()) {
+                        return Err(whole(reason));
+                    }
+                    let (names, _) = choose(source.columns.clone());
+                    let rows = self.copied(all, &names, &reason)?;
+                    return Ok(Scope::new(alias, names, key, rows));
+                };
                 key.extend(stamps.key.iter().filter(|_| item.columns.is_none()).cloned());
                 let (names, places) = choose(source.columns.clone());
                 let stored = places.iter().map(|&at| source.columns[at].clone()).collect();
@@ -129,6 +128,16 @@ impl<'a> Compiler<'a> {
             }
         };
         Ok(Scope::new(alias, names, key, rows))
+    }
+
+    /// These columns of an item that is read whole.
+    fn copied(&mut self, item: Phrase, names: &[String], reason: &str) -> Outcome<Rows> {
+        let columns = Vec::from_iter(names.iter().map(|_| self.column()));
+        let named =
+            names.iter().zip(&columns).map(|(name, it)| format!("{} as {it}", identifier(name)));
+        let rel =
+            self.as_text(item, [format!("select {} from ", list(named)), String::new()], columns)?;
+        Ok(Rows { rel: self.recomputed_whole(rel, reason), is_ordered: false })
     }
 
     fn join(&mut self, text: Phrase, used: &Used) -> Outcome<Scope> {

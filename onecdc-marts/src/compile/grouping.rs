@@ -6,7 +6,7 @@ use super::expression::Scope;
 use super::select::Values;
 use super::{Compiler, Outcome, whole};
 use crate::algebra::{Col, Expr, Measure, Part, Rel, Sums, Upkeep, list};
-use crate::canonical::{Query, Select, column_at};
+use crate::canonical::{Query, Select, column_at, outer_aliases};
 use crate::tokens::Phrase;
 
 /// One call of an aggregate function.
@@ -32,14 +32,24 @@ impl Compiler<'_> {
             .any(|it| !self.calls(it).is_empty())
     }
 
+    /// Whether a subquery in the phrase has an aggregate of the outer rows, which groups those.
+    pub(super) fn hides_aggregate(&self, phrase: Phrase) -> bool {
+        let outer = outer_aliases(phrase);
+        let is_outer = |call: Call| {
+            let mut aliases = call.text.qualified_names().map(|name| name.0).peekable();
+            aliases.peek().is_some() && aliases.all(|alias| outer.contains(&alias))
+        };
+        let mut starts = (0..phrase.tokens.len()).filter(|&at| phrase.word(at) == "SELECT");
+        starts.any(|at| self.calls(phrase.skip(at)).into_iter().any(is_outer))
+    }
+
     /// `later` are the phrases that are computed from the groups.
     pub(super) fn group(
         &mut self,
         mut scope: Scope,
-        groups: Option<Phrase>,
+        groups: &[Phrase],
         later: &[Phrase],
     ) -> Outcome<Scope> {
-        let groups = groups.map(|groups| groups.split(",")).unwrap_or_default();
         let is_set = |it: &Phrase| {
             ["ROLLUP", "CUBE", "GROUPING", "DISTINCT", ""].contains(&it.bare().word(0))
         };
@@ -47,7 +57,7 @@ impl Compiler<'_> {
             return Err(whole("has grouping sets"));
         }
         let (mut keys, mut computed) = (Values::default(), Vec::new());
-        for group in &groups {
+        for group in groups {
             let value = self.expression(&mut scope, *group)?;
             let is_constant = value.reads().is_empty();
             let key = self.name(&mut keys, value);
@@ -89,7 +99,7 @@ impl Compiler<'_> {
             Some(Moving { input, measures, values }) => {
                 let shown =
                     Vec::from_iter(BTreeSet::from_iter(values.iter().flat_map(Expr::reads)));
-                (self.sums(input, &columns, measures, &shown, Some(rows)), values)
+                (self.sums(input, &columns, measures, &shown, Some(rows))?, values)
             }
             None if scope.is_ordered => {
                 return Err(whole("aggregates the rows of an ordered subquery"));
@@ -115,15 +125,21 @@ impl Compiler<'_> {
         &mut self,
         input: Rel,
         keys: &[Col],
-        measures: Vec<(Col, Measure)>,
+        mut measures: Vec<(Col, Measure)>,
         shown: &[Col],
         rows: Option<Col>,
-    ) -> Rel {
+    ) -> Outcome<Rel> {
+        let types = self.types_of(&input)?.to_vec();
+        for (key, _) in
+            input.columns.iter().zip(types).filter(|it| keys.contains(it.0) && it.1 == "numeric")
+        {
+            measures.push((self.column(), Measure::Scales(*key)));
+        }
         let (id, rows) = (self.column(), rows.unwrap_or_else(|| self.column()));
         let columns =
             keys.iter().copied().chain([rows]).chain(measures.iter().map(|it| it.0)).collect();
         let (shown, upkeep) = ([keys, shown].concat(), Upkeep::Sums(Sums { rows, measures }));
-        Rel::stored(Part { id, input, keys: keys.to_vec(), columns, shown, upkeep })
+        Ok(Rel::stored(Part { id, input, keys: keys.to_vec(), columns, shown, upkeep }))
     }
 
     /// `None` unless every call is a count, an exact sum or average, or an extreme.
@@ -149,8 +165,7 @@ impl Compiler<'_> {
             of_calls.push((name, value.map(|value| self.name(&mut arguments, value))));
         }
         let input = scope.rel.map(keys.0.iter().chain(&arguments.0).cloned());
-        let has_sums = of_calls.iter().any(|call| matches!(call.0, "sum" | "avg"));
-        let types = if has_sums { self.types_of(&input)?.to_vec() } else { Vec::new() };
+        let types = self.types_of(&input)?.to_vec();
 
         let (mut measures, mut values) = (Vec::<(Col, Measure)>::new(), Vec::new());
         let mut measure = |wanted| match measures.iter().find(|it| it.1 == wanted) {
@@ -195,11 +210,11 @@ impl Compiler<'_> {
         for call in calls {
             results.0.push((self.column(), self.expression(scope, call.text)?));
         }
-        let names = BTreeSet::from_iter(calls.iter().map(|call| call.text.word(0)));
-        let reason = format!(
-            "computes {} over all rows, and not all of that can move by a difference",
-            list(names)
-        );
+        let is_plain = |call: &&Call| matches!(call.simple, Some(("count" | "min" | "max", _)));
+        let causes =
+            calls.iter().filter(|call| !is_plain(call)).min_by_key(|call| call.simple.is_some());
+        let cause = causes.map_or("", |call| call.text.text());
+        let reason = format!("computes {cause} over all rows, which cannot move by a difference");
         let tail = if keys.0.is_empty() {
             String::new()
         } else {

@@ -142,7 +142,7 @@ impl Compiler<'_> {
         let rows = match self.operators(text, wanted) {
             Err(Stop::Whole(reason)) => self.query_as_text(text, wanted).map(|rel| Rows {
                 rel: self.recomputed_whole(rel, &reason),
-                is_ordered: Query::of(text).is_none_or(|query| query.order.is_some()),
+                is_ordered: text.contains("ORDER"),
             }),
             rows => rows,
         };
@@ -158,10 +158,7 @@ impl Compiler<'_> {
         let (query, outer) = (Query::of(text).ok_or_else(unknown)?, self.named.len());
         let rows = self.declare(&query, text).and_then(|()| match query.branches() {
             Some(_) if query.limit.is_some() => Err(whole("has a LIMIT")),
-            Some((operator, branches)) => {
-                let rel = self.combine(&query, operator, &branches, wanted)?;
-                Ok(Rows { rel, is_ordered: query.order.is_some() })
-            }
+            Some((operator, branches)) => self.combine(&query, operator, &branches, wanted),
             None => self.select(&query, wanted),
         });
         self.named.truncate(outer);
@@ -200,16 +197,18 @@ impl Compiler<'_> {
         operator: &str,
         branches: &[Phrase],
         wanted: &[usize],
-    ) -> Outcome<Rel> {
+    ) -> Outcome<Rows> {
         if let "INTERSECT ALL" | "EXCEPT ALL" = operator {
             return Err(whole(format!("has an {operator}")));
         }
         let all = Vec::from_iter(0..query.names().ok_or_else(unknown)?.len());
         let read = if operator == "UNION ALL" { wanted } else { &all };
         let subject = self.subject.clone().unwrap_or(operator.to_owned());
-        let mut rels = Vec::new();
+        let (mut rels, mut is_ordered) = (Vec::new(), query.order.is_some());
         for branch in branches {
-            rels.push(self.subquery(&subject, *branch, read)?.rel);
+            let rows = self.subquery(&subject, *branch, read)?;
+            is_ordered |= rows.is_ordered;
+            rels.push(rows.rel);
         }
         let columns = Vec::from_iter(read.iter().map(|_| self.column()));
         // A change in one branch must have the types of all together.
@@ -227,19 +226,19 @@ impl Compiler<'_> {
         let types = self.types_of(&union(&vec![String::new(); columns.len()], &[]))?;
         let casts = Vec::from_iter(types.iter().map(|name| format!("::{name}")));
         if operator == "UNION ALL" {
-            return Ok(union(&casts, &[]));
+            return Ok(Rows { rel: union(&casts, &[]), is_ordered });
         }
         let sides = if operator == "UNION" { 0 } else { branches.len() };
         let marks = Vec::from_iter((0..sides).map(|_| self.column()));
         let counts =
             Vec::from_iter(marks.iter().map(|mark| (self.column(), Measure::Count(*mark))));
         let shown = Vec::from_iter(counts.iter().map(|count| count.0));
-        let mut rel = self.sums(union(&casts, &marks), &columns, counts, &shown, None);
+        let mut rel = self.sums(union(&casts, &marks), &columns, counts, &shown, None)?;
         for (place, count) in shown.iter().enumerate() {
             let test = if operator == "EXCEPT" && place > 0 { "=" } else { ">" };
             rel = rel.filter(Expr(format!("{count} {test} 0")));
         }
-        Ok(rel.select(wanted.iter().map(|&at| columns[at])))
+        Ok(Rows { rel: rel.select(wanted.iter().map(|&at| columns[at])), is_ordered })
     }
 }
 

@@ -35,7 +35,16 @@ impl Compiler<'_> {
     pub(super) fn select(&mut self, query: &Query, wanted: &[usize]) -> Outcome<Rows> {
         let select = Select::of(query.body).filter(|_| query.body.split_once("FOR").is_none());
         let select = select.ok_or_else(unknown)?;
-        let from = select.from.ok_or_else(|| whole("reads no table"))?;
+        let from = select.from.ok_or_else(|| whole("has no FROM"))?;
+        if self.traits.has_set_functions
+            && (query.order.is_some() || !select.distinct_on.is_empty())
+        {
+            return Err(whole("sorts rows, and selects a function that returns several"));
+        }
+        let is_grouped = self.is_grouped(&select, query);
+        if !is_grouped && select.targets.iter().any(|target| self.hides_aggregate(target.0)) {
+            return Err(whole("has an aggregate of its rows in a subquery"));
+        }
         // A function that returns several rows multiplies the others, read or not.
         let needs_all = select.is_distinct || self.traits.has_set_functions;
         let read =
@@ -57,8 +66,9 @@ impl Compiler<'_> {
         for condition in &select.conditions {
             scope = self.filter(scope, *condition)?;
         }
-        if self.is_grouped(&select, query) {
-            scope = self.group(scope, select.groups, &later)?;
+        if is_grouped {
+            let groups = select.groups.map(|groups| groups.split(",")).unwrap_or_default();
+            scope = self.group(scope, &groups, &later)?;
             for condition in select.having.map(Phrase::conjuncts).unwrap_or_default() {
                 scope = self.filter(scope, condition)?;
             }
@@ -97,7 +107,7 @@ impl Compiler<'_> {
             list(sorted.iter().zip(directions).map(|(it, direction)| format!("{it} {direction}")));
         let order = if order.is_empty() { order } else { format!("order by {order}") };
         if select.is_distinct {
-            rel = self.sums(rel, &all, Vec::new(), &[], None);
+            rel = self.sums(rel, &all, Vec::new(), &[], None)?;
         } else if !distinct_on.is_empty() {
             let keys = Vec::from_iter(BTreeSet::from_iter(distinct_on.iter().copied()));
             let head = format!("distinct on ({}) {}", list(distinct_on), list(&all));

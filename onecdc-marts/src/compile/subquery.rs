@@ -1,11 +1,26 @@
 //! Subqueries in expressions: `EXISTS`, `IN`, and those that give one value. Each becomes a join.
 
+use std::collections::BTreeSet;
+
 use super::expression::Scope;
 use super::from::Used;
-use super::{Compiler, Outcome, unknown, whole};
+use super::{Compiler, Outcome, Stop, unknown, whole};
 use crate::algebra::{Expr, Join, Rel};
-use crate::canonical::{Query, Select, outer_aliases};
+use crate::canonical::{Item, Query, Select, outer_aliases};
 use crate::tokens::Phrase;
+
+const NULL_WHEN_EMPTY: [&str; 10] = [
+    "sum",
+    "avg",
+    "min",
+    "max",
+    "string_agg",
+    "array_agg",
+    "json_agg",
+    "jsonb_agg",
+    "bool_and",
+    "bool_or",
+];
 
 /// A condition on the rows of a subquery.
 struct Test<'a> {
@@ -13,6 +28,19 @@ struct Test<'a> {
     /// What stands before `IN`. `EXISTS` has nothing.
     values: Vec<Phrase<'a>>,
     is_negated: bool,
+}
+
+/// A subquery that names the outer row only in its `WHERE`.
+struct Dependent<'a> {
+    query: Query<'a>,
+    select: Select<'a>,
+    /// Those of the outer query that it uses.
+    aliases: BTreeSet<String>,
+    from: Phrase<'a>,
+    targets: Vec<Phrase<'a>>,
+    /// The conditions that name the outer row, and the others.
+    links: Vec<Phrase<'a>>,
+    own: Vec<Phrase<'a>>,
 }
 
 /// A subquery, apart from the outer one.
@@ -82,6 +110,9 @@ impl Compiler<'_> {
         {
             return Err(whole("compares a row with a subquery"));
         }
+        if let Some(value) = self.total(scope, inside)? {
+            return Ok(Some((format!("({value})"), length)));
+        }
         let Detached { rel, on } = self.detach(scope, inside, 1)?;
         let value = rel.columns[0];
         scope.rel = scope.rel.clone().join(Join::Scalar, rel, on);
@@ -125,57 +156,118 @@ impl Compiler<'_> {
     }
 
     fn detach(&mut self, outer: &Scope, text: Phrase, columns: usize) -> Outcome<Detached> {
-        let (aliases, wanted) = (outer_aliases(text), Vec::from_iter(0..columns));
-        if aliases.is_empty() {
-            return Ok(Detached {
-                rel: self.subquery("in a subquery", text, &wanted)?.rel,
-                on: Vec::new(),
-            });
-        }
-        let is_outer = |phrase: &Phrase| {
-            phrase
-                .tokens
-                .windows(2)
-                .any(|it| it[1].text == "." && it[0].name().is_some_and(|it| aliases.contains(&it)))
+        let Some(dependent) = Dependent::of(text, columns)? else {
+            let rel = self.subquery("in a subquery", text, &Vec::from_iter(0..columns))?.rel;
+            return Ok(Detached { rel, on: Vec::new() });
         };
-        let query = Query::of(text).ok_or_else(unknown)?;
-        let is_plain = |select: &Select| {
-            let all = || select.targets.iter().map(|target| target.0);
-            query.with.is_empty()
-                && query.branches().is_none()
-                && query.limit.is_none()
-                && !self.traits.has_set_functions
-                && !select.is_distinct
-                && select.distinct_on.is_empty()
-                && !self.is_grouped(select, &query)
-                && !all().any(|target| target.contains("OVER"))
-                && !all().take(columns).chain(select.from).any(|it| is_outer(&it))
-        };
-        let select = Select::of(query.body).filter(is_plain);
-        let (select, from) = select.and_then(|it| it.from.map(|from| (it, from))).ok_or_else(|| {
-            whole("has a subquery that depends on the outer row, and does more than join and filter")
-        })?;
-        let targets = Vec::from_iter(select.targets.iter().take(columns).map(|target| target.0));
-        let used = Used::default().with(targets.iter().chain(&select.conditions).copied());
-        let (linking, own): (Vec<_>, Vec<_>) =
-            select.conditions.iter().partition(|it| is_outer(it));
-        let mut inner = self.from(from, &own, &used)?;
-        for condition in own {
-            inner = self.filter(inner, condition)?;
+        let Dependent { query, select, links, targets, .. } = &dependent;
+        if self.traits.has_set_functions || self.is_grouped(select, query) {
+            return Err(too_dependent(text));
         }
-        let mut values = Vec::new();
+        let (mut inner, mut values, mut on) = (self.rows_of(&dependent)?, Vec::new(), Vec::new());
         for target in targets {
-            values.push((self.column(), self.expression(&mut inner, target)?));
+            values.push((self.column(), self.expression(&mut inner, *target)?));
         }
-        let mut on = Vec::new();
-        for condition in linking {
-            on.push(self.across(outer, &inner, condition)?);
+        for link in links {
+            on.push(self.across(outer, &inner, *link)?);
         }
         let linked =
             inner.rel.columns.iter().filter(|it| on.iter().any(|on| on.reads().contains(it)));
         values.extend(linked.map(|column| (*column, (*column).into())));
         Ok(Detached { rel: inner.rel.map(values), on })
     }
+
+    /// If the subquery aggregates the rows that equal something of the outer one, its value. It is
+    /// grouped by those, and joined.
+    fn total(&mut self, outer: &mut Scope, text: Phrase) -> Outcome<Option<Expr>> {
+        let Some(dependent) =
+            Dependent::of(text, 1)?.filter(|it| self.is_grouped(&it.select, &it.query))
+        else {
+            return Ok(None);
+        };
+        let Dependent { select, aliases, links, targets, .. } = &dependent;
+        let is_own = |side: &Phrase| !mentions(*side, aliases);
+        let is_outer = |side: &Phrase| side.qualified_names().all(|it| aliases.contains(&it.0));
+        let ordered = |[one, other]: [_; 2]| {
+            [[one, other], [other, one]].into_iter().find(|[a, b]| is_own(a) && is_outer(b))
+        };
+        let sides = links.iter().map(|link| ordered(link.sides()?)).collect::<Option<Vec<_>>>();
+        let sides = sides.filter(|_| {
+            select.groups.or(select.having).is_none() && !self.traits.has_set_functions
+        });
+        let sides = sides.ok_or_else(|| too_dependent(text))?;
+
+        let keys = Vec::from_iter(sides.iter().map(|sides| sides[0]));
+        let rows = self.rows_of(&dependent)?;
+        let (mut groups, mut on) = (self.group(rows, &keys, targets)?, Vec::new());
+        for [own, other] in sides {
+            on.push(equal([self.expression(outer, other)?, self.expression(&mut groups, own)?]));
+        }
+        // Only the aggregates are left to name. Over no rows they give null, but for a count.
+        groups.computed.retain(|(words, _)| {
+            self.traits.aggregates.contains(&words[0]) && words.get(1).is_some_and(|it| it == "(")
+        });
+        for (words, value) in &mut groups.computed {
+            match words[0].as_str() {
+                "count" => *value = Expr(format!("coalesce({value}, 0)")),
+                name if NULL_WHEN_EMPTY.contains(&name) => {}
+                _ => return Err(too_dependent(text)),
+            }
+        }
+        groups.rel = outer.rel.clone().join(Join::Left, groups.rel, on);
+        let value = self.expression(&mut groups, targets[0])?;
+        outer.rel = groups.rel;
+        Ok(Some(value))
+    }
+
+    /// Its `FROM`, under the conditions that do not name the outer row.
+    fn rows_of(
+        &mut self,
+        Dependent { select, from, own, targets, .. }: &Dependent,
+    ) -> Outcome<Scope> {
+        let used = Used::default().with(targets.iter().chain(&select.conditions).copied());
+        let rows = self.from(*from, own, &used)?;
+        own.iter().try_fold(rows, |rows, condition| self.filter(rows, *condition))
+    }
+}
+
+impl<'a> Dependent<'a> {
+    /// `None` if the subquery does not name the outer row. Its first `columns` are read.
+    fn of(text: Phrase<'a>, columns: usize) -> Outcome<Option<Self>> {
+        let aliases = outer_aliases(text);
+        if aliases.is_empty() {
+            return Ok(None);
+        }
+        let query = Query::of(text).ok_or_else(unknown)?;
+        let is_bare = query.with.is_empty() && query.branches().is_none() && query.limit.is_none();
+        let select = Select::of(query.body)
+            .filter(|it| is_bare && !it.is_distinct && it.distinct_on.is_empty());
+        let (from, select) =
+            select.and_then(|it| Some((it.from?, it))).ok_or_else(|| too_dependent(text))?;
+        let targets = Vec::from_iter(select.targets.iter().take(columns).map(|target| target.0));
+        if select.targets.iter().any(|target| target.0.contains("OVER"))
+            || targets.iter().chain([&from]).any(|it| mentions(*it, &aliases))
+        {
+            return Err(too_dependent(text));
+        }
+        let (links, own) = select.conditions.iter().partition(|it| mentions(**it, &aliases));
+        Ok(Some(Self { query, select, aliases, from, targets, links, own }))
+    }
+}
+
+fn too_dependent(subquery: Phrase) -> Stop {
+    let first =
+        Item::all(subquery).into_iter().find_map(|item| item.relation()).unwrap_or("no table");
+    whole(format!(
+        "has a subquery over {first} that depends on the outer row, and is not a plain search or total"
+    ))
+}
+
+fn mentions(phrase: Phrase, aliases: &BTreeSet<String>) -> bool {
+    phrase
+        .tokens
+        .windows(2)
+        .any(|it| it[1].text == "." && it[0].name().is_some_and(|it| aliases.contains(&it)))
 }
 
 fn equal([one, other]: [Expr; 2]) -> Expr {

@@ -6,7 +6,7 @@ use onecdc_sink_postgres::extension::identifier;
 
 use super::{Compiler, Named, Outcome, Stop, unknown};
 use crate::algebra::{Col, Node, Part, Piece, Rel, Text, Upkeep, list};
-use crate::canonical::{Item, Query, outer_aliases};
+use crate::canonical::{Item, Query, column_at, outer_aliases};
 use crate::tokens::Phrase;
 
 impl Compiler<'_> {
@@ -54,7 +54,9 @@ impl Compiler<'_> {
 
     /// `outer` tells how many of the named queries were declared outside the phrase.
     fn copy(&mut self, phrase: Phrase, outer: usize, text: &mut Text) -> Outcome<()> {
-        let items = Item::all(phrase).into_iter().filter(|item| item.relation().is_some());
+        let bare = (!phrase.is_query()).then(|| Item::take(&mut { phrase })).flatten();
+        let items =
+            Item::all(phrase).into_iter().chain(bare).filter(|item| item.relation().is_some());
         let items = BTreeMap::from_iter(items.map(|item| (item.head.tokens[0].start, item)));
         let mut at = 0;
         while let Some(token) = phrase.tokens.get(at) {
@@ -68,6 +70,7 @@ impl Compiler<'_> {
                 at += inner.tokens.len() + 2;
                 continue;
             }
+            text.searched.extend(inner.map(|inner| self.searched_in(inner)).unwrap_or_default());
             let item = items.get(&token.start);
             match item.map(|item| (item, self.named_by(item))) {
                 Some((_, Some(Named { rows: Some(rows), .. }))) if rows.is_ordered => {
@@ -100,6 +103,22 @@ impl Compiler<'_> {
             at += 1;
         }
         Ok(())
+    }
+
+    /// The columns of tables that a subquery compares with an outer row. It runs once for each.
+    fn searched_in(&self, query: Phrase) -> Vec<(usize, String)> {
+        let (outer, items) = (outer_aliases(query), Item::all(query));
+        let searched = |[own, other]: [Phrase; 2]| {
+            let (alias, name) =
+                column_at(own.uncast(), 0).filter(|_| own.uncast().tokens.len() == 3)?;
+            let (place, source) =
+                self.source_of(items.iter().find(|item| item.alias() == alias)?)?;
+            let is_linked = other.qualified_names().any(|it| outer.contains(&it.0));
+            (is_linked && source.stamps().is_some()).then_some((place, name))
+        };
+        let groups = (0..query.tokens.len()).filter_map(|at| query.skip(at).take_group());
+        let sides = groups.filter(|_| !outer.is_empty()).filter_map(Phrase::sides);
+        sides.filter_map(|[one, other]| searched([one, other]).or(searched([other, one]))).collect()
     }
 
     /// The subquery's rows and names, if something in it is worth keeping apart.

@@ -1,6 +1,5 @@
 -- The functions in the view $1 that are only a query with parameters.
 select pg_proc.oid::bigint as id, pg_proc.oid::regproc::text as written, proname::text as name,
-    pg_get_function_sqlbody(pg_proc.oid) as body,
     proargnames as names, array(select format_type(unnest(proallargtypes), -1)) as types,
     array(select pg_get_function_arg_default(pg_proc.oid, generate_series(1, pronargs))) as defaults
 from pg_proc

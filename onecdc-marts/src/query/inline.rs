@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use sqlx::PgConnection;
+use onecdc_sink_postgres::extension::literal;
+use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use crate::algebra::list;
-use crate::canonical::{Item, Query};
+use crate::canonical::{Item, Query, outer_aliases};
 use crate::rows::from_row;
 use crate::source::{Nature, Source};
 use crate::tokens::{Phrase, Token, tokenize};
@@ -15,7 +16,6 @@ struct Function {
     id: i64,
     written: String,
     name: String,
-    body: String,
     /// Of its parameters, and then of its columns.
     names: Vec<String>,
     types: Vec<String>,
@@ -23,7 +23,7 @@ struct Function {
     defaults: Vec<Option<String>>,
 }
 
-from_row!(Function { id, written, name, body, names, types, defaults });
+from_row!(Function { id, written, name, names, types, defaults });
 
 /// The text of `view` with one level of them replaced, or `None` if it names none. It adds the
 /// functions that it has replaced to `inlined`.
@@ -58,13 +58,16 @@ pub(super) async fn one_level(
             // It is in the arguments of one that has been replaced, and comes up again.
             _ if start < copied => continue,
             (Some(view), _) => {
-                let body =
-                    sqlx::query_scalar::<_, String>("select pg_get_viewdef($1::text::regclass)");
-                let body = body.bind(view.qualified()).fetch_one(&mut *connection).await?;
-                body.trim_end().trim_end_matches(';').to_owned()
+                let body = format!("pg_get_viewdef({}::regclass)", literal(&view.qualified()));
+                with_schemas(&body, connection).await?.trim_end().trim_end_matches(';').to_owned()
             }
+            // The body could take an outer row's alias for one of its own.
+            (None, Some((_, arguments))) if !outer_aliases(arguments).is_empty() => continue,
             (None, Some((function, arguments))) => {
-                let Some(body) = function.query(arguments) else { continue };
+                let body =
+                    with_schemas(&format!("pg_get_function_sqlbody({})", function.id), connection)
+                        .await?;
+                let Some(body) = function.query(&body, arguments) else { continue };
                 inlined.push(function.id);
                 body
             }
@@ -77,9 +80,18 @@ pub(super) async fn one_level(
     Ok((copied > first).then(|| sql + &canonical[copied..first + query.text().len()]))
 }
 
+/// The text that this call gives, with the schema of every table, so that no `WITH` can hide one.
+async fn with_schemas(call: &str, connection: &mut PgConnection) -> sqlx::Result<String> {
+    let ask = format!(
+        "savepoint path; set local search_path = pg_catalog; select {call}; rollback to path"
+    );
+    let rows = sqlx::raw_sql(AssertSqlSafe(ask)).fetch_all(connection).await?;
+    rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)
+}
+
 impl Function {
     /// Its body, with these arguments in place of its parameters.
-    fn query(&self, arguments: Phrase) -> Option<String> {
+    fn query(&self, body: &str, arguments: Phrase) -> Option<String> {
         let mut values = Vec::from_iter(self.defaults.iter().map(Option::as_deref));
         for (place, mut argument) in arguments.split(",").into_iter().enumerate() {
             let named = argument
@@ -88,8 +100,8 @@ impl Function {
             let (place, value) = named.unwrap_or((Some(place), argument));
             *values.get_mut(place?)? = Some(value.text());
         }
-        let tokens = tokenize(&self.body).ok()?;
-        let mut body = Phrase::new(&self.body, &tokens);
+        let tokens = tokenize(body).ok()?;
+        let mut body = Phrase::new(body, &tokens);
         let [statement, _end] = body.eat("BEGIN ATOMIC").then(|| body.split(";"))?[..] else {
             return None;
         };

@@ -7,7 +7,7 @@ mod state;
 mod storage;
 mod view;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::extension::identifier;
@@ -20,7 +20,7 @@ use crate::algebra::Deltas;
 use crate::failure::Explain;
 use crate::home::Home;
 use crate::plan::Plan;
-use changes::{Changes, Heads, Positions};
+use changes::{Changes, Heads};
 use session::Session;
 use state::State;
 use storage::{Merged, Storage};
@@ -45,6 +45,8 @@ pub(crate) struct Outcome {
     /// `built`, `recomputed` or `refreshed`.
     pub(crate) action: &'static str,
     pub(crate) rows_written: i64,
+    /// From asking for a connection to the end of the commit.
+    pub(crate) took: Duration,
 }
 
 enum Update {
@@ -57,6 +59,7 @@ enum Update {
 impl Refresh<'_> {
     /// Gives `None` if the mart was current. After [`Kind::Stale`], plan anew and try again.
     pub(crate) async fn run(&self) -> Result<Option<Outcome>> {
+        let started = Instant::now();
         let mut session = Session::open(self.home).await?;
         let backend = session.backend().await?;
         let gave_way =
@@ -64,12 +67,17 @@ impl Refresh<'_> {
         tokio::select! {
             biased;
             error = gave_way => Err(error),
-            outcome = self.transact(&mut session, backend) => outcome,
+            outcome = self.transact(&mut session, backend, started) => outcome,
         }
     }
 
-    async fn transact(&self, session: &mut Session, backend: i32) -> Result<Option<Outcome>> {
-        let (Self { home, mart, plan, .. }, started) = (self, Instant::now());
+    async fn transact(
+        &self,
+        session: &mut Session,
+        backend: i32,
+        started: Instant,
+    ) -> Result<Option<Outcome>> {
+        let Self { home, mart, plan, .. } = self;
         session.begin(&plan.sources, backend).await?;
         let Some(mut state) = State::lock(home, mart, session).await? else {
             register(home, mart, plan).await?;
@@ -79,14 +87,14 @@ impl Refresh<'_> {
         {
             return Err(Error::new(Kind::Stale, "a table that it reads has been altered"));
         }
-        let is_whole = state.has_view && state.has_storage && state.has_parts && !self.is_withheld;
-        let is_built = is_whole && !self.is_rebuild && state.fingerprint == Some(plan.fingerprint);
+        let is_intact = state.has_view && state.has_storage && state.has_parts && !self.is_withheld;
+        let is_built = is_intact && !self.is_rebuild && state.fingerprint == Some(plan.fingerprint);
         let storage_before = state.storage.clone();
         self.arrange_images(session, &mut state).await?;
 
         let mut refreshed = None;
         if is_built && state.parts.len() == plan.parts.len() {
-            let heads = Heads::read(home, plan, &state.positions, session).await?;
+            let heads = Heads::read(home, plan, Some(&state.positions), session).await?;
             match self.update_or_undo(session, &state, &heads).await? {
                 Update::Needless => return session.end("rollback").await.map(|()| None),
                 Update::Done(merged) => refreshed = Some((heads, merged.written()?)),
@@ -97,7 +105,7 @@ impl Refresh<'_> {
             Some(refreshed) => ("refreshed", refreshed),
             None => {
                 let (heads, began) =
-                    (Heads::read(home, plan, &Positions::new(), session).await?, Instant::now());
+                    (Heads::read(home, plan, None, session).await?, Instant::now());
                 let rows = self.build(session, &mut state).await?;
                 state.build_seconds = Some(began.elapsed().as_secs_f64());
                 (if is_built { "recomputed" } else { "built" }, (heads, rows))
@@ -107,11 +115,12 @@ impl Refresh<'_> {
         let has_news = rows_written > 0 || state.storage != storage_before;
         state.store((home, mart, plan), session, has_news, started.elapsed()).await?;
         session.end("commit").await?;
+        let took = started.elapsed();
         // The next refresh does it if this fails.
-        if let Err(error) = session.afterwards(&heads.trim(home, action != "refreshed")).await {
+        if let Err(error) = session.afterwards(&heads.trim(home)).await {
             tracing::debug!("{mart}: cannot delete images: {error}");
         }
-        Ok(Some(Outcome { action, rows_written }))
+        Ok(Some(Outcome { action, rows_written, took }))
     }
 
     /// Changes join rows that never existed together, on which an expression can fail. And their
@@ -124,7 +133,7 @@ impl Refresh<'_> {
     ) -> Result<Update> {
         let limit = (state.build_seconds.unwrap_or_default() * 3.0).max(LEAST_SECONDS).min(1e6);
         session
-            .run(format!("savepoint update; set local statement_timeout = '{limit:.0}s'"))
+            .run(format!("savepoint update; set local statement_timeout = '{limit:.0}s'; set local enable_seqscan = off"))
             .await?;
         let cause = match self.update(session, state, heads).await {
             Ok(Update::Done(Merged { is_sound: false, .. })) => {
@@ -161,7 +170,10 @@ impl Refresh<'_> {
             Changes::Listed(listed) => deltas.sources = listed,
             Changes::Unknown => return Ok(Update::Impossible),
         }
-        let sweep = parts::update(plan, &mut deltas, session).await?;
+        session.run("set local enable_seqscan = on".to_owned()).await?;
+        if !parts::update(plan, &mut deltas, session).await? {
+            return Ok(Update::Impossible);
+        }
         let storage = self.storage(state.storage.as_deref().unwrap_or_default(), state);
         let merged = match deltas.with(&plan.rel) {
             Some(with) => storage.apply(session, &with).await?,
@@ -170,7 +182,6 @@ impl Refresh<'_> {
             }
             None => Merged::NOTHING,
         };
-        session.run(sweep + "set local statement_timeout = 0").await?;
         Ok(Update::Done(merged))
     }
 

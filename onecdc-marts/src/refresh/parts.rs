@@ -1,12 +1,11 @@
 //! Builds the tables of a mart's parts, and brings them up to date.
 
 use onecdc_core::Result;
-use onecdc_sink_postgres::extension::literal;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
 use super::session::Session;
-use crate::algebra::{Changed, Deltas, Lookup, Part, Tables, list, lookups};
+use crate::algebra::{Changed, Deltas, Lookup, MAX_CHANGES, Part, Tables, list, lookups};
 use crate::failure::Explain;
 use crate::indexes::MOST_COLUMNS;
 use crate::plan::Plan;
@@ -36,29 +35,31 @@ pub(super) async fn build(plan: &Plan, tables: &Tables<'_>, session: &mut Sessio
     Ok(())
 }
 
-/// Adds the change of each part to `deltas`. Gives the statements that delete the rows that have
-/// left, once nothing needs them.
+/// Adds the change of each part to `deltas`. `false` if one has changed too much for that.
 pub(super) async fn update(
     plan: &Plan,
     deltas: &mut Deltas<'_>,
     session: &mut Session,
-) -> Result<String> {
-    let mut sweep = String::new();
+) -> Result<bool> {
     for part in &plan.parts {
-        let table = &deltas.tables.parts[&part.id];
-        let written = update_one(part, deltas, session).await?;
-        let [come, gone, marked] = [0, 1, 2].map(|column| joined(&written, column));
-        if let Some(marked) = Some(marked?).filter(|marked| marked != "{}") {
-            sweep +=
-                &format!("delete from {table} where ctid = any ({}::tid[]);", literal(&marked));
+        let mut arrays = Vec::new();
+        for written in update_one(part, deltas, session).await? {
+            for (column, have_come) in [(0, true), (1, false)] {
+                arrays.push((have_come, written.try_get::<Vec<String>, _>(column).explain()?));
+            }
         }
-        let changed = Changed::new([come?, gone?], table);
-        deltas.parts.extend(changed.map(|changed| (part.id, changed)));
+        if arrays.iter().any(|(_, rows)| rows.len() > MAX_CHANGES) {
+            return Ok(false);
+        }
+        let rows = arrays
+            .iter()
+            .flat_map(|(have_come, rows)| rows.iter().map(|row| (*have_come, row, row)));
+        deltas.parts.extend(Changed::net(rows).map(|changed| (part.id, changed)));
     }
-    Ok(sweep)
+    Ok(true)
 }
 
-/// Each row begins with the columns of `onecdc_net`.
+/// Each row begins with the arrays of the rows that came, and of those that left.
 async fn update_one(part: &Part, deltas: &Deltas<'_>, session: &mut Session) -> Result<Vec<PgRow>> {
     let tables = &deltas.tables;
     if part.whole_because().is_some() && deltas.touch(&part.input) {
@@ -66,19 +67,11 @@ async fn update_one(part: &Part, deltas: &Deltas<'_>, session: &mut Session) -> 
     }
     let Some(with) = deltas.with(&part.input) else { return Ok(Vec::new()) };
     let absorbed = session.row(with + &part.absorb(&tables.parts[&part.id])).await?;
-    let Some(stale) = absorbed.try_get::<Option<&str>, _>(3).explain()? else {
+    let Some(stale) = absorbed.try_get::<Option<&str>, _>(2).explain()? else {
         return Ok(vec![absorbed]);
     };
-    let values = |at: usize| Ok((absorbed.try_get(4 + 2 * at)?, absorbed.try_get(5 + 2 * at)?));
+    let values = |at: usize| Ok((absorbed.try_get(3 + 2 * at)?, absorbed.try_get(4 + 2 * at)?));
     let values = (0..part.keys.len()).map(values).collect::<sqlx::Result<Vec<_>>>().explain()?;
     let recomputed = session.row(part.recompute(tables, stale, &values)).await?;
     Ok(vec![absorbed, recomputed])
-}
-
-/// The arrays in one column, as one.
-fn joined(rows: &[PgRow], column: usize) -> Result<String> {
-    let arrays =
-        rows.iter().map(|row| row.try_get::<&str, _>(column)).collect::<Result<Vec<_>, _>>();
-    let items = arrays.explain()?.into_iter().map(|array| array.trim_matches(['{', '}']));
-    Ok(format!("{{{}}}", Vec::from_iter(items.filter(|items| !items.is_empty())).join(",")))
 }

@@ -13,8 +13,8 @@ use crate::home::Home;
 use crate::source::Source;
 
 /// Triggers tell edits of a mart by hand by the absence of the last.
-const PLANNER_SETTINGS: &str =
-    "set random_page_cost = 1.1; set work_mem = '64MB'; set onecdc.is_mart = on";
+const PLANNER_SETTINGS: &str = "set random_page_cost = 1.1; set work_mem = '64MB'; \
+    set plan_cache_mode = force_generic_plan; set onecdc.is_mart = on";
 /// Ends the query of a process that has gone. A server on Windows refuses it.
 const NOTICE_DEPARTURE: &str = "set client_connection_check_interval = '1s'";
 /// Well within the second for which replication waits to alter a table.
@@ -40,7 +40,7 @@ pub(crate) fn connections(like: &PgPool, most: u32) -> PgPool {
 }
 
 /// For statements that should follow an index even where a table has no statistics yet.
-pub(super) fn by_index(sql: &str) -> String {
+fn by_index(sql: &str) -> String {
     format!("set local enable_seqscan = off; {sql}; set local enable_seqscan = on")
 }
 

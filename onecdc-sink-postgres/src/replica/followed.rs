@@ -132,7 +132,8 @@ impl Database {
                 ended.retain(|(table, _)| !followed.contains(&schema.qualify(table)));
                 if !ended.is_empty() {
                     lock_schema(&mut transaction, &schema).await?;
-                    run(&mut transaction, DDL_SETTINGS.to_owned()).await?;
+                    // This can wait, and the feed cannot.
+                    run(&mut transaction, "set local lock_timeout = '50ms'".to_owned()).await?;
                 }
                 for (table, storage) in &ended {
                     let own = images::Images { schema: &schema, table, storage };

@@ -9,6 +9,11 @@ const PRICES: &str = r#"-- key: source, name
 -- sources: Shop_*
 select source, "Description" as name, sum("Tsena") as price
 from source."Catalog_Nomenklatura" where not is_deleted_or_empty group by 1, 2"#;
+const PARENTS: &str = r#"-- key: source, id
+-- sources: shop_*
+select source, a."Ref_Key" as id from source."Catalog_Nomenklatura" a join (
+    select source, "Description" as "Artikul" from source."Catalog_Nomenklatura"
+) b using (source, "Artikul")"#;
 
 #[tokio::test]
 async fn the_schema_source_is_the_union_of_the_bases_and_a_new_one_joins() {
@@ -24,6 +29,7 @@ async fn the_schema_source_is_the_union_of_the_bases_and_a_new_one_joins() {
         );
         let onecdc = stand.with_settings(&settings);
         write_mart(&onecdc, "prices", PRICES);
+        write_mart(&onecdc, "parents", PARENTS);
         write_mart(&onecdc, "wrong", PRICES.replace("sum(", "\nsumm("));
         onecdc.run(&["sync"]).await.expect_code(1).expect_log("wrong.sql, line 4: function summ");
         base.update(&item, Record::new().set("Цена", 2));
@@ -32,6 +38,13 @@ async fn the_schema_source_is_the_union_of_the_bases_and_a_new_one_joins() {
         assert!(explained.contains("is kept incrementally"), "{explained}");
         shown.push(format!("{name}|desk|2"));
         assert_eq!(stand.db.rows("table marts.prices order by 1").await, shown);
+        assert_eq!(
+            stand
+                .db
+                .count("pg_indexes where indexname ~ '^onecdc_mart_' and indexdef ~ 'Artikul'")
+                .await,
+            shown.len()
+        );
     }
 }
 

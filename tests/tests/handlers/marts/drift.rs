@@ -76,6 +76,75 @@ async fn a_sum_has_the_digits_of_the_rows_that_are_left() {
 }
 
 #[tokio::test]
+async fn a_key_and_an_extreme_have_the_digits_of_a_row_that_is_there() {
+    let Some(site) = Site::open().await else { return };
+    site.write(
+        "by_amount",
+        "-- key: c3\nselect c3, max(c3) from shop.sales where c3 < 6 group by 1",
+    );
+    for (edit, shown) in [
+        ("select", "5|5"),
+        ("update shop.sales set c3 = 5.00 where c0 = 3", "5.00|5.00"),
+        ("update shop.sales set c3 = 5.000 where c0 = 1", ""),
+        ("delete from shop.sales where c0 = 1", "5.00|5.00"),
+    ] {
+        site.shop.db.execute(edit).await;
+        site.sync(0).await;
+        assert!(shown.is_empty() || site.rows("by_amount").await == [shown], "after: {edit}");
+    }
+}
+
+#[tokio::test]
+async fn an_image_is_compared_in_its_columns_collation() {
+    let Some(site) = Site::open().await else { return };
+    let db = &site.shop.db;
+    db.execute(r#"alter table shop.items alter c1 type text collate "und-x-icu"; update shop.items set c1 = 'B'"#).await;
+    site.write(
+        "late",
+        "-- key: k\nselect 1 as k, count(*) filter (where c1 > 'a') from shop.items",
+    );
+    site.sync(0).await;
+    // As those of versions are.
+    let images = db.text("select images from shop.onecdc_followed").await;
+    db.execute(&format!(r#"alter table shop.{images} alter c1 type text collate "C""#)).await;
+    site.sync(0).await;
+    db.execute("delete from shop.items where c0 = 1").await;
+    site.sync(0).await.expect_log("refreshed");
+    assert_eq!(site.rows("late").await, ["1|1"]);
+}
+
+#[tokio::test]
+async fn another_deployment_in_the_database_keeps_its_images() {
+    let Some(site) = with_two_marts().await else { return };
+    let url = site.shop.db.url();
+    let other = site.onecdc.configured(&format!(
+        "[database]\nurl = '{url}'\nqueue_schema = 'other'\n[marts]\nschema = 'theirs'"
+    ));
+    super::write_mart(&other, "amounts", "-- key: c0\nselect c0, c3 from shop.sales");
+    other.run(&["sync"]).await.expect_code(0);
+    site.shop
+        .db
+        .execute("update shop.sales set c3 = 1; update shop.items set c1 = c1 || 's'")
+        .await;
+    other.run(&["sync"]).await.expect_code(0).expect_log("theirs.amounts refreshed");
+    site.sync(0).await.expect_log("marts.totals refreshed");
+    assert_eq!(site.rows("totals").await, ["desks|2", "lamps|1"]);
+}
+
+#[tokio::test]
+async fn a_marts_earlier_rows_go_with_the_last_mart_that_reads_it() {
+    let Some(site) = with_two_marts().await else { return };
+    std::fs::remove_file(site.onecdc.folder().join("marts/doubled.sql")).unwrap();
+    site.shop.put(PACKET, &sales(), &["3|2|1|6"]).await;
+    site.sync(0).await;
+    let images =
+        site.shop.db.text("select images from onecdc.onecdc_marts where name = 'totals'").await;
+    assert_eq!(site.shop.db.count(&images).await, 1);
+    site.onecdc.run(&["marts", "drop", "doubled"]).await.expect_code(0);
+    assert_eq!(site.shop.db.count(&images).await, 0);
+}
+
+#[tokio::test]
 async fn rows_that_never_existed_together_fail_nothing() {
     let Some(site) = Site::open().await else { return };
     site.write("shares", "-- key: c0\nselect s.c0, 10 / (s.c2 - i.c2) from shop.sales s join shop.items i on i.c0 = s.c1");

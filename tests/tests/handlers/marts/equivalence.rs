@@ -45,7 +45,7 @@ async fn every_shape_equals_its_query_after_every_refresh() {
             shapes().iter().any(|it| it.0 == name && explained["strategy"] == it.1),
             "{explained}"
         );
-        let is_split = ["top", "rolled_up"].contains(&name);
+        let is_split = ["top", "rolled_up", "with_a_plan"].contains(&name);
         assert!(!is_split || explained["has_incremental_parts"] == true, "{explained}");
         let storage = format!("select storage from onecdc.onecdc_marts where name = '{name}'");
         let changed =

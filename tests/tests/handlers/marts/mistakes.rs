@@ -67,7 +67,10 @@ async fn explain_says_why_a_mart_is_recomputed_whole() {
         ),
         ("select c0 from shop.sales group by rollup (c0)", "grouping sets"),
         ("select c0 from shop.sales group by grouping sets ((c0), ())", "grouping sets"),
-        ("select count(distinct c1) as c0 from shop.sales", "computes count over all rows"),
+        (
+            "select count(distinct c1) as c0 from shop.sales",
+            "computes count(DISTINCT sales.c1) over all rows",
+        ),
         ("select c0, rank() over (order by c1) from shop.items", "share no PARTITION BY"),
         (
             "select c0 from shop.items where c0 > all (select c1 from shop.sales)",

@@ -53,7 +53,10 @@ impl Dice {
                 )
             }
             3..5 => {
-                let test = match self.random.u8(..3) {
+                let test = match self.random.u8(..4) {
+                    3 => format!(
+                        "l.x < (select count(*) + coalesce(avg(r.x), 1) from ({other}) r where r.a = l.b)"
+                    ),
                     0 => format!("exists (select from ({other}) r where {link})"),
                     1 => format!("l.a in (select r.b from ({other}) r)"),
                     _ => format!("l.b in (select r.b from ({other}) r where r.a = l.a)"),

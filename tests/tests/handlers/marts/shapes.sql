@@ -173,3 +173,35 @@ from (select c1, c2 as branch, sum(c3) as total from shop.sales group by 1, 2) t
 -- hidden_view: incremental
 -- key: id
 with live_sales as (select c0, c3 + 1 as c3 from public.live_sales) select c0 as id, c3 from live_sales;
+
+-- totals_of_each: incremental
+-- key: id
+select c0 as id, (select count(*) + coalesce(sum(s.c3), 0) from shop.sales s where s.c1 = i.c0 and c2 > 0) as total,
+    (select count(distinct c2) from shop.offers where c1 + 1 = i.c2) as prices
+from shop.items i;
+
+-- last_of_each: incremental
+-- key: id
+select c0 as id from shop.sales s where c2 = (select max(c2) from shop.sales t where t.c1 = s.c1);
+
+-- with_a_plan: whole
+-- key: goal
+select goal, sum(c3) from shop.sales join goals on branch = c2 group by 1;
+
+-- hidden_table: incremental
+-- key: id
+with sales as (select c0, c3 * 2 as c3 from live_sales), again as (select * from live_sales)
+select c0 as id, sales.c3 - again.c3 as gain from sales join again using (c0);
+
+-- lateral_call: whole
+-- key: id, item
+select c0 as id, item from shop.sales as live_sales, sold_over(live_sales.c3);
+
+-- sorted_series: whole
+-- key: item, n
+select distinct on (c1) c1 as item, generate_series(1, c2) as n from shop.sales order by c1, c2;
+
+-- hidden_aggregate: whole
+-- key: one
+select one, count(*) + (select count(*) from shop.offers where c2 > 2) as rows
+from (select 1 as one, (select max(s.c1)) from shop.sales s) t group by 1;

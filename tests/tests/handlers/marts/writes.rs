@@ -9,6 +9,7 @@ use crate::probe::{LOAD, PACKET, Shop, register};
 pub(super) const TABLES: [&str; 3] = ["shop.sales", "shop.items", "shop.offers"];
 
 const VIEWS: &str = "
+    create table goals as select n as branch, n % 2 as goal from generate_series(0, 2) as n;
     create view live_sales as select * from shop.sales where not is_deleted_or_empty;
     create view named_sales as
         select s.c0 as id, s.c1 as item, s.c2 as branch, s.c3 as amount, i.c1 as name, random() as unread

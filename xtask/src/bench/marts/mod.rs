@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use onecdc_sim::{Base, NODE, PLAN, Record};
-use onecdc_tests::{Database, Process, Program, SCHEMA, Stand, wait_within};
+use onecdc_tests::{Database, Process, Program, SCHEMA, Stand, wait_until, wait_within};
 
 use self::shop::{CHANGED_ROWS, PACKETS, Shop};
 use super::{Bench, judge};
@@ -135,7 +135,7 @@ pub(super) async fn many_bases(bench: &Bench, binary: &Path, rows: usize) -> Res
     println!("The same over {SHOPS} such bases");
     write(&onecdc, &BY_SHOP.replace("PATTERN", "*"))?;
     let indexes = "pg_index where indisvalid and indexrelid::regclass::text ~ 'onecdc_mart_'";
-    wait_within(TIMEOUT, "the indexes", async || stand.db.count(indexes).await == SHOPS).await;
+    wait_until("the indexes", async || stand.db.count(indexes).await == SHOPS).await;
     let all = refreshes(&process, |packet| shops[0].sell(packet, 3)).await?;
     ensure!(stand.db.count("(select distinct source from marts.sales) as shown").await == SHOPS);
     let ratio = all.div_duration_f64(one);
