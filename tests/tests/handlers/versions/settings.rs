@@ -1,7 +1,7 @@
 //! How versions follow `keep_versions`, `keep_versions_for` and the rules for personal data.
 
-use onecdc_sim::{Base, CUSTOMERS, ORDERS, Record, Type};
-use onecdc_tests::Stand;
+use onecdc_sim::{Base, CUSTOMERS, NODE, ORDERS, Record, Type};
+use onecdc_tests::{Stand, wait_until};
 
 use super::*;
 
@@ -29,6 +29,33 @@ async fn versions_that_are_switched_off_stay_and_cost_nothing() {
     assert_eq!(dates(&stand).await, ["2025-01-15|f", "2025-03-15|t"]);
     let asked = on.run(&["backdated", "--before", "2025-04-01", "--since", &while_on]).await;
     asked.expect_code(2).expect_log("earlier changes are not known");
+}
+
+#[tokio::test]
+async fn a_new_tables_versions_reach_back_to_its_first_packet_though_they_begin_later() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let onecdc = stand.with_settings(&format!("{KEEP_ALL}settle = '1ms'\nlease = '10s'"));
+    // Their schema is created under this lock, so the process gets no further than the packet.
+    let mut obstacle = stand.db.pool().begin().await.unwrap();
+    let lock =
+        "select pg_advisory_xact_lock(hashtext('onecdc migration'), hashtext('onecdc_versions'))";
+    sqlx::raw_sql(lock).execute(&mut *obstacle).await.unwrap();
+    let order = post(&stand.base, None, JANUARY, &[1]);
+    let process = onecdc.spawn(&["sync"]);
+    wait_until("the acknowledgement", async || stand.base.node(NODE).received_no > 0).await;
+    let after_first = now(&stand).await;
+    drop(process);
+    obstacle.rollback().await.unwrap();
+    assert_eq!(stand.db.count("onecdc.onecdc_versions").await, 0);
+
+    post(&stand.base, Some(&order), MARCH, &[1]);
+    let _successor = onecdc.spawn(&["run"]);
+    let is_moved = format!(r#"{ORDERS_TABLE} where "Date" = '{MARCH}'"#);
+    wait_until("the change", async || stand.db.count(&is_moved).await == 1).await;
+    let then = format!(
+        r#"select "Date"::date from {ORDER_VERSIONS} where tstzrange(valid_from, valid_to) @> '{after_first}'::timestamptz"#
+    );
+    assert_eq!(stand.db.rows(&then).await, ["2025-01-15"]);
 }
 
 #[tokio::test]
