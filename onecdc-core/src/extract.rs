@@ -141,13 +141,31 @@ impl Rule {
     }
 }
 
+/// What a [`Rule`] yields.
+#[non_exhaustive]
+pub struct RuleResult {
+    /// What each row holds.
+    pub columns: Vec<Column>,
+    /// The tables and columns that the rows are made of, as in `$metadata`.
+    pub reads: Vec<(String, String)>,
+    /// In batches.
+    pub rows: BoxStream<'static, Result<Vec<Vec<Value>>>>,
+}
+
+impl RuleResult {
+    /// These rows.
+    pub fn new(
+        columns: Vec<Column>,
+        reads: Vec<(String, String)>,
+        rows: BoxStream<'static, Result<Vec<Vec<Value>>>>,
+    ) -> Self {
+        Self { columns, reads, rows }
+    }
+}
+
 /// Runs [`Rule`]s.
 #[async_trait]
 pub trait RuleReader: Send + Sync {
-    /// The columns of the result on this source's replica, and its rows in batches.
-    async fn read(
-        &self,
-        source: &str,
-        rule: &Rule,
-    ) -> Result<(Vec<Column>, BoxStream<'static, Result<Vec<Vec<Value>>>>)>;
+    /// The result on this source's replica.
+    async fn read(&self, source: &str, rule: &Rule) -> Result<RuleResult>;
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
-use onecdc_core::extract::{Rule, RuleReader};
-use onecdc_core::{Column, Error, Kind, Result, Value};
+use onecdc_core::extract::{Rule, RuleReader, RuleResult};
+use onecdc_core::{Error, Kind, Result, Value};
 use onecdc_query::Model;
 use onecdc_query::language::{Compiled, Purpose, Query};
 use onecdc_sink_postgres::Database;
@@ -102,7 +102,7 @@ impl Replicas {
 
 #[async_trait]
 impl RuleReader for Replicas {
-    async fn read(&self, source: &str, rule: &Rule) -> Result<(Vec<Column>, Rows)> {
+    async fn read(&self, source: &str, rule: &Rule) -> Result<RuleResult> {
         let replication = self.find(source)?;
         let (queries, query) =
             (Queries::open(&self.database, replication).await?, Query::parse(&rule.text)?);
@@ -116,7 +116,8 @@ impl RuleReader for Replicas {
             ));
         }
         let compiled = queries.compile(&query, Purpose::Run, &rule.parameters).await?;
-        Ok((compiled.columns.clone(), queries.rows(compiled).await?))
+        let (columns, reads) = (compiled.columns.clone(), compiled.reads.clone());
+        Ok(RuleResult::new(columns, reads, queries.rows(compiled).await?))
     }
 }
 

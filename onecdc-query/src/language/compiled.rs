@@ -41,6 +41,8 @@ pub struct Compiled {
     pub columns: Vec<Column>,
     /// The objects that it names or reaches by a reference of one type, as in `$metadata`.
     pub objects: Vec<String>,
+    /// The tables and columns that it reads, as in `$metadata`. A table may come with no column.
+    pub reads: Vec<(String, String)>,
     /// The tables and fields that the replica lacks, as in 1C. Only a check has any.
     pub not_replicated: Vec<String>,
     /// To be tested before it is run.

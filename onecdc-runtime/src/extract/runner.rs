@@ -6,11 +6,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use onecdc_core::extract::{ExtractStore, ExtractedRows, QueryResult, Rule, RuleReader, Target};
+use onecdc_core::extract::{
+    ExtractStore, ExtractedRows, QueryResult, Rule, RuleReader, RuleResult, Target,
+};
 use onecdc_core::queue::{Checkpoint, Job};
 use onecdc_core::rules::Treatment;
 use onecdc_core::{Change, Column, EntryId, Error, Kind, Metadata, Result, Table, Value};
 use serde::Deserialize;
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::Arguments;
@@ -21,6 +24,8 @@ use crate::{Runner, Source};
 const STORED: &str = "stored";
 /// The part that names the fields whose values it stored as hashes.
 const HASHED: &str = "hashed";
+/// The part that names the tables and columns whose values a rule read, and that were not hashes.
+const READ: &str = "read";
 
 pub(crate) struct Extractor {
     pub(crate) sources: Vec<Arc<Source>>,
@@ -90,8 +95,8 @@ impl Extractor {
                 metadata.rules().treatment(origin.unwrap_or_default(), field, are_totals);
             matches!(treatment, Treatment::Hashed(_))
         });
-        let hashed = hashed.collect();
-        self.store(job, source, metadata, target, (columns, rows), hashed).await
+        let note = (HASHED, hashed.collect());
+        self.store(job, source, metadata, target, (columns, rows), note).await
     }
 
     async fn copy_rule(
@@ -104,8 +109,11 @@ impl Extractor {
         let no_reader = || Error::new(Kind::Rejected, "this program cannot run an extract's rule");
         let (reader, metadata) =
             (self.rules.as_ref().ok_or_else(no_reader)?, source.metadata().await?);
-        let result = reader.read(&source.name, rule).await?;
-        self.store(job, source, &metadata, target, result, Vec::new()).await
+        let RuleResult { columns, mut reads, rows, .. } = reader.read(&source.name, rule).await?;
+        reads.retain(|(table, column)| {
+            matches!(metadata.rules().treatment(table, column, false), Treatment::Kept)
+        });
+        self.store(job, source, &metadata, target, (columns, rows), (READ, json!(reads))).await
     }
 
     async fn store(
@@ -115,12 +123,12 @@ impl Extractor {
         metadata: &Metadata,
         target: &Target,
         (columns, rows): (Vec<Column>, BoxStream<'_, Result<Vec<Vec<Value>>>>),
-        hashed: Vec<String>,
+        (part, note): (&str, serde_json::Value),
     ) -> Result<()> {
         let run = job.run.ok_or_else(|| Error::new(Kind::Rejected, "the job belongs to no run"))?;
         let mut done = Checkpoint::new(job.lease);
         done.set.insert(STORED.to_owned(), true.into());
-        done.set.insert(HASHED.to_owned(), hashed.into());
+        done.set.insert(part.to_owned(), note);
         let mut extracted = ExtractedRows::new(&source.name, run, columns, rows);
         extracted.rules = Some(metadata.rules().id());
         let rows = self.store.store(target, extracted, done).await?;

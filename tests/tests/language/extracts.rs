@@ -51,3 +51,27 @@ async fn a_rule_runs_on_the_replica_with_the_dates_modes_and_records_of_any_extr
         with(keys, rule).run(&["jobs", "run", "stock"]).await.expect_code(2).expect_log(error);
     }
 }
+
+#[tokio::test]
+async fn a_new_rule_for_personal_data_finds_the_earlier_rows_of_a_rule() {
+    let Some((stand, _)) = replicated("").await else { return };
+    let with = |exclude: &str| {
+        let onecdc = stand.with_settings(&format!(
+            "subconto = true\nexclude = [{exclude}]\n[extracts.payers]\nrule = 'rule'"
+        ));
+        fs::write(
+            onecdc.folder().join("rule"),
+            "ВЫБРАТЬ \"ИНН \" + Контрагент.ИНН КАК Payer ИЗ Документ.Приход",
+        )
+        .unwrap();
+        onecdc
+    };
+    with("").run(&["jobs", "run", "payers"]).await.expect_code(0);
+    for (exclude, is_found) in
+        [("'Catalog_Товары.Артикул'", false), ("'Catalog_Контрагенты.ИНН'", true)]
+    {
+        with(exclude).run(&["sync"]).await;
+        let status = with(exclude).run(&["status", "--json"]).await.stdout;
+        assert_eq!(status.contains("\\\"Payer\\\""), is_found, "{status}");
+    }
+}

@@ -69,6 +69,7 @@ impl Compiler<'_> {
             parameters: self.bound,
             columns,
             objects: self.objects.into_iter().collect(),
+            reads: self.reads.into_iter().collect(),
             not_replicated: self.not_replicated.into_iter().collect(),
             preconditions: self.preconditions,
         })

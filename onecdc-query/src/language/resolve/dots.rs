@@ -119,6 +119,11 @@ impl<'a> Compiler<'a> {
                 None => !self.model.excludes_member(table, &name.text),
             };
             readable.extend(is_readable.then(|| table.object.clone()));
+            match (&value, field) {
+                (Some(_), Some(_)) => self.note_read(table, field),
+                (Some(_), None) => self.note_presented(table),
+                (None, _) => {}
+            }
             found.extend(value.map(|value| (table, value, is_readable)));
         }
         if found.is_empty() {

@@ -28,7 +28,7 @@ use super::compiled::{Compiled, Options, Precondition, Purpose};
 use super::mistake::{Position, Result};
 use super::syntax::{Batch, Expression};
 use super::value::{Case, SourceId, Value};
-use crate::{Field, Model, Table};
+use crate::{Field, FieldType, Model, Table};
 use grouping::Grouping;
 use plan::Rows;
 use source::Source;
@@ -55,6 +55,7 @@ struct Compiler<'a> {
     written_bytes: usize,
     bound: Vec<onecdc_core::Value>,
     objects: BTreeSet<String>,
+    reads: BTreeSet<(String, String)>,
     not_replicated: BTreeSet<String>,
     preconditions: Vec<Precondition>,
 }
@@ -84,6 +85,7 @@ pub(super) fn compile(batch: &Batch, model: &Model, options: &Options) -> Result
         written_bytes: 0,
         bound: Vec::new(),
         objects: BTreeSet::new(),
+        reads: BTreeSet::new(),
         not_replicated: BTreeSet::new(),
         preconditions: Vec::new(),
     };
@@ -130,9 +132,26 @@ impl Compiler<'_> {
         Ok(())
     }
 
+    fn note_read(&mut self, table: &Table, field: Option<&Field>) {
+        let column = field.map(|field| match field.kind {
+            FieldType::Reference(_) => format!("{}_Key", field.name.english),
+            FieldType::Storage => format!("{}_Base64Data", field.name.english),
+            _ => field.name.english.clone(),
+        });
+        self.reads.insert((table.declared_name.clone(), column.unwrap_or_default()));
+    }
+
+    /// Notes that the query reads the fields of which a presentation is made.
+    fn note_presented(&mut self, table: &Table) {
+        for name in ["Description", "Code", "Number", "Date"] {
+            self.note_read(table, table.standard(name));
+        }
+    }
+
     /// Notes that the query reads `table`, or this field of it.
     fn require(&mut self, table: &Table, field: Option<&Field>, at: Position) -> Result<()> {
         self.objects.insert(table.object.clone());
+        self.note_read(table, field);
         let stored = field.map_or_else(|| table.require_stored(), |it| table.require_field(it));
         match (stored, field.filter(|_| table.is_stored())) {
             (Ok(()), _) => {}

@@ -160,8 +160,10 @@ impl<'a> Compiler<'a> {
         source.used.insert(place);
         let Member { value, field, .. } = &source.members[place];
         let value = Value { origin: Some(id), ..value.clone() };
-        if let Some((table, field)) = source.table.zip(field.clone()) {
-            self.require(table, Some(&field), at)?;
+        match (source.table, field.clone()) {
+            (Some(table), Some(field)) => self.require(table, Some(&field), at)?,
+            (Some(table), None) => self.note_presented(table),
+            (None, _) => {}
         }
         Ok(value)
     }

@@ -15,18 +15,22 @@ pub(super) async fn note_leftovers(
     replica: &Replica,
     rules: &Rules,
 ) -> sqlx::Result<()> {
-    let extracted =
-        replica.database.queue().rows::<(String, String, String, String, String, String, i64)>(
-            "select source, arguments #>> '{query,set}', schema_name, table_name, source_name,
-            identifier, max(run_id)
+    // Any column of a rule's result can come from any column that it has read.
+    let extracted = replica
+        .database
+        .queue()
+        .rows::<(String, String, String, String, String, String, i64)>(
+        "select source, coalesce(read ->> 0, arguments #>> '{query,set}'), schema_name, table_name,
+            coalesce(read ->> 1, source_name), identifier, max(run_id)
          from @.onecdc_jobs join @.onecdc_extract_columns
             on schema_name = arguments #>> '{target,schema}'
                 and table_name = arguments #>> '{target,table}'
+         left join jsonb_array_elements(progress -> 'read') as read on true
          where kind = 'extract' and row_count > 0
             and (progress -> 'hashed' ? source_name) is not true
             and source in (select name from @.onecdc_source_names where schema_name = $1)
          group by 1, 2, 3, 4, 5, 6",
-        );
+    );
     let mut taken = Vec::new();
     for (source, query, schema, table, field, column, last_run) in
         extracted.bind(replica.schema()).fetch_all(&mut *connection).await?
