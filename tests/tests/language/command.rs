@@ -56,11 +56,13 @@ async fn a_result_comes_in_each_format_from_each_kind_of_text_while_1c_is_down()
     let module = "\tЗапрос.Текст =\r\n\t\"ВЫБРАТЬ\r\n\t|\t\"\"а\"\" КАК Б\r\n\t// |, \"x\"\r\n\t|ГДЕ ИСТИНА\"; // всё\r\n";
     let utf_16 =
         [0xfeff].into_iter().chain(module.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    let windows_1251 = b"\xc2\xdb\xc1\xd0\xc0\xd2\xdc \"\xe0\" \xc1".to_vec();
-    for bytes in [format!("\u{feff}{module}").into_bytes(), utf_16, windows_1251] {
+    for bytes in [format!("\u{feff}{module}").into_bytes(), utf_16] {
         fs::write(onecdc.folder().join("q.txt"), bytes).unwrap();
         assert_eq!(printed(&onecdc, &["--file", "q.txt", "--csv"]).await, "Б\nа\n");
     }
+    fs::write(onecdc.folder().join("q.txt"), b"SELECT \"\xe0\"").unwrap();
+    let output = onecdc.run(&["query", "--file", "q.txt"]).await.expect_code(2);
+    output.expect_log("q.txt: its encoding is not UTF-8");
     refused(
         &onecdc,
         "\"ВЫБРАТЬ\n\t|  Нет\";",

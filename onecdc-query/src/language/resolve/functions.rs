@@ -5,6 +5,7 @@ use super::constants::UNKNOWN_TARGET;
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Expression, Name, Word};
 use crate::language::value::{Type, Value};
+use crate::sql::qualified;
 
 /// Each function, and how it is called.
 const USAGE: &[(&[Word], &str)] = {
@@ -182,7 +183,9 @@ impl Compiler<'_> {
             Type::Boolean => {
                 format!("case {} when true then 'Да' when false then 'Нет' end", value.sql)
             }
-            Type::Date => format!("to_char({}, 'DD.MM.YYYY HH24:MI:SS')", value.sql),
+            Type::Date => {
+                format!("{}({})", qualified(self.model.schema(), "onecdc_date_text"), value.sql)
+            }
             Type::Reference(_) => value.unless_null(&format!("coalesce({}, '')", of_reference()?)),
             Type::Composite(choice) => {
                 let mut parts = Vec::from_iter(

@@ -230,7 +230,11 @@ impl<'a> Compiler<'a> {
                 .then(|| Edges { start: edge(0), end: edge(1) }),
             joins: self.sources[own.records].joins.clone(),
             condition: own.condition.clone(),
-            ..Request::default()
+            // A slice must select something, even if the query only counts its rows.
+            keys: Vec::from_iter(
+                (!own.table.has_totals() && source.used.is_empty())
+                    .then(|| Key { sql: "true".to_owned(), name: "is there".to_owned() }),
+            ),
         };
         own.table.sql(&request).map_err(|error| own.at.mistake(error.to_string()))
     }
