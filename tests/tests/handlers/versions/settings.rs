@@ -34,7 +34,7 @@ async fn versions_that_are_switched_off_stay_and_cost_nothing() {
 #[tokio::test]
 async fn a_new_tables_versions_reach_back_to_its_first_packet_though_they_begin_later() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
-    let onecdc = stand.with_settings(&format!("{KEEP_ALL}settle = '1ms'\nlease = '10s'"));
+    let onecdc = stand.with_settings(&format!("{KEEP_ALL}settle = '2s'\nlease = '10s'"));
     // Their schema is created under this lock, so the process gets no further than the packet.
     let mut obstacle = stand.db.pool().begin().await.unwrap();
     let lock =
