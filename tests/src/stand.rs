@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
+use onecdc_core::Sink;
+use onecdc_odata::Client;
 use onecdc_sim::{Base, NODE, NODE_KEY, PLAN, Server};
+use onecdc_sink_postgres::Replica;
 
 use crate::compare::differences;
 use crate::database::Database;
@@ -65,6 +68,23 @@ impl Stand {
             "[database]\nurl = \"${{DATABASE_URL}}\"\n\n\
              [sources.{SCHEMA}]\nurl = \"${{BASE_URL}}\"\nnodes = [{nodes}]\n{settings}\n"
         ))
+    }
+
+    /// Stands in for a load of a base that is empty or answers no query. Gives how many tables that
+    /// makes. Run `sync` once before it.
+    pub async fn make_empty_tables(&self) -> Result<usize> {
+        let database = onecdc_sink_postgres::Database::builder(self.db.url()).queue_schema(SCHEMA);
+        let database = database.connect().await?;
+        let replica = Replica::open(&database, SCHEMA).await?;
+        let metadata = Client::builder(&self.server.url(SCHEMA)).build()?.metadata().await?;
+        for object in metadata.objects() {
+            replica.prepare(object).await?;
+        }
+        database.close().await;
+        let loaded =
+            format!("update {SCHEMA}.onecdc_metadata_objects set last_full_load_dt = now()");
+        self.db.execute(&loaded).await;
+        Ok(metadata.objects().iter().map(|object| object.tables.len()).sum())
     }
 
     /// How the replica differs from the whole base now.

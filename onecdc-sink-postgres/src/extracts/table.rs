@@ -208,17 +208,7 @@ fn wider(found: &str, wanted: &str) -> Option<&'static str> {
 
 /// As `format_type` spells it.
 fn sql_type(kind: ColumnType) -> &'static str {
-    match kind {
-        ColumnType::Uuid => "uuid",
-        ColumnType::Text => TEXT,
-        ColumnType::Boolean => "boolean",
-        ColumnType::Int16 => "smallint",
-        ColumnType::Int32 => "integer",
-        ColumnType::Int64 => "bigint",
-        ColumnType::Number => "numeric",
-        ColumnType::DateTime => "timestamp without time zone",
-        ColumnType::Json => "jsonb",
-    }
+    if kind == ColumnType::Text { TEXT } else { onecdc_query::sql::type_name(kind) }
 }
 
 async fn read(connection: &mut PgConnection, table: &str) -> sqlx::Result<Existing> {

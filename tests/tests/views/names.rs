@@ -2,10 +2,9 @@
 
 use std::fs;
 
-use onecdc_core::{ChangeSource, Sink};
+use onecdc_core::ChangeSource;
 use onecdc_odata::Client;
 use onecdc_sim::{Base, ITEMS, Object, Record, Type};
-use onecdc_sink_postgres::{Database, Replica};
 use onecdc_tests::{SCHEMA, Stand, recordings};
 
 use crate::shop::*;
@@ -25,23 +24,6 @@ async fn tables(stand: &Stand) -> usize {
     stand.db.count("pg_tables where schemaname = 'onecdc' and tablename not like 'onecdc%'").await
 }
 
-/// Stands in for a load, on a base that answers no query. Gives how many tables it declares.
-async fn make_empty_tables(stand: &Stand) -> usize {
-    let database = Database::builder(stand.db.url()).queue_schema(SCHEMA).connect().await.unwrap();
-    let replica = Replica::open(&database, SCHEMA).await.unwrap();
-    let metadata = client(stand).metadata().await.unwrap();
-    for object in metadata.objects() {
-        replica.prepare(object).await.unwrap();
-    }
-    database.close().await;
-    stand.db.execute("update onecdc.onecdc_metadata_objects set last_full_load_dt = now()").await;
-    metadata.objects().iter().map(|object| object.tables.len()).sum()
-}
-
-fn client(stand: &Stand) -> Client {
-    Client::builder(&stand.server.url(SCHEMA)).build().unwrap()
-}
-
 #[tokio::test]
 async fn each_table_of_the_recorded_metadata_has_a_view() {
     let Some(folder) = recordings() else { return };
@@ -50,7 +32,7 @@ async fn each_table_of_the_recorded_metadata_has_a_view() {
         let Some(stand) = Stand::new(base).await else { return };
         let onecdc = with_views(&stand, "automatic_full_load = false");
         sync(&onecdc).await;
-        let declared = make_empty_tables(&stand).await;
+        let declared = stand.make_empty_tables().await.unwrap();
         sync(&onecdc).await;
         // One more lists all documents.
         assert_eq!((tables(&stand).await, select_from_all(&stand).await), (declared, declared + 1));
@@ -146,12 +128,13 @@ async fn names_stay_names_whatever_they_contain() {
             &(property("Period", "DateTime") + &composite),
         );
     let Some(stand) = Stand::new(Base::trading()).await else { return };
-    let usual = client(&stand).fetch_metadata().await.unwrap();
+    let client = Client::builder(&stand.server.url(SCHEMA)).build().unwrap();
+    let usual = client.fetch_metadata().await.unwrap();
     let usual = String::from_utf8(usual.to_vec()).unwrap();
     stand.base.set_metadata(usual.replacen("<EntityType ", &format!("{entities}<EntityType "), 1));
     let onecdc = with_views(&stand, "");
     sync(&onecdc).await;
-    make_empty_tables(&stand).await;
+    stand.make_empty_tables().await.unwrap();
     let quoted = format!("\"{}\"", NAME.replace('"', "\"\""));
     let table = format!("onecdc.\"Document_{}", &quoted[1..]);
     let fill = format!(

@@ -122,12 +122,8 @@ pub(super) async fn create(bench: &Bench, binary: &Path) -> Result<()> {
         base.define(object);
     }
     let stand = Stand::on(&bench.database_server, binary, base).await?;
-    // In parts, because the harness gives a process three minutes.
-    for digit in 0..10 {
-        let pattern = format!("*{digit}");
-        stand.with_settings(SETTINGS).run(&["load", &pattern]).await.expect_code(0);
-    }
-    stand.with_settings(SETTINGS).run(&["load", ITEMS, CUSTOMERS]).await.expect_code(0);
+    stand.with_settings(SETTINGS).run(&["sync"]).await.expect_code(0);
+    stand.make_empty_tables().await?;
     let mut times = Vec::new();
     for _ in 0..2 {
         let start = Instant::now();
