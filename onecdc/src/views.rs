@@ -14,7 +14,7 @@ use crate::settings::ViewSettings;
 use crate::{Installation, Replication};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// Looking for changes takes at most this part of the time, however many tables there are.
+/// How many times longer than a look for changes, or than a round that failed, the rest after it is.
 const REST_PER_LOOK: u32 = 20;
 /// A set that has failed, or has notices, is kept again after this, although nothing has changed.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -61,7 +61,7 @@ impl Installation {
         let mut kept = HashMap::<String, (String, Option<Instant>)>::new();
         let mut logged = HashMap::new();
         loop {
-            let (parts, mut looking) = (self.parts(), Duration::ZERO);
+            let (parts, round_began, mut looking) = (self.parts(), Instant::now(), Duration::ZERO);
             for settings @ ViewSettings { name, prefix, .. } in &parts.settings.view_sets {
                 let mut keep = async || {
                     let began = Instant::now();
@@ -84,8 +84,8 @@ impl Installation {
                         self.database.keep_views(&set).await.unwrap_or_else(|error| vec![error]);
                     let is_done =
                         errors.is_empty() && self.database.notice_subjects(name).await?.is_empty();
-                    let retry_at =
-                        (!is_done).then(|| Instant::now() + RETRY_AFTER.max(began.elapsed()));
+                    let retry_at = (!is_done)
+                        .then(|| Instant::now() + RETRY_AFTER.max(began.elapsed() * REST_PER_LOOK));
                     kept.insert(name.clone(), (signature().await?, retry_at));
                     Ok::<_, Error>(Some(errors))
                 };
@@ -97,7 +97,9 @@ impl Installation {
                     first.inspect(|error| tracing::warn!("{name}: {error}"));
                 }
             }
-            sleep(LOOK_EVERY.max(looking * REST_PER_LOOK).min(RETRY_AFTER)).await;
+            // While thousands of objects are loaded, every round has work.
+            let rest = (looking * REST_PER_LOOK).max(round_began.elapsed() * 2);
+            sleep(rest.clamp(LOOK_EVERY, RETRY_AFTER)).await;
         }
     }
 
