@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
+use std::process::Stdio;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -13,6 +14,7 @@ use serde_json::json;
 use tempfile::TempPath;
 
 use crate::program;
+use crate::tail::Tail;
 
 /// Runs a program, with no shell, whenever its tables have changed. Exit status 0 moves the
 /// cursors; after any other the window comes again.
@@ -68,6 +70,31 @@ impl Command {
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
+
+    /// Runs the program once, with these variables too, and with `input` on its standard input.
+    #[doc(hidden)]
+    pub async fn run_with(&self, variables: &[(&str, &str)], input: &[u8]) -> Result<()> {
+        // A pipe would hold us up if the program did not read it.
+        let file = temporary_file(input).await.map_err(unwritable)?;
+        let mut command = tokio::process::Command::new(&self.program);
+        command
+            .envs(variables.iter().copied())
+            .stdin(std::fs::File::open(&file).map_err(unwritable)?);
+        self.run(command).await
+    }
+
+    async fn run(&self, mut command: tokio::process::Command) -> Result<()> {
+        let variables = || self.variables.iter().map(|(name, value)| (name, value.expose_secret()));
+        let set = Vec::from_iter(command.as_std().get_envs().map(|(name, _)| name.to_owned()));
+        let unset = variables().filter(|(name, _)| !set.iter().any(|it| it == name.as_str()));
+        command.args(&self.arguments).envs(unset);
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        let tail = Tail::new(variables().map(|(_, value)| value));
+        let ran = program::run(command, &self.name, self.timeout, tail).await;
+        ran.map_err(|error| error.within(self.program.display()))
+    }
 }
 
 #[async_trait]
@@ -93,25 +120,18 @@ impl Handler for Command {
     }
 
     async fn handle(&self, window: &Window) -> Result<()> {
-        let file = window_file(window).await.map_err(|error| {
-            Error::new(Kind::Unavailable, format!("cannot write a temporary file: {error}"))
-        })?;
+        let file = window_file(window).await.map_err(unwritable)?;
         let after = window.spans().iter().map(Span::seen).min().unwrap_or_default();
         let until = window.spans().iter().map(|span| span.until).max().unwrap_or_default();
         let mut command = tokio::process::Command::new(&self.program);
         command
-            .args(&self.arguments)
-            .envs(self.variables.iter().map(|(name, value)| (name, value.expose_secret())))
+            .stdin(Stdio::null())
             .env("ONECDC_OUTPUT", &self.name)
             .env("ONECDC_WINDOW_AFTER", after.to_string())
             .env("ONECDC_WINDOW_UNTIL", until.to_string())
             .env("ONECDC_WINDOW_IS_REBUILD", window.is_rebuild().to_string())
             .env("ONECDC_WINDOW_FILE", &file);
-        if let Some(folder) = &self.folder {
-            command.current_dir(folder);
-        }
-        let ran = program::run(command, &self.name, self.timeout).await;
-        ran.map_err(|error| error.within(self.program.display()))
+        self.run(command).await
     }
 }
 
@@ -125,7 +145,15 @@ async fn window_file(window: &Window) -> io::Result<TempPath> {
         })
     };
     let tables: serde_json::Value = window.spans().iter().map(describe).collect();
+    temporary_file(tables.to_string().as_bytes()).await
+}
+
+async fn temporary_file(json: &[u8]) -> io::Result<TempPath> {
     let path = tempfile::NamedTempFile::with_suffix(".json")?.into_temp_path();
-    tokio::fs::write(&path, tables.to_string()).await?;
+    tokio::fs::write(&path, json).await?;
     Ok(path)
+}
+
+fn unwritable(error: io::Error) -> Error {
+    Error::new(Kind::Unavailable, format!("cannot write a temporary file: {error}"))
 }

@@ -5,6 +5,7 @@
 
 mod command;
 mod program;
+mod tail;
 mod webhook;
 
 pub use command::Command;

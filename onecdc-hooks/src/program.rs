@@ -1,6 +1,7 @@
-//! One run of a program, whose output goes to the log.
+//! One run of a program, whose output goes to the log. An error has the end of its standard error.
 
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use onecdc_core::{Error, Kind, Result};
@@ -9,33 +10,41 @@ use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use crate::tail::Tail;
+
 /// A longer line is logged in parts.
 const MAX_LINE_BYTES: u64 = 16 << 10;
 /// Something that the program left running may keep its output open for ever.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Dropping the future kills the program.
-pub(crate) async fn run(mut command: Command, name: &str, limit: Duration) -> Result<()> {
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+pub(crate) async fn run(
+    mut command: Command,
+    name: &str,
+    limit: Duration,
+    tail: Tail,
+) -> Result<()> {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     #[cfg(unix)]
     command.process_group(0);
     let mut running = Running(command.spawn().map_err(|error| {
         Error::new(Kind::Rejected, format!("cannot start it: {error}"))
             .with_remedy("Check `command` and `dir`")
     })?);
-    let mut logs = JoinSet::new();
-    running.0.stdout.take().map(|output| logs.spawn(log_lines(output, name.to_owned())));
-    running.0.stderr.take().map(|output| logs.spawn(log_lines(output, name.to_owned())));
+    let (mut logs, tail) = (JoinSet::new(), Arc::new(tail));
+    let Child { stdout, stderr, .. } = &mut running.0;
+    stdout.take().map(|output| logs.spawn(log_lines(output, name.to_owned(), None)));
+    stderr.take().map(|output| logs.spawn(log_lines(output, name.to_owned(), Some(tail.clone()))));
 
-    let ended = timeout(limit, running.0.wait()).await.map_err(|_| {
-        Error::new(Kind::Timeout, format!("it was killed after {limit:?}"))
-            .with_remedy("If it is only slow, raise `timeout`")
-    })?;
+    let Ok(ended) = timeout(limit, running.0.wait()).await else {
+        return Err(Error::new(Kind::Timeout, format!("it was killed after {limit:?}"))
+            .with_remedy(tail.after("If it is only slow, raise `timeout`")));
+    };
     let _ = timeout(LAST_WORDS, logs.join_all()).await;
     match ended {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(Error::new(Kind::Failed, format!("it ended with {status}"))
-            .with_remedy("Its output is in the log")),
+            .with_remedy(tail.after("Its output is in the log"))),
         Err(error) => Err(Error::new(Kind::Failed, error.to_string())),
     }
 }
@@ -55,10 +64,12 @@ impl Drop for Running {
     }
 }
 
-async fn log_lines(output: impl AsyncRead + Unpin, name: String) {
+async fn log_lines(output: impl AsyncRead + Unpin, name: String, tail: Option<Arc<Tail>>) {
     let (mut output, mut line) = (BufReader::new(output), Vec::new());
     while let Ok(1..) = (&mut output).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
-        tracing::info!("{name}: {}", String::from_utf8_lossy(&line).trim_end());
+        let text = String::from_utf8_lossy(&line);
+        tracing::info!("{name}: {}", text.trim_end());
+        tail.iter().for_each(|tail| tail.add(text.trim_end()));
         line.clear();
     }
 }

@@ -12,7 +12,7 @@ use onecdc_core::handler::{
 use onecdc_core::{Error, Kind, Result};
 use onecdc_io::tls::http_client;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, StatusCode, Url};
+use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -99,9 +99,25 @@ impl Webhook {
 
     async fn post(&self, body: Vec<u8>) -> Result<()> {
         let key = Uuid::from_bytes(Md5::digest(&body).into()).to_string();
-        let request = self.client.post(self.url.clone()).header("Idempotency-Key", key);
+        self.post_under(&key, body).await
+    }
+
+    /// Posts any JSON, with this `Idempotency-Key`.
+    #[doc(hidden)]
+    pub async fn post_under(&self, key: &str, body: Vec<u8>) -> Result<()> {
+        self.send(self.client.post(self.url.clone()).header("Idempotency-Key", key).body(body))
+            .await
+    }
+
+    /// Calls its URL with GET.
+    #[doc(hidden)]
+    pub async fn call(&self) -> Result<()> {
+        self.send(self.client.get(self.url.clone())).await
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<()> {
         let host = self.url.origin().ascii_serialization();
-        let response = request.body(body).send().await.map_err(|e| unreachable(&host, e))?;
+        let response = request.send().await.map_err(|e| unreachable(&host, e))?;
         match response.status() {
             status if status.is_success() => Ok(()),
             status => Err(refused(&host, status)),

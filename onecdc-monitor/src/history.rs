@@ -3,6 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
+
 use crate::SourceStatus;
 
 const KEPT: Duration = Duration::from_secs(3600);
@@ -20,17 +22,24 @@ pub(crate) struct Series(VecDeque<Sample>);
 struct Sample {
     at: Instant,
     rows_changed: u64,
-    lag: f64,
+    lag: Option<f64>,
+}
+
+/// One step of a plot.
+pub(crate) struct Step {
+    pub(crate) from: DateTime<Utc>,
+    pub(crate) until: DateTime<Utc>,
+    /// `None` where it is unknown.
+    pub(crate) value: Option<f64>,
 }
 
 impl History {
     pub(crate) fn add(&mut self, at: Instant, sources: &[SourceStatus]) {
-        let mut total = Sample { at, rows_changed: 0, lag: 0.0 };
+        let mut total = Sample { at, rows_changed: 0, lag: None };
         for source in sources {
-            let sample =
-                Sample { at, rows_changed: source.rows_changed, lag: source.lag().unwrap_or(0.0) };
+            let sample = Sample { at, rows_changed: source.rows_changed, lag: source.lag() };
             total.rows_changed += sample.rows_changed;
-            total.lag = total.lag.max(sample.lag);
+            total.lag = total.lag.into_iter().chain(sample.lag).reduce(f64::max);
             self.sources.entry(source.name.clone()).or_default().push(sample);
         }
         self.total.push(total);
@@ -43,19 +52,14 @@ impl Series {
         self.0.push_back(sample);
     }
 
-    /// From the first sample to the last.
-    pub(crate) fn span(&self) -> Duration {
-        self.0.front().zip(self.0.back()).map_or(Duration::ZERO, |(first, last)| last.at - first.at)
+    /// Rows a minute, in at most this many steps, oldest first.
+    pub(crate) fn throughput(&self, steps: usize) -> Vec<Step> {
+        self.in_steps(steps, |samples| Some(per_minute(samples[0], samples[samples.len() - 1])))
     }
 
-    /// Rows a minute, in at most this many equal steps, oldest first.
-    pub(crate) fn throughput(&self, steps: usize) -> Vec<f64> {
-        self.in_steps(steps, |samples| per_minute(samples[0], samples[samples.len() - 1]))
-    }
-
-    /// The worst lag in seconds, likewise.
-    pub(crate) fn lag(&self, steps: usize) -> Vec<f64> {
-        self.in_steps(steps, |samples| samples[1..].iter().map(|s| s.lag).fold(0.0, f64::max))
+    /// The worst lag that is known, in seconds, likewise.
+    pub(crate) fn lag(&self, steps: usize) -> Vec<Step> {
+        self.in_steps(steps, |samples| samples[1..].iter().filter_map(|s| s.lag).reduce(f64::max))
     }
 
     /// Rows a minute, over the last minute.
@@ -66,13 +70,16 @@ impl Series {
     }
 
     /// Each step has at least two samples, and shares its first with the step before.
-    fn in_steps(&self, steps: usize, measure: impl Fn(&[Sample]) -> f64) -> Vec<f64> {
+    fn in_steps(&self, steps: usize, measure: impl Fn(&[Sample]) -> Option<f64>) -> Vec<Step> {
         let samples = Vec::from_iter(self.0.iter().copied());
-        let gaps = samples.len().saturating_sub(1);
+        let (gaps, now, instant) = (samples.len().saturating_sub(1), Utc::now(), Instant::now());
         let steps = steps.min(gaps);
-        (0..steps)
-            .map(|at| measure(&samples[at * gaps / steps..=(at + 1) * gaps / steps]))
-            .collect()
+        let step = |at: usize| {
+            let (first, last) = (at * gaps / steps, (at + 1) * gaps / steps);
+            let [from, until] = [first, last].map(|at| now - (instant - samples[at].at));
+            Step { from, until, value: measure(&samples[first..=last]) }
+        };
+        (0..steps).map(step).collect()
     }
 }
 

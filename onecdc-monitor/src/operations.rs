@@ -8,14 +8,17 @@ use onecdc_core::queue::JobId;
 use onecdc_core::runs::{RoutineState, Runs};
 use onecdc_core::{Error, Kind, Result};
 use onecdc_runtime::{Meter, Runtime, Source};
-use onecdc_sink_postgres::{Database, HandlerStatus, Replica, StoredLetter};
+use onecdc_sink_postgres::{Database, HandlerKind, HandlerStatus, Replica, StoredLetter};
 
-use crate::{ListedRoutine, SourceStatus, Status};
+use crate::{Alerts, ListedRoutine, SourceStatus, Status};
 
 /// Feeds need the other connections.
 const STATUS_QUERIES_AT_ONCE: usize = 2;
 /// Longer than a running process waits before it queues a failed automatic load again.
-const FAILURES_SHOW_FOR: Duration = Duration::from_hours(2);
+pub(crate) const FAILURES_SHOW_FOR: Duration = Duration::from_hours(2);
+/// Each source costs a few queries, so a chain is sampled less often.
+const PAUSE_PER_SOURCE: Duration = Duration::from_millis(50);
+const SAMPLE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A runtime with its database and sources, as an operator handles them.
 #[derive(Clone)]
@@ -24,6 +27,7 @@ pub struct Operations {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) sources: Vec<MonitoredSource>,
     pub(crate) meters: Vec<Meter>,
+    pub(crate) alerts: Option<Alerts>,
     left_out: Vec<SourceStatus>,
     handlers: Vec<String>,
 }
@@ -54,7 +58,15 @@ impl MonitoredSource {
 impl Operations {
     /// `sources` are those of `runtime`, whose queue is `database`.
     pub fn new(database: Database, runtime: Arc<Runtime>, sources: Vec<MonitoredSource>) -> Self {
-        Self { database, runtime, sources, meters: vec![], left_out: vec![], handlers: vec![] }
+        let (meters, alerts, left_out, handlers) = Default::default();
+        Self { database, runtime, sources, meters, alerts, left_out, handlers }
+    }
+
+    /// Tells of these alerts if they are not delivered.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_alerts(self, alerts: Option<Alerts>) -> Self {
+        Self { alerts, ..self }
     }
 
     /// Shows these sources too, which the runtime lacks.
@@ -64,7 +76,7 @@ impl Operations {
         Self { left_out, ..self }
     }
 
-    /// Shows these handlers even while no process runs them. Any other such has been removed.
+    /// Shows these marts and outputs even while no process runs them. Any other has been removed.
     #[must_use]
     pub fn with_handlers(self, handlers: Vec<String>) -> Self {
         Self { handlers, ..self }
@@ -82,7 +94,17 @@ impl Operations {
         self.status_after(Duration::MAX).await
     }
 
-    pub(crate) async fn status_after(&self, watched_for: Duration) -> Result<Status> {
+    /// The status, for those who ask again and again, and must not hang.
+    pub(crate) async fn sample(&self, watched_for: Duration) -> Result<Status> {
+        let status = tokio::time::timeout(SAMPLE_TIMEOUT, self.status_after(watched_for)).await;
+        status.unwrap_or_else(|_| Err(Error::new(Kind::Timeout, "the database does not answer")))
+    }
+
+    pub(crate) fn pause_between_samples(&self, shortest: Duration) -> Duration {
+        shortest.max(PAUSE_PER_SOURCE * self.sources.len() as u32)
+    }
+
+    async fn status_after(&self, watched_for: Duration) -> Result<Status> {
         let read = |MonitoredSource { source, replica }| async move {
             let replica = replica.status().await?;
             Ok::<_, Error>(SourceStatus::new(
@@ -105,14 +127,65 @@ impl Operations {
             None => handlers.iter().any(|handler| handler.name == notice.owner),
         });
         let processes = self.database.processes().await?;
-        Ok(Status { sources, jobs, routines, handlers, notices, processes })
+        let undelivered = match self.alerts.as_ref().is_some_and(|it| it.receiver.is_some()) {
+            true => self.database.undelivered_alerts().await?,
+            false => None,
+        };
+        let (count, alert_error) = undelivered.unzip();
+        let undelivered_alerts = count.unwrap_or_default() as u64;
+        Ok(Status {
+            sources,
+            jobs,
+            routines,
+            handlers,
+            notices,
+            processes,
+            undelivered_alerts,
+            alert_error,
+        })
     }
 
     pub(crate) async fn handlers(&self) -> Result<Vec<HandlerStatus>> {
         let mut handlers = self.database.handlers().await?;
-        handlers
-            .retain(|handler| handler.worker.is_some() || self.handlers.contains(&handler.name));
+        handlers.retain(|handler| {
+            handler.worker.is_some()
+                || handler.kind == HandlerKind::Embedded
+                || self.handlers.contains(&handler.name)
+        });
+        let read = |it: MonitoredSource| async move { it.replica.python_handlers().await };
+        let python = stream::iter(self.sources.clone()).map(read).buffered(STATUS_QUERIES_AT_ONCE);
+        handlers.extend(python.try_concat().await?);
         Ok(handlers)
+    }
+
+    pub(crate) async fn ask_for_rebuild(&self, handler: &str) -> Result<()> {
+        let mut is_found = self.database.ask_for_rebuild(handler).await?;
+        for MonitoredSource { replica, .. } in &self.sources {
+            is_found |= replica.ask_for_python_rebuild(handler).await?;
+        }
+        if is_found { Ok(()) } else { Err(no_handler(handler)) }
+    }
+
+    /// Forgets a Rust or Python program's handler that has stopped, and gives how it stood.
+    pub async fn remove_handler(&self, name: &str) -> Result<HandlerStatus> {
+        let handler = self.handlers().await?.into_iter().find(|it| it.name == name);
+        let handler = handler.ok_or_else(|| no_handler(name))?;
+        let refuse = |problem: &str, remedy| {
+            Err(Error::new(Kind::Config, format!("{name} {problem}")).with_remedy(remedy))
+        };
+        if self.handlers.contains(&handler.name) {
+            return refuse("is in the settings", "Remove it there, or remove its file");
+        }
+        if handler.worker.is_none() {
+            let mut is_removed = self.database.remove_handler(name).await?;
+            for MonitoredSource { replica, .. } in &self.sources {
+                is_removed |= replica.remove_python_handler(name).await?;
+            }
+            if is_removed {
+                return Ok(handler);
+            }
+        }
+        refuse("is running", "Stop its process first. After a kill, wait for a minute")
     }
 
     /// The routines, with their next firings and last runs.
@@ -143,4 +216,8 @@ impl Operations {
             self.sources.iter().find(|monitored| monitored.source.name() == name).cloned();
         monitored.ok_or_else(|| Error::new(Kind::NotFound, format!("there is no source {name}")))
     }
+}
+
+fn no_handler(name: &str) -> Error {
+    Error::new(Kind::NotFound, format!("there is no handler {name}"))
 }

@@ -18,7 +18,7 @@ use tokio::net::TcpListener;
 use crate::guard::{self, Token};
 use crate::metrics::{self, Metrics};
 use crate::site::{Shared, Site};
-use crate::{Operations, actions, pages};
+use crate::{Operations, actions, language, pages};
 
 /// The monitor's listener.
 pub struct Monitor {
@@ -68,7 +68,8 @@ impl Monitor {
         let (operations, metrics) = (Box::new(latest), Arc::new(Metrics::new()));
         operations().runtime.report_to(metrics.clone());
         let latest = RwLock::new(Err(Error::new(Kind::Unavailable, "the monitor is starting")));
-        let site = Arc::new(Site { operations, history: RwLock::default(), latest, metrics });
+        let (history, starting) = Default::default();
+        let site = Arc::new(Site { operations, history, latest, metrics, starting });
         let routes = routes(self.token).with_state(site.clone());
         async move {
             let began = Instant::now();
@@ -102,6 +103,7 @@ fn routes(token: Option<Token>) -> Router<Arc<Site>> {
         .route("/style.css", asset("text/css", include_str!("../assets/style.css")))
         .route("/live.js", asset("text/javascript", include_str!("../assets/live.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
+        .layer(middleware::from_fn(language::choose))
         .layer(middleware::from_fn_with_state(Arc::new(token), guard::check))
         // These tell nothing, and probes have no token.
         .route("/health", get(async || "ok"))

@@ -9,16 +9,14 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use onecdc_core::{Error, Kind, Result};
 use parking_lot::RwLock;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
+use crate::error_text::ErrorText;
 use crate::history::History;
 use crate::metrics::Metrics;
 use crate::{Operations, Status};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
-/// Each source costs a query, so a chain is sampled less often.
-const PAUSE_PER_SOURCE: Duration = Duration::from_millis(50);
-const SAMPLE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Site {
     pub(crate) operations: Box<dyn Fn() -> Arc<Operations> + Send + Sync>,
@@ -26,6 +24,8 @@ pub(crate) struct Site {
     /// However many people watch, the database is asked once.
     pub(crate) latest: RwLock<Result<Arc<Status>>>,
     pub(crate) metrics: Arc<Metrics>,
+    /// Held while a run is started, so that a second press finds the first one's run.
+    pub(crate) starting: tokio::sync::Mutex<()>,
 }
 
 pub(crate) type Shared = State<Arc<Site>>;
@@ -44,10 +44,8 @@ impl Site {
     pub(crate) async fn keep_sampling(&self, began: Instant) -> Infallible {
         loop {
             let operations = self.operations();
-            let pause = SHORTEST_PAUSE.max(PAUSE_PER_SOURCE * operations.sources.len() as u32);
-            let status = timeout(SAMPLE_TIMEOUT, operations.status_after(began.elapsed())).await;
-            let silent = |_| Err(Error::new(Kind::Timeout, "the database does not answer"));
-            let status = status.unwrap_or_else(silent).map(Arc::new);
+            let pause = operations.pause_between_samples(SHORTEST_PAUSE);
+            let status = operations.sample(began.elapsed()).await.map(Arc::new);
             if let Ok(status) = &status {
                 self.history.write().add(Instant::now(), &status.sources);
             }
@@ -75,6 +73,6 @@ impl Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.status(), self.0.to_string()).into_response()
+        (self.status(), ErrorText::new(&self.0.to_string()).in_short()).into_response()
     }
 }

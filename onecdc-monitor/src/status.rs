@@ -7,8 +7,8 @@ use chrono::{DateTime, FixedOffset, Utc};
 use onecdc_core::{Error, NodeName, watch};
 use onecdc_runtime::Settings;
 use onecdc_sink_postgres::{
-    HandlerStatus, ListedJob, ListedRun, NodeStatus, Notice, ProcessStatus, ReplicaStatus,
-    WatchedObject,
+    HandlerKind, HandlerStatus, ListedJob, ListedRun, NodeStatus, Notice, ProcessStatus,
+    ReplicaStatus, WatchedObject,
 };
 use serde::Serialize;
 
@@ -35,6 +35,10 @@ pub struct Status {
     pub notices: Vec<Notice>,
     /// The processes that run until they are stopped.
     pub processes: Vec<ProcessStatus>,
+    /// How many alerts wait because their receiver fails.
+    pub undelivered_alerts: u64,
+    /// How it fails, with the remedy.
+    pub alert_error: Option<String>,
 }
 
 /// A reload, an extract or an import.
@@ -121,6 +125,56 @@ impl fmt::Display for Health {
             Self::InDoubt => "in doubt",
             Self::Settling => "settling",
             Self::Stalled => "stalled",
+            Self::Failing => "failing",
+        })
+    }
+}
+
+/// How a handler is, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum HandlerState {
+    /// A process runs it.
+    Following,
+    /// An operator has switched it off.
+    Disabled,
+    /// No process runs it.
+    NotRunning,
+    /// It starts again from nothing.
+    Rebuilding,
+    /// It is a mart, and a table that it reads does not exist yet.
+    Waiting,
+    /// It is a Python handler that has work, and no process runs it.
+    Abandoned,
+    /// Its last run failed.
+    Failing,
+}
+
+impl HandlerState {
+    /// That of this handler.
+    pub fn of(handler: &HandlerStatus) -> Self {
+        match handler {
+            HandlerStatus { last_error: Some(_), .. } => Self::Failing,
+            HandlerStatus { is_enabled: false, .. } => Self::Disabled,
+            HandlerStatus { kind: HandlerKind::Python, worker: None, has_work: true, .. } => {
+                Self::Abandoned
+            }
+            HandlerStatus { waits_for: Some(_), .. } => Self::Waiting,
+            HandlerStatus { worker: None, .. } => Self::NotRunning,
+            HandlerStatus { is_rebuilding: true, .. } => Self::Rebuilding,
+            _ => Self::Following,
+        }
+    }
+}
+
+impl fmt::Display for HandlerState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Following => "following",
+            Self::Disabled => "switched off",
+            Self::NotRunning | Self::Abandoned => "not running",
+            Self::Rebuilding => "rebuilding",
+            Self::Waiting => "waiting",
             Self::Failing => "failing",
         })
     }

@@ -7,6 +7,11 @@ alter table @.onecdc_published_tables
     -- Flagged rows up to this stamp are from before a rule. They go once handlers have seen them.
     add column erase_until timestamptz;
 
+alter table @.onecdc_handlers
+    -- Of a mart: the table that does not exist yet, and all that it reads, with or without stamps.
+    add column waits_for text,
+    add column inputs text[];
+
 -- A process of the first release that still runs knows nothing of the rules for personal data.
 create function @.onecdc_refuse_older_worker() returns trigger language plpgsql as $function$
 begin

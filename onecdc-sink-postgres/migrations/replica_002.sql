@@ -24,6 +24,9 @@ alter table @.onecdc_metadata_objects
     add column doubted_at timestamptz;
 update @.onecdc_metadata_objects set is_outdated = true where declaration is not null;
 
+-- Set when a letter is parked again, which moves its `parked_at`.
+alter table @.onecdc_dead_letters add column first_parked_at timestamptz;
+
 -- What was stored before a rule for personal data, and only a person may remove.
 create table @.onecdc_leftovers (
     schema_name text,

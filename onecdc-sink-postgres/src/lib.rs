@@ -24,7 +24,7 @@ mod schema;
 pub use compat::statements;
 pub use database::processes::ProcessStatus;
 pub use database::{Database, DatabaseBuilder};
-pub use handlers::{HandlerStatus, Notice};
+pub use handlers::{HandlerKind, HandlerStatus, Notice};
 pub use private::PrivateServer;
 pub use queue::ListedJob;
 pub use queue::runs::{Attempt, ListedRun, Script};
@@ -39,4 +39,5 @@ pub use replica::status::{NodeStatus, NotedError, ReplicaStatus, TableStatus, Wa
 #[doc(hidden)]
 pub use {
     imports::ImportJournal, imports::ImportTarget, inspector::Inspector, private::server_programs,
+    queue::alerts::AlertState, queue::alerts::TakenAlert,
 };

@@ -147,7 +147,10 @@ impl Parts {
         let meters = self.outputs.iter().flat_map(|output| output.meters.clone());
         #[cfg(feature = "rabbitmq")]
         let meters = meters.chain(self.inboxes.iter().flat_map(|inbox| inbox.meters()));
-        Operations::new(database.clone(), self.runtime.clone(), sources.collect())
+        let operations = Operations::new(database.clone(), self.runtime.clone(), sources.collect());
+        #[cfg(feature = "alerts")]
+        let operations = operations.with_alerts(self.alerts.clone());
+        operations
             .with_meters(meters.collect())
             .with_left_out(left_out.collect())
             .with_handlers(handlers.map(|handler| handler.name().to_owned()).collect())

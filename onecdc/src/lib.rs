@@ -5,12 +5,13 @@
 //! ```
 //!
 //! Each integration is a cargo feature, and all are on by default: `marts`, `clickhouse`,
-//! `rabbitmq`, `hooks` (webhooks and commands), `imports` and `monitor`. Settings that need a
-//! missing one are refused. The log goes through `tracing`.
+//! `rabbitmq`, `hooks` (webhooks and commands), `imports`, `monitor` and `alerts`. Settings that need
+//! a missing one are refused. The log goes through `tracing`.
 
 // The shared code serves every integration.
 #![cfg_attr(
     not(all(
+        feature = "alerts",
         feature = "clickhouse",
         feature = "hooks",
         feature = "imports",

@@ -31,6 +31,8 @@ pub(crate) struct Parts {
     #[cfg(feature = "marts")]
     pub(crate) marts: Option<Arc<onecdc_marts::Marts>>,
     pub(crate) outputs: Vec<Output>,
+    #[cfg(feature = "alerts")]
+    pub(crate) alerts: Option<onecdc_monitor::Alerts>,
     #[cfg(feature = "rabbitmq")]
     pub(crate) inboxes: Vec<Arc<crate::inboxes::NamedInbox>>,
 }
@@ -44,6 +46,8 @@ pub(crate) fn check(settings: &Settings) -> Result<Vec<Base>> {
         checked.map_err(|error| settings.file.blame(marts.span(), error))?;
     }
     settings.outputs("")?;
+    #[cfg(feature = "alerts")]
+    settings.alerts()?;
     #[cfg(feature = "rabbitmq")]
     crate::inboxes::of(settings, &bases)?;
     #[cfg(feature = "imports")]
@@ -138,6 +142,8 @@ impl Parts {
                     earlier.find(|old| old.name == new.name).cloned().unwrap_or(new)
                 },
             )),
+            #[cfg(feature = "alerts")]
+            alerts: settings.alerts()?,
             settings: settings.clone(),
             runtime: runtime.into(),
             bases,

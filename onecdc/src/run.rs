@@ -32,7 +32,7 @@ pub async fn run(settings: Settings, stop: &CancellationToken) -> Result<()> {
 }
 
 impl Installation {
-    /// Runs the feeds, jobs, handlers, inboxes and monitor until `stop`, and answers
+    /// Runs the feeds, jobs, handlers, inboxes, monitor and alerts until `stop`, and answers
     /// [`ask_for_reload`](crate::ask_for_reload). It fails only for a mistake that waiting cannot
     /// cure, and returns once selections in flight have been answered.
     pub async fn run(&self, stop: &CancellationToken) -> Result<()> {
@@ -43,6 +43,8 @@ impl Installation {
             Err(error) if error.kind() == Kind::Stopped => return Ok(()),
             checked => checked?,
         }
+        #[cfg(feature = "alerts")]
+        let _alerts = self.start_alerts();
         let stop = &stop.child_token();
         let check = async {
             let refusal = stop.run_until_cancelled(self.refusal_of_all()).await.flatten();
@@ -87,6 +89,17 @@ impl Installation {
             task.spawn(monitor.serve_latest(move || parts.borrow().operations(&database).into()));
         }
         Ok(task)
+    }
+
+    /// They are sent until the set is dropped.
+    #[cfg(feature = "alerts")]
+    fn start_alerts(&self) -> tokio::task::JoinSet<std::convert::Infallible> {
+        let (parts, database) = (self.parts.subscribe(), self.database.clone());
+        let latest = move || {
+            let parts = parts.borrow().clone();
+            parts.alerts.is_some().then(|| parts.operations(&database))
+        };
+        tokio::task::JoinSet::from_iter([onecdc_monitor::keep_alerting(latest)])
     }
 
     /// Waiting cannot cure a plan with no node. The error lists the nodes to choose from. One of

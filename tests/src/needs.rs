@@ -14,6 +14,11 @@ pub fn binary() -> Option<PathBuf> {
     required_variable("ONECDC_TEST_BIN").map(|path| workspace_root().join(path))
 }
 
+/// An interpreter that has the Python `onecdc`, or `None` after saying that the test is skipped.
+pub fn python_product() -> Option<PathBuf> {
+    required_variable("ONECDC_TEST_PYTHON_PRODUCT").map(PathBuf::from)
+}
+
 /// An example that `cargo test` has built beside the binary, or `None` after saying that the test
 /// is skipped.
 pub fn example(name: &str) -> Option<PathBuf> {

@@ -91,7 +91,7 @@ async fn test() -> Result<()> {
     run(cargo().arg("clippy").args(everything).args(["--all-targets", "--", "-D", "warnings"]))?;
     run(cargo().args(["check", "--package", "onecdc", "--no-default-features"]))?;
     run(cargo().args(["doc", "--no-deps"]).args(everything).env("RUSTDOCFLAGS", "-D warnings"))?;
-    let python = install::test_servers()?;
+    let (python, python_product) = (install::test_servers()?, install::python_product()?);
     for check in ["ruff check --no-cache", "ruff format --check --no-cache", "mypy ."] {
         let mut command = std::process::Command::new(&python);
         command.current_dir(onecdc_tests::workspace_root().join("tests/servers"));
@@ -111,6 +111,7 @@ async fn test() -> Result<()> {
                 .env("ONECDC_TEST_DB_URL", url)
                 .env("ONECDC_TEST_BIN", &binary)
                 .env("ONECDC_TEST_PYTHON", &python)
+                .env("ONECDC_TEST_PYTHON_PRODUCT", &python_product)
                 .env("ONECDC_TEST_REQUIRE", "1"))
         };
         test(rabbitmq::start().await?, &[])?;
@@ -128,6 +129,7 @@ async fn db() -> Result<()> {
         println!("export ONECDC_TEST_DB_URL='{url}'");
         println!("export ONECDC_TEST_BIN='{}'", shell::binary("debug", "onecdc")?.display());
         println!("export ONECDC_TEST_PYTHON='{}'", install::test_servers()?.display());
+        println!("export ONECDC_TEST_PYTHON_PRODUCT='{}'", install::python_product()?.display());
         eprintln!("Build that binary with `cargo build`. Ctrl-C removes the servers.");
         std::future::pending().await
     })

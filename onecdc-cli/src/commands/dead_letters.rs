@@ -88,9 +88,10 @@ async fn show(installation: &Installation, id: i64, context: &Context) -> Result
     for mut letter in chosen(installation, &Choice { ids: vec![id], all: false }).await? {
         letter.xml = letter.replication.replica.evidence(id).await?;
         context.output.print(&letter, |Letter { source, stored, xml, .. }| {
-            let StoredLetter { key, cause, message_no, parked_at, .. } = stored;
+            let StoredLetter { key, cause, message_no, parked_at, first_parked_at, .. } = stored;
             plain(&format!(
-                "Source:  {source}\nEntry:   {key}\nParked:  {parked_at}, in message {message_no}\n\
+                "Source:  {source}\nEntry:   {key}\nParked:  {first_parked_at}\n\
+                 Last:    {parked_at}, in message {message_no}\n\
                  Cause:   {cause}\n\n{}",
                 xml.as_deref().unwrap_or("No XML was kept.")
             ))
@@ -161,7 +162,7 @@ async fn chosen(installation: &Installation, choice: &Choice) -> Result<Vec<Lett
 fn print(letters: &[Letter], context: &Context) {
     let header = ["id", "source", "entry", "parked (utc)", "cause"];
     context.output.print_rows(letters, header, |Letter { source, stored, .. }| {
-        let parked = stored.parked_at.format("%F %T").to_string();
+        let parked = stored.first_parked_at.format("%F %T").to_string();
         [
             stored.id.to_string(),
             source.to_string(),

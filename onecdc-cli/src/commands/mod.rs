@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod alerts;
 mod backdated;
 mod completions;
 mod dead_letters;
@@ -7,6 +8,7 @@ mod demo;
 mod doctor;
 mod drop_object;
 mod entries;
+mod handlers;
 mod imports;
 mod inboxes;
 mod init;
@@ -63,6 +65,12 @@ pub(crate) enum Command {
     /// Look at, explain or rebuild marts
     #[command(subcommand)]
     Marts(marts::Command),
+    /// Forget a handler that no longer runs
+    #[command(subcommand)]
+    Handlers(handlers::Command),
+    /// Try the way of alerts
+    #[command(subcommand)]
+    Alerts(alerts::Command),
     /// See how an import would read a file
     #[command(subcommand)]
     Imports(imports::Command),
@@ -111,6 +119,8 @@ pub(crate) async fn perform(command: Option<Command>, context: &Context) -> Resu
         Command::DeadLetters(command) => dead_letters::perform(command, context).await,
         Command::Jobs(command) => jobs::perform(command, context).await,
         Command::Marts(command) => marts::perform(command, context).await,
+        Command::Handlers(command) => handlers::perform(command, context).await,
+        Command::Alerts(command) => alerts::perform(command, context).await,
         Command::Imports(command) => imports::perform(command, context).await,
         Command::Inboxes(command) => inboxes::perform(command, context).await,
         Command::Settings(command) => settings::perform(command, context).await,

@@ -133,9 +133,11 @@ fn describe_record(Record { run, jobs }: &Record) -> String {
     format!("Run {id} of {routine}, started by {started_by} at {when}: {tally}\n\n{items}")
 }
 
-fn tally(ListedRun { items, done, failed, .. }: &ListedRun) -> String {
-    let failed = if *failed > 0 { format!(", {failed} failed") } else { String::new() };
-    format!("{done} of {items} done{failed}")
+fn tally(run: &ListedRun) -> String {
+    let ends = [(run.failures(), "failed"), (run.cancelled, "cancelled")];
+    let ends = ends.iter().filter(|(count, _)| *count > 0);
+    let rest: String = ends.map(|(count, end)| format!(", {count} {end}")).collect();
+    format!("{} of {} done{rest}", run.done, run.items)
 }
 
 fn moment(moment: DateTime<Utc>) -> String {

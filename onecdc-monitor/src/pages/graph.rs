@@ -6,7 +6,9 @@ use maud::{Markup, html};
 use onecdc_core::Pattern;
 use onecdc_sink_postgres::HandlerStatus;
 
-use super::parts::{Tone, handler_state};
+use super::parts::Tone;
+use crate::HandlerState;
+use crate::language::say;
 
 const LETTER: usize = 8;
 const ROW: usize = 46;
@@ -34,7 +36,7 @@ pub(super) fn graph(handlers: &[HandlerStatus]) -> Markup {
     }
     let (width, height) = place(&mut vertices);
     html! {
-        svg.graph width=(width) height=(height) role="img" aria-label="What each mart and output reads" {
+        svg.graph width=(width) height=(height) role="img" aria-label=(say("What each mart and output reads", "Что читает каждая витрина и выгрузка")) {
             @for (from, to) in edges { path d=(curve(&vertices[from], &vertices[to])) {} }
             @for Vertex { name, tone, x, y, width, .. } in &vertices {
                 g.(tone.class()) {
@@ -49,11 +51,13 @@ pub(super) fn graph(handlers: &[HandlerStatus]) -> Markup {
 /// A mart's handler has the name of its table, which is how one that reads it finds it.
 fn connect(handlers: &[HandlerStatus]) -> (Vec<Vertex<'_>>, BTreeSet<(usize, usize)>) {
     let vertex = |name, tone| Vertex { name, tone, layer: 0, x: 0, y: 0, width: 0 };
-    let mut vertices: Vec<_> =
-        handlers.iter().map(|h| vertex(h.name.as_str(), handler_state(h).0)).collect();
+    let mut vertices: Vec<_> = handlers
+        .iter()
+        .map(|h| vertex(h.name.as_str(), Tone::of_handler(HandlerState::of(h))))
+        .collect();
     let mut edges = BTreeSet::new();
     for (reader, handler) in handlers.iter().enumerate() {
-        for table in &handler.tables {
+        for table in handler.tables.iter().chain(&handler.inputs).chain(&handler.waits_for) {
             let pattern = table.parse().unwrap_or_else(|_| Pattern::exact(table));
             let is_read = |at: &usize| *at != reader && pattern.matches(&handlers[*at].name);
             let mut read: Vec<_> = (0..handlers.len()).filter(is_read).collect();

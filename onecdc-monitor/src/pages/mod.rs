@@ -1,6 +1,9 @@
 //! The pages. `maud` escapes whatever is put into them.
+//!
+//! The script keeps an element with an `id` through a refresh, wherever it moves among its siblings.
 
 mod chart;
+mod errors;
 mod graph;
 mod handlers;
 mod jobs;
@@ -10,6 +13,7 @@ mod parts;
 mod runs;
 mod source;
 mod versions;
+mod words;
 
 use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
@@ -23,36 +27,82 @@ pub(crate) use runs::{run, runs};
 pub(crate) use source::source;
 pub(crate) use versions::{backdated, versions};
 
-use crate::site::Refusal;
+use crate::language::{phrase, say};
+use crate::site::{Refusal, Site};
 
-const TABS: [(&str, &str); 6] = [
-    ("/", "Bases"),
-    ("/jobs", "Queue"),
-    ("/runs", "Runs"),
-    ("/handlers", "Marts"),
-    ("/versions", "Versions"),
-    ("/dead-letters", "Dead letters"),
-];
+#[derive(Clone, Copy, PartialEq)]
+enum Tab {
+    Bases,
+    Queue,
+    Runs,
+    Marts,
+    Versions,
+    Letters,
+}
 
-/// A page under the tab with this path. An error takes the place of its content, and it goes on
-/// refreshing.
-async fn page(tab: &str, content: impl Future<Output = Result<Markup>>) -> Response {
-    match content.await.map_err(Refusal) {
-        Ok(content) => frame(tab, content).into_response(),
-        Err(refusal) => {
-            (refusal.status(), frame(tab, html! { p.banner { (refusal.0) } })).into_response()
+impl Tab {
+    const ALL: [Self; 6] =
+        [Self::Bases, Self::Queue, Self::Runs, Self::Marts, Self::Versions, Self::Letters];
+
+    fn path(self) -> &'static str {
+        match self {
+            Self::Bases => "/",
+            Self::Queue => "/jobs",
+            Self::Runs => "/runs",
+            Self::Marts => "/handlers",
+            Self::Versions => "/versions",
+            Self::Letters => "/dead-letters",
+        }
+    }
+
+    fn title(self) -> &'static str {
+        match self {
+            Self::Bases => say("Bases", "Базы"),
+            Self::Queue => say("Queue", "Очередь"),
+            Self::Runs => say("Runs", "Запуски"),
+            Self::Marts => say("Marts", "Витрины"),
+            Self::Versions => say("Versions", "Версии"),
+            Self::Letters => say("Dead letters", "Отложенные записи"),
         }
     }
 }
 
-fn frame(tab: &str, content: Markup) -> Markup {
+/// An error takes the place of a page's content, and it goes on refreshing.
+async fn page(
+    site: &Site,
+    tab: Tab,
+    title: &str,
+    content: impl Future<Output = Result<Markup>>,
+) -> Response {
+    match content.await.map_err(Refusal) {
+        Ok(content) => frame(site, tab, title, content).into_response(),
+        Err(refusal) => {
+            let content = errors::banner(&refusal.0.to_string());
+            (refusal.status(), frame(site, tab, title, content)).into_response()
+        }
+    }
+}
+
+fn frame(site: &Site, tab: Tab, title: &str, content: Markup) -> Markup {
+    let trouble = match site.status().map(|status| status.problems().len()) {
+        Ok(0) => None,
+        Ok(count) => Some(phrase!("Problems: {count}", "Проблем: {count}")),
+        Err(_) => Some(say("No database", "Нет связи с PostgreSQL").to_owned()),
+    };
+    let silent = say("No answer", "Нет ответа");
     html! {
         (DOCTYPE)
-        html lang="en" {
+        html lang=(say("en", "ru")) {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "onecdc" }
+                title data-offline={ "⚠ " (title) " · " (silent) " · onecdc" } {
+                    @match &trouble {
+                        Some(trouble) => { "⚠ " (title) " · " (trouble) }
+                        None => (title),
+                    }
+                    " · onecdc"
+                }
                 link rel="icon" href="/icon.svg";
                 link rel="stylesheet" href="/style.css";
                 script defer src="/live.js" {}
@@ -61,14 +111,19 @@ fn frame(tab: &str, content: Markup) -> Markup {
                 header {
                     a.brand href="/" { img src="/icon.svg" alt=""; "onecdc" }
                     nav {
-                        @for (path, title) in TABS {
-                            a href=(path) aria-current=[(path == tab).then_some("page")] { (title) }
+                        @for each in Tab::ALL {
+                            a href=(each.path()) aria-current=[(each == tab).then_some("page")] { (each.title()) }
                         }
                     }
+                    span #trouble { @if let Some(trouble) = trouble { a.badge.bad href="/" { (trouble) } } }
                 }
-                p #offline .banner hidden { "onecdc does not answer. What is below is out of date." }
+                p #offline .banner hidden {
+                    (say("onecdc does not answer. What is below is out of date.", "onecdc не отвечает. Данные ниже устарели."))
+                }
                 main { (content) }
-                output #said hidden {}
+                p #paused .warning role="status" hidden {
+                    (say("Paused while text is selected", "Обновление на паузе, пока выделен текст"))
+                }
             }
         }
     }

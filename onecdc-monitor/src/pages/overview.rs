@@ -1,4 +1,4 @@
-//! The front page: every base at a glance, the worst first.
+//! The front page: every problem, and every base at a glance, the worst first.
 
 use std::cmp::Reverse;
 
@@ -7,88 +7,107 @@ use axum::response::Response;
 use maud::{Markup, html};
 
 use super::chart::{charts, spark};
-use super::page;
-use super::parts::{Tone, count, length, segment};
+use super::parts::{Tone, count, length, row_id, source_path};
+use super::{Tab, errors, page, words};
 use crate::history::{History, Series};
+use crate::language::{phrase, say};
 use crate::site::Shared;
-use crate::{Health, SourceStatus, Status};
+use crate::{Health, Problem, SourceStatus, Status, Topic};
 
 /// With more bases, those that are well get small tiles.
 const MOST_LARGE_TILES: usize = 24;
+/// A chain's jobs can fail by the thousand.
+const MOST_OTHER_PROBLEMS: usize = 50;
 
 pub(crate) async fn overview(State(site): Shared) -> Response {
-    page("/", async { Ok(render(&*site.status()?, &site.history.read())) }).await
+    let content = async { Ok(render(&*site.status()?, &site.history.read())) };
+    page(&site, Tab::Bases, Tab::Bases.title(), content).await
 }
 
 fn render(status: &Status, history: &History) -> Markup {
     let mut sources: Vec<_> = status.sources.iter().collect();
     sources.sort_by_key(|source| Reverse(source.health));
     let (ill, well) =
-        sources.split_at(sources.partition_point(|source| source.health > Health::Starting));
+        sources.split_at(sources.partition_point(|source| source.health > Health::Healthy));
+    let problems = status.problems();
+    let mut others =
+        Vec::from_iter(problems.iter().filter(|it| it.source.is_none() || it.topic == Topic::Job));
+    others.sort_by_key(|problem| problem.topic == Topic::Job);
+    let unshown = others.len().saturating_sub(MOST_OTHER_PROBLEMS);
     html! {
-        (headlines(status, &history.total))
-        @for notice in &status.notices { p.banner { (notice.owner) ": " (notice.message) } }
-        @for process in &status.processes {
-            @if let Some(error) = &process.settings_error { p.banner { (process.worker) ": " (error) } }
-        }
-        (charts(&history.total))
-        @if !ill.is_empty() {
-            h2 { "Need attention" }
-            section.tiles.wide { @for source in ill { (tile(source, None)) } }
-        }
-        @if !well.is_empty() {
-            h2 { "In step" }
-            section.tiles.dense[well.len() > MOST_LARGE_TILES] {
+        (headlines(status, &problems, &history.total))
+        (charts(&history.total, &status.sources))
+        @if !problems.is_empty() { section #problems {
+            h2 { (say("Need attention", "Требуют внимания")) }
+            .tiles.wide {
+                @for source in ill { (tile(source, None)) }
+                @for problem in others.iter().take(MOST_OTHER_PROBLEMS) { (card(problem)) }
+            }
+            @if unshown > 0 { p.empty { (phrase!("And {unshown} more: see `onecdc status`.", "И ещё {unshown}: см. `onecdc status`.")) } }
+        } }
+        @if !well.is_empty() { section #well {
+            h2 { (say("In step", "В порядке")) }
+            .tiles.dense[well.len() > MOST_LARGE_TILES] {
                 @for source in well {
                     (tile(source, history.sources.get(&source.name).filter(|_| well.len() <= MOST_LARGE_TILES)))
                 }
             }
-        }
+        } }
     }
 }
 
-fn headlines(status: &Status, total: &Series) -> Markup {
+fn headlines(status: &Status, problems: &[Problem], total: &Series) -> Markup {
     let Status { sources, jobs, handlers, .. } = status;
     let reading = sources.iter().filter(|source| source.health < Health::Settling).count();
     let worst =
         sources.iter().map(|source| source.health).max().filter(|worst| *worst >= Health::Settling);
     let lag = sources.iter().filter_map(SourceStatus::lag).reduce(f64::max);
     let letters: u64 = sources.iter().map(|source| source.dead_letters).sum();
-    let working = handlers.iter().filter(|handler| handler.last_error.is_none()).count();
-    let figure = |path: &str, title: &str, tone: Tone, value: String| {
-        html! { a.card.(tone.class()) href=(path) { strong { (value) } span { (title) } } }
+    let of_topic = |topic| problems.iter().filter(|problem| problem.topic == topic).count();
+    let unwell = of_topic(Topic::Handler) + of_topic(Topic::PythonHandler);
+    let figure = |tab: Tab, title: &str, tone: Tone, value: String| {
+        html! { a.card.(tone.class()) href=(tab.path()) { strong { (value) } span { (title) } } }
     };
     let alarm = |is_raised, tone| if is_raised { tone } else { Tone::Quiet };
+    let share = |part: usize, all: usize| phrase!("{part} of {all}", "{part} из {all}");
+    let queued = jobs.iter().filter(|job| job.finished_at.is_none()).count();
     html! {
         section.headlines {
-            (figure("/", "bases in step", worst.map_or(Tone::Good, Tone::of), format!("{reading} of {}", sources.len())))
-            (figure("/", "worst lag", Tone::Quiet, lag.map_or("–".to_owned(), length)))
-            (figure("/", "rows a minute", Tone::Quiet, count(total.recent_throughput() as u64)))
-            (figure("/jobs", "jobs in the queue", Tone::Quiet, count(jobs.len() as u64)))
-            (figure("/handlers", "marts and outputs", alarm(working < handlers.len(), Tone::Bad), format!("{working} of {}", handlers.len())))
-            (figure("/dead-letters", "dead letters", alarm(letters > 0, Tone::Warning), count(letters)))
+            (figure(Tab::Bases, say("bases in step", "баз в порядке"), worst.map_or(Tone::Good, Tone::of), share(reading, sources.len())))
+            (figure(Tab::Bases, say("worst known lag", "наибольшее известное отставание"), Tone::Quiet, lag.map_or("–".to_owned(), length)))
+            (figure(Tab::Bases, say("rows a minute", "строк в минуту"), Tone::Quiet, count(total.recent_throughput() as u64)))
+            (figure(Tab::Queue, say("jobs in the queue", "заданий в очереди"), alarm(of_topic(Topic::Job) > 0, Tone::Bad), count(queued as u64)))
+            (figure(Tab::Marts, say("marts and outputs", "витрин и выгрузок"), alarm(unwell > 0, Tone::Bad), share(handlers.len() - unwell, handlers.len())))
+            (figure(Tab::Letters, say("dead letters", "отложенных записей"), alarm(letters > 0, Tone::Warning), count(letters)))
         }
     }
 }
 
 fn tile(source: &SourceStatus, series: Option<&Series>) -> Markup {
+    let lag = source.lag().map_or(say("unknown", "неизвестно").to_owned(), length);
     html! {
-        a.tile.card.(Tone::of(source.health).class()) href={ "/sources/" (segment(&source.name)) } {
+        a.tile.card.(Tone::of(source.health).class()) id=(row_id("base", &source.name)) href=(source_path(&source.name)) {
             strong { (source.name) }
             span.facts {
-                span.state { (source.health) }
-                @if let Some(lag) = source.lag() { span { span.label { "lag " } (length(lag)) } }
+                span.state { (words::health(source.health)) }
+                @if !source.nodes.is_empty() { span { span.label { (say("lag ", "отставание ")) } (lag) } }
             }
-            @if let Some(error) = &source.error {
-                p.error { (error) }
-            } @else if source.health == Health::Stalled {
-                p.error { "No poll has succeeded or failed for too long: 1C hangs, or is making a large packet." }
-            } @else if let Some(doubt) = source.doubts.first() {
-                p.error { (doubt) }
-            } @else if source.dead_letters > 0 {
-                p.error { "Entries that could not be stored: " (count(source.dead_letters)) }
-            }
+            @if let Some(problem) = source.problems().first() { (errors::brief(&problem.text)) }
             @if let Some(series) = series { (spark(series)) }
+        }
+    }
+}
+
+fn card(Problem { topic, subject, text, .. }: &Problem) -> Markup {
+    let tab = match topic {
+        Topic::Job | Topic::Run => Some(Tab::Queue),
+        Topic::Handler | Topic::PythonHandler => Some(Tab::Marts),
+        _ => None,
+    };
+    html! {
+        .tile.card.(if *topic == Topic::Notice { Tone::Warning } else { Tone::Bad }.class()) {
+            strong { @match tab { Some(tab) => a href=(tab.path()) { (subject) }, None => (subject) } }
+            (errors::whole(text))
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Small pieces that several pages share.
 
 use chrono::{DateTime, Utc};
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 use onecdc_core::queue::{JobState, JobStatus};
-use onecdc_sink_postgres::HandlerStatus;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::Health;
+use super::words;
+use crate::language::{phrase, say};
+use crate::{HandlerState, Health};
 
 /// A longer list is cut, and says so.
 const MOST_ROWS: usize = 500;
@@ -26,6 +27,15 @@ impl Tone {
             Health::Starting => Self::Quiet,
             Health::DeadLetters | Health::InDoubt | Health::Settling => Self::Warning,
             Health::Stalled | Health::Failing => Self::Bad,
+        }
+    }
+
+    pub(super) fn of_handler(state: HandlerState) -> Self {
+        match state {
+            HandlerState::Following => Self::Good,
+            HandlerState::Disabled | HandlerState::NotRunning => Self::Quiet,
+            HandlerState::Rebuilding | HandlerState::Waiting => Self::Warning,
+            HandlerState::Abandoned | HandlerState::Failing => Self::Bad,
         }
     }
 
@@ -50,23 +60,43 @@ pub(super) fn job_state(job: &JobStatus) -> Markup {
         JobState::Running | JobState::Done => Tone::Good,
         JobState::Failed => Tone::Bad,
     };
-    badge(tone, job.state_name())
+    badge(tone, words::term(job.state_name()))
 }
 
 pub(super) fn progress(job: &JobStatus) -> Markup {
     html! {
         @match job.expected_rows.filter(|_| job.state == JobState::Running) {
-            Some(all) => { progress value=(job.rows) max=(all) {} " " (count(job.rows)) " of " (count(all)) }
+            Some(all) => { progress value=(job.rows) max=(all) {} " " (count(job.rows)) (say(" of ", " из ")) (count(all)) }
             None => (count(job.rows)),
         }
     }
 }
 
-pub(super) fn button(label: &str, action: &str, fields: &[(&str, &str)]) -> Markup {
-    html! {
-        form method="post" action={ "/actions/" (action) } {
-            @for (name, value) in fields { input type="hidden" name=(name) value=(value); }
-            button { (label) }
+pub(super) struct Button<'a> {
+    label: &'a str,
+    action: &'a str,
+    fields: &'a [(&'a str, &'a str)],
+    question: Option<&'a str>,
+}
+
+impl<'a> Button<'a> {
+    pub(super) fn new(label: &'a str, action: &'a str, fields: &'a [(&'a str, &'a str)]) -> Self {
+        Self { label, action, fields, question: None }
+    }
+
+    /// It acts only once this is confirmed.
+    pub(super) fn asking(self, question: &'a str) -> Self {
+        Self { question: Some(question), ..self }
+    }
+}
+
+impl Render for Button<'_> {
+    fn render(&self) -> Markup {
+        html! {
+            form method="post" action={ "/actions/" (self.action) } data-confirm=[self.question] {
+                @for (name, value) in self.fields { input type="hidden" name=(name) value=(value); }
+                button { (self.label) }
+            }
         }
     }
 }
@@ -80,7 +110,7 @@ pub(super) fn table(
     let mut rows = rows.into_iter();
     html! {
         (table_of_all(header, rows.by_ref().take(MOST_ROWS), if_empty))
-        @if rows.next().is_some() { p.empty { "Only the first " (MOST_ROWS) " are shown." } }
+        @if rows.next().is_some() { p.empty { (phrase!("Only the first {MOST_ROWS} are shown.", "Показаны только первые {MOST_ROWS}.")) } }
     }
 }
 
@@ -102,17 +132,21 @@ pub(super) fn table_of_all(
     }
 }
 
-/// A row under another, for its error.
-pub(super) fn error_row(error: Option<&String>) -> Markup {
-    html! { @if let Some(error) = error { tr.cause { td colspan="20" { p.error { (error) } } } } }
+/// It has only letters, digits and dashes, so it is the same in a link.
+pub(super) fn row_id(kind: &str, name: &str) -> String {
+    format!("{kind}-{}", segment(name).replace('%', "-"))
 }
 
 pub(super) fn segment(name: &str) -> String {
     utf8_percent_encode(name, NON_ALPHANUMERIC).to_string()
 }
 
+pub(super) fn source_path(name: &str) -> String {
+    format!("/sources/{}", segment(name))
+}
+
 pub(super) fn source_link(name: &str) -> Markup {
-    html! { a href={ "/sources/" (segment(name)) } { (name) } }
+    html! { a href=(source_path(name)) { (name) } }
 }
 
 /// With thin spaces between thousands.
@@ -124,32 +158,23 @@ pub(super) fn count(number: u64) -> String {
 }
 
 pub(super) fn length(seconds: f64) -> String {
-    match seconds.max(0.0) {
-        short @ ..9.95 => format!("{short:.1}\u{a0}s"),
-        ..120.0 => format!("{seconds:.0}\u{a0}s"),
-        ..7200.0 => format!("{:.0}\u{a0}min", seconds / 60.0),
-        ..172_800.0 => format!("{:.0}\u{a0}h", seconds / 3600.0),
-        _ => format!("{:.0}\u{a0}days", seconds / 86_400.0),
-    }
+    let (number, unit) = match seconds.max(0.0) {
+        short @ ..9.95 => (format!("{short:.1}").replace('.', say(".", ",")), say("s", "с")),
+        ..120.0 => (format!("{seconds:.0}"), say("s", "с")),
+        ..7200.0 => (format!("{:.0}", seconds / 60.0), say("min", "мин")),
+        ..172_800.0 => (format!("{:.0}", seconds / 3600.0), say("h", "ч")),
+        _ => (format!("{:.0}", seconds / 86_400.0), say("days", "дн.")),
+    };
+    format!("{number}\u{a0}{unit}")
 }
 
 pub(super) fn ago(moment: Option<DateTime<Utc>>) -> Markup {
     html! {
         @match moment {
-            Some(moment) => time title=(moment.format("%F %T UTC")) {
-                (length((Utc::now() - moment).as_seconds_f64())) "\u{a0}ago"
+            Some(moment) => time datetime=(moment.format("%FT%T%.3fZ")) title=(moment.format("%F %T UTC")) {
+                (length((Utc::now() - moment).as_seconds_f64())) "\u{a0}" (say("ago", "назад"))
             },
-            None => "never",
+            None => (say("never", "никогда")),
         }
-    }
-}
-
-pub(super) fn handler_state(handler: &HandlerStatus) -> (Tone, &'static str) {
-    match handler {
-        HandlerStatus { is_enabled: false, .. } => (Tone::Quiet, "disabled"),
-        HandlerStatus { last_error: Some(_), .. } => (Tone::Bad, "failing"),
-        HandlerStatus { worker: None, .. } => (Tone::Quiet, "not running"),
-        HandlerStatus { is_rebuilding: true, .. } => (Tone::Warning, "rebuilding"),
-        _ => (Tone::Good, "following"),
     }
 }

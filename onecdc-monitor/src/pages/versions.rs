@@ -9,12 +9,11 @@ use onecdc_core::{Error, Key, Kind, Result};
 use onecdc_sink_postgres::{Backdated, BackdatedEntry, EntryName, Revision, Story};
 use serde::Deserialize;
 
-use super::page;
 use super::parts::{segment, table};
+use super::{Tab, errors, page, words};
 use crate::MonitoredSource;
+use crate::language::say;
 use crate::site::{Shared, Site};
-
-const TAB: &str = "/versions";
 
 /// The fields of both forms. What is not asked is empty.
 #[derive(Default, Deserialize)]
@@ -80,33 +79,34 @@ impl Question {
 /// The forms stay after a mistake, so that it can be corrected.
 async fn under_forms(site: &Site, question: &Question, answer: Result<Markup>) -> Response {
     let sources = html! {
-        label { "Base" select name="source" {
+        label { (say("Base", "База")) select name="source" {
             @for MonitoredSource { source, .. } in &site.operations().sources {
                 option selected[source.name() == question.source] { (source.name()) }
             }
         } }
     };
     let content = html! {
-        h1 data-still { "Versions" }
+        h1 data-still { (Tab::Versions.title()) }
         form.question action="/backdated" {
             (sources)
-            label { "Dated before" input type="date" name="before" value=(question.before) required; }
-            label { "Changed since" input type="datetime-local" name="since" value=(question.since); }
-            button { "Find backdated changes" }
+            label { (say("Dated before", "С датой до")) input type="date" name="before" value=(question.before) required; }
+            label { (say("Changed since", "Изменено после")) input type="datetime-local" name="since" value=(question.since); }
+            button { (say("Find backdated changes", "Найти изменения задним числом")) }
         }
-        form.question action=(TAB) {
+        form.question action=(Tab::Versions.path()) {
             (sources)
-            label { "Object" input name="object" value=(question.object) required; }
-            label { "Key" input name="key" value=(question.key) required; }
-            button { "Show its story" }
+            label { (say("Object", "Объект")) input name="object" value=(question.object) required; }
+            label { (say("Key", "Ключ")) input name="key" value=(question.key) required; }
+            button { (say("Show its story", "Показать историю")) }
         }
         @match &answer {
             Ok(answer) => (answer),
-            Err(error) => p.banner { (error) },
+            Err(error) => (errors::banner(&error.to_string())),
         }
-        p.empty { "Times are those of the server, now " (Local::now().format("UTC%:z")) "." }
+        p.empty { (say("Times are those of the server, now ", "Время указано по серверу, сейчас это ")) (Local::now().format("UTC%:z")) "." }
     };
-    let mut response = page(TAB, async { Ok(content) }).await;
+    let mut response =
+        page(site, Tab::Versions, Tab::Versions.title(), async { Ok(content) }).await;
     if let Err(error) = answer {
         *response.status_mut() = crate::site::Refusal(error).status();
     }
@@ -119,19 +119,19 @@ fn story(story: &Story) -> Markup {
             tr {
                 td { (local(revision.at)) }
                 td { (revision.key.object) }
-                td { (revision.event) }
-                td { (revision.origin()) }
+                td { (words::term(revision.event)) }
+                td { (words::term(revision.origin())) }
             }
             tr.cause { td colspan="4" { @for row in &revision.rows { p.change { (row) } } } }
         }
     };
     html! {
         h2 { (story.key) }
-        p.empty { "Known since " (local(story.known_since)) ". The latest comes first." }
+        p.empty { (say("Known since ", "Известно с ")) (local(story.known_since)) (say(". The latest comes first.", ". Сначала последние.")) }
         @for register in &story.registers_without_versions {
-            p.banner { "Its movements in " (register) " keep no versions." }
+            p.banner { (say("Its movements in ", "Версии его движений в ")) (register) (say(" keep no versions.", " не хранятся.")) }
         }
-        (table(&["Seen", "Object", "What", "By"], story.revisions.iter().rev().map(row), ""))
+        (table(&say(["Seen", "Object", "What", "By"], ["Замечено", "Объект", "Что", "Откуда"]), story.revisions.iter().rev().map(row), ""))
     }
 }
 
@@ -141,27 +141,27 @@ fn changes(source: &str, found: &Backdated) -> Markup {
             tr {
                 td { (entry.date) }
                 td { a href=(story_path(source, &entry.key)) { (entry.key.object) " " (entry.number.as_deref().unwrap_or_default()) } }
-                td { (entry.change) }
+                td { (words::term(entry.change)) }
                 td { (local(entry.at)) }
                 td { (entry.effect) }
             }
         }
     };
     html! {
-        h2 { "Backdated changes since " (local(found.since)) }
-        @for limit in &found.limits { p.banner { "Note: " (limit) } }
-        @for (register, effect) in &found.totals { p { "The totals of " (register) " moved: " (effect) } }
+        h2 { (say("Backdated changes since ", "Изменения задним числом после ")) (local(found.since)) }
+        @for limit in &found.limits { p.banner { (say("Note: ", "Примечание: ")) (limit) } }
+        @for (register, effect) in &found.totals { p { (say("The totals of ", "Итоги ")) (register) (say(" moved: ", " изменились: ")) (effect) } }
         (table(
-            &["Date", "Entry", "Change", "Seen", "Effect"],
+            &say(["Date", "Entry", "Change", "Seen", "Effect"], ["Дата", "Запись", "Изменение", "Замечено", "Влияние"]),
             found.entries.iter().map(row),
-            "Nothing dated before that day has changed.",
+            say("Nothing dated before that day has changed.", "Записи с датой до этого дня не менялись."),
         ))
     }
 }
 
 fn story_path(source: &str, key: &Key) -> String {
     let [source, object, key] = [source, &key.object, &key.parts.join(",")].map(segment);
-    format!("{TAB}?source={source}&object={object}&key={key}")
+    format!("{}?source={source}&object={object}&key={key}", Tab::Versions.path())
 }
 
 fn local(time: DateTime<Utc>) -> String {

@@ -8,9 +8,9 @@ use onecdc_core::ledger::Stamp;
 use onecdc_core::{Error, Kind, Result};
 use sqlx::{AssertSqlSafe, PgPool, Row};
 
-use crate::Database;
 use crate::failure::Explain;
 use crate::schema::{Schema, identifier};
+use crate::{Database, Replica};
 
 /// Each table takes a few locks, and a statement has room for only so many.
 const TABLES_PER_STATEMENT: usize = 100;
@@ -95,11 +95,34 @@ impl Catalog {
         };
         let names = names.bind(schema.name()).fetch_all(pool).await?.into_iter();
         let mut tables: Vec<_> = names.map(stamped).filter(|table| self.chooses(table)).collect();
-        let head = |table: &Stamped| format!("select max(merged_on) from {}", table.storage);
+        let head = |table: &Stamped| head_of(&table.storage);
         let heads = stamps_of(pool, tables.iter().map(head).collect()).await?;
         tables.iter_mut().zip(heads).for_each(|(table, head)| table.head = head);
         Ok(tables)
     }
+}
+
+impl Replica {
+    /// When a row of each table last changed, by the table's name in the database. A table with no
+    /// rows is left out, and so is one that has yet to get its index of stamps.
+    pub async fn last_changes(&self) -> Result<HashMap<String, DateTime<Utc>>> {
+        let indexed = self.schema.scalar::<String>(
+            "select distinct object_full_name_en::text from @.onecdc_metadata_objects
+             join pg_index
+                on indrelid = to_regclass(quote_ident($1) || '.' || quote_ident(object_full_name_en))
+             join pg_attribute on (attrelid, attnum) = (indrelid, indkey[0])
+             where attname = 'merged_on' and indisvalid",
+        );
+        let tables = indexed.bind(self.schema()).fetch_all(self.pool()).await.explain()?;
+        let heads = tables.iter().map(|table| head_of(&self.schema.qualify(table))).collect();
+        let heads = tables.into_iter().zip(stamps_of(self.pool(), heads).await.explain()?);
+        let changed = heads.filter(|(_, head)| *head != Stamp::default());
+        Ok(changed.map(|(table, head)| (table, head.time())).collect())
+    }
+}
+
+fn head_of(storage: &str) -> String {
+    format!("select max(merged_on) from {storage}")
 }
 
 async fn published(database: &Database) -> sqlx::Result<Vec<Stamped>> {

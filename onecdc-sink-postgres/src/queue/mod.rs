@@ -1,5 +1,6 @@
 //! The job queue: `onecdc_jobs` and `onecdc_job_attempts`.
 
+pub(crate) mod alerts;
 pub(crate) mod runs;
 
 use std::collections::BTreeMap;

@@ -35,8 +35,17 @@ pub struct ListedRun {
     pub done: i64,
     /// How many have failed, been cancelled or been skipped.
     pub failed: i64,
+    /// How many of those a person has cancelled.
+    pub cancelled: i64,
     /// The rows that they have read.
     pub rows: i64,
+}
+
+impl ListedRun {
+    /// The items that have failed or been skipped, and that nobody has cancelled.
+    pub fn failures(&self) -> i64 {
+        self.failed - self.cancelled
+    }
 }
 
 /// One attempt at a job.
@@ -93,7 +102,7 @@ impl Database {
     pub async fn last_runs(&self, routine: Option<&str>, count: u32) -> Result<Vec<ListedRun>> {
         let runs = self.queue().query(
             "select run.* from @.onecdc_routines, lateral (
-                select * from @.onecdc_run_totals where routine = name order by id desc limit $2
+                select * from @.onecdc_listed_runs where routine = name order by id desc limit $2
              ) as run
              where name = coalesce($1, name) order by id",
         );
@@ -103,7 +112,7 @@ impl Database {
 
     /// One run, unless it has been pruned.
     pub async fn run(&self, run: RunId) -> Result<Option<ListedRun>> {
-        let find = self.queue().query("select * from @.onecdc_run_totals where id = $1");
+        let find = self.queue().query("select * from @.onecdc_listed_runs where id = $1");
         find.bind(run.0).try_map(listed_run).fetch_optional(self.pool()).await.explain()
     }
 
@@ -235,6 +244,7 @@ fn listed_run(row: PgRow) -> sqlx::Result<ListedRun> {
         items: row.try_get("items")?,
         done: row.try_get("done")?,
         failed: row.try_get("failed")?,
+        cancelled: row.try_get("cancelled")?,
         rows: row.try_get("row_count")?,
     })
 }

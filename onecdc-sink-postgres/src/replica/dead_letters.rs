@@ -22,22 +22,21 @@ pub struct StoredLetter {
     pub message_no: i64,
     /// When it was last parked.
     pub parked_at: DateTime<Utc>,
+    /// When it was first parked.
+    pub first_parked_at: DateTime<Utc>,
 }
 
 impl Replica {
     /// The open dead letters, oldest first.
     pub async fn dead_letters(&self) -> Result<Vec<StoredLetter>> {
-        let open =
-            self.schema.rows::<(i64, String, Json<Vec<String>>, String, i64, DateTime<Utc>)>(
-                "select id, object, key, cause, message_no, parked_at from @.onecdc_dead_letters
-             where closed_at is null order by id",
-            );
-        let letter = |(id, object, Json(parts), cause, message_no, parked_at)| StoredLetter {
-            id,
-            key: Key { object, parts },
-            cause,
-            message_no,
-            parked_at,
+        let open = self.schema.rows(
+            "select id, object, key, cause, message_no, parked_at,
+                coalesce(first_parked_at, parked_at)
+             from @.onecdc_dead_letters where closed_at is null order by id",
+        );
+        let letter = |(id, object, Json(parts), cause, message_no, parked_at, first_parked_at)| {
+            let key = Key { object, parts };
+            StoredLetter { id, key, cause, message_no, parked_at, first_parked_at }
         };
         Ok(open.fetch_all(self.pool()).await.explain()?.into_iter().map(letter).collect())
     }

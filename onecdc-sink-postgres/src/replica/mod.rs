@@ -44,6 +44,8 @@ const REPLICA: Component = Component {
 };
 const VERSIONS: Component =
     Component { name: "versions", scripts: &[include_str!("../../migrations/versions_001.sql")] };
+const PYTHON: Component =
+    Component { name: "python", scripts: &[include_str!("../../migrations/python_001.sql")] };
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 /// The schema that holds one source's tables and ledger. Clones are the same replica.
@@ -67,6 +69,7 @@ impl Replica {
         let mut connection = database.0.pool.acquire().await.explain()?;
         migrations::apply(&mut connection, &schema, &REPLICA).await?;
         migrations::apply(&mut connection, &schema, &VERSIONS).await?;
+        migrations::apply(&mut connection, &schema, &PYTHON).await?;
         let (prepared, pruned_at) = Default::default();
         let rules = Arc::new(OwnRules::open(&mut connection, &schema).await.explain()?);
         Ok(Self {

@@ -6,7 +6,8 @@ use toml::de::DeTable;
 use super::file::File;
 
 /// Each key, of the file or of an output, with its feature and whether that is on.
-const NEEDS: [(&str, &str, bool); 8] = [
+const NEEDS: [(&str, &str, bool); 9] = [
+    ("alerts", "alerts", cfg!(feature = "alerts")),
     ("clickhouse", "clickhouse", cfg!(feature = "clickhouse")),
     ("command", "hooks", cfg!(feature = "hooks")),
     ("imports", "imports", cfg!(feature = "imports")),

@@ -1,5 +1,7 @@
 //! The settings: `onecdc.toml`, and the `ONECDC_*` variables for what it leaves out.
 
+#[cfg(feature = "alerts")]
+mod alerts;
 mod database;
 mod digests;
 pub(crate) mod environment;
@@ -52,6 +54,8 @@ pub struct Settings {
     pub(crate) database: database::DatabaseTable,
     #[cfg(feature = "monitor")]
     pub(crate) monitor: monitor::MonitorTable,
+    #[cfg(feature = "alerts")]
+    alerts: Option<Spanned<alerts::AlertsTable>>,
     /// [`File::tables`] has copied these into every source.
     #[serde(rename = "defaults")]
     _defaults: IgnoredAny,

@@ -20,6 +20,10 @@ pub(crate) struct Browser {
 impl Browser {
     /// `None` if the test is to be skipped.
     pub(crate) async fn open() -> Option<Self> {
+        Self::in_language("en-US").await
+    }
+
+    pub(crate) async fn in_language(language: &str) -> Option<Self> {
         let (chromium, chromedriver) =
             (program_on_path("chromium")?, program_on_path("chromedriver")?);
         let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
@@ -41,7 +45,11 @@ impl Browser {
         flags.extend(quiet.split(' ').map(str::to_owned));
         #[cfg(unix)]
         flags.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".to_owned()));
-        let options = json!({ "goog:chromeOptions": { "binary": chromium, "args": flags } });
+        flags.push(format!("--accept-lang={language}"));
+        let options = json!({
+            "goog:chromeOptions": { "binary": chromium, "args": flags },
+            "unhandledPromptBehavior": "ignore",
+        });
         let session = browser.post("", json!({ "capabilities": { "alwaysMatch": options } })).await;
         browser.session += &format!("/{}", session["sessionId"].as_str().expect("a session"));
         Some(browser)
@@ -71,6 +79,44 @@ impl Browser {
             None => false,
         })
         .await;
+    }
+
+    pub(crate) async fn text(&self, expression: &str) -> String {
+        let value = self.evaluate(expression).await;
+        value.as_str().unwrap_or_else(|| panic!("{expression} is {value}")).to_owned()
+    }
+
+    pub(crate) async fn await_true(&self, expression: &str) {
+        wait_until(expression, async || self.evaluate(expression).await == true).await;
+    }
+
+    /// Moves the mouse to an element, and clicks it this often.
+    pub(crate) async fn point_at(&self, path: &str, clicks: usize) {
+        self.await_element(path).await;
+        let origin = json!({ "element-6066-11e4-a52e-4f735466cecf": self.find(path).await });
+        let mut actions = vec![json!({ "type": "pointerMove", "origin": origin, "x": 0, "y": 0 })];
+        let click = ["pointerDown", "pointerUp"].map(|kind| json!({ "type": kind, "button": 0 }));
+        actions.extend(click.into_iter().cycle().take(2 * clicks));
+        self.perform(json!({ "type": "pointer", "id": "mouse", "actions": actions })).await;
+    }
+
+    pub(crate) async fn press(&self, keys: &str) {
+        let strokes = |key| ["keyDown", "keyUp"].map(|kind| json!({ "type": kind, "value": key }));
+        let actions = Vec::from_iter(keys.chars().flat_map(strokes));
+        self.perform(json!({ "type": "key", "id": "keyboard", "actions": actions })).await;
+    }
+
+    /// Answers a confirmation with `accept` or `dismiss`, and gives its question.
+    pub(crate) async fn answer(&self, answer: &str) -> String {
+        let question = async || self.send(Method::GET, "/alert/text", None).await;
+        wait_until("a confirmation", async || question().await.is_string()).await;
+        let question = question().await.as_str().unwrap().to_owned();
+        self.post(&format!("/alert/{answer}"), json!({})).await;
+        question
+    }
+
+    async fn perform(&self, device: Value) {
+        assert_eq!(self.post("/actions", json!({ "actions": [device] })).await, Value::Null);
     }
 
     pub(crate) async fn resize(&self, width: u32, height: u32) {

@@ -1,6 +1,11 @@
 //! `onecdc status`.
 
+use std::sync::Arc;
+
+use onecdc_core::handler::{Handler, TablePattern, Window};
+use onecdc_runtime::Follower;
 use onecdc_sim::{Base, Fault, ITEMS, ORDERS, Record, Request, Times};
+use onecdc_sink_postgres::Database;
 use onecdc_tests::Stand;
 use serde_json::Value;
 
@@ -82,4 +87,40 @@ async fn a_failed_run_shows_and_a_removed_output_does_not() {
         "{told}"
     );
     stand.with_settings("").run(&["status"]).await.expect_code(0);
+}
+
+struct Own;
+
+#[async_trait::async_trait]
+impl Handler for Own {
+    fn name(&self) -> &str {
+        "crm.push"
+    }
+
+    fn tables(&self) -> Vec<TablePattern> {
+        vec!["onecdc.*".parse().unwrap()]
+    }
+
+    async fn handle(&self, _: &Window) -> onecdc_core::Result<()> {
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn a_programs_own_handler_stays_after_it_stops_until_it_is_removed() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    stand.base.put(ITEMS, Record::new());
+    stand.onecdc.run(&["sync"]).await.expect_code(0);
+    let database =
+        Database::builder(stand.db.url()).queue_schema("onecdc").connect().await.unwrap();
+    let follower = Follower::new(Arc::new(database), Arc::new(Own));
+    follower.catch_up(&Default::default()).await.unwrap();
+
+    let status = async || stand.onecdc.run(&["status"]).await.expect_code(0).stdout;
+    let told = status().await;
+    assert!(told.lines().any(|it| it.contains("crm.push") && it.contains("not running")), "{told}");
+    stand.onecdc.run(&["handlers", "remove", "crm.push"]).await.expect_code(0);
+    assert!(!status().await.contains("crm.push"));
+    assert_eq!(stand.db.count("onecdc.onecdc_cursors").await, 0);
+    stand.onecdc.run(&["handlers", "remove", "crm.push"]).await.expect_code(1);
 }

@@ -8,10 +8,11 @@ use onecdc_tests::{Program, Stand, binary, workspace_root};
 use crate::frozen::{Lines, being_frozen, expect_kept, promised};
 
 /// Each kind of table, and settings that end inside one.
-const TABLES: [(&str, &str); 14] = [
+const TABLES: [(&str, &str); 15] = [
     ("top", ""),
     ("database", "[database]"),
     ("monitor", "[monitor]"),
+    ("alerts", "[alerts]"),
     ("source", "[sources.a]"),
     ("node", "[[sources.a.nodes]]"),
     ("reload", "[reloads.a]"),

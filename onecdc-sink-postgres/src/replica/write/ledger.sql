@@ -30,7 +30,8 @@ with doubtful as (
     from onecdc_staged_changes where cause is not null order by position
     on conflict (entry_id) where closed_at is null do update
     set cause = excluded.cause, xml = coalesce(excluded.xml, letter.xml),
-        message_no = $2, parked_at = $1
+        message_no = $2, parked_at = $1,
+        first_parked_at = coalesce(letter.first_parked_at, letter.parked_at)
     returning 1
 ), counts as (
     select * from jsonb_to_recordset($7)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use onecdc_core::handler::Handler;
+use onecdc_core::handler::{Handler, TablePattern};
 use onecdc_core::{Error, Kind, Result};
 use onecdc_hooks::Command;
 use serde::Deserialize;
@@ -28,7 +28,7 @@ pub(crate) struct CommandTable {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a list of words, like [\"dbt\", \"run\"]")]
-enum Words {
+pub(crate) enum Words {
     Line(String),
     List(Vec<String>),
 }
@@ -36,22 +36,9 @@ enum Words {
 impl CommandTable {
     pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
         let Common { name, tables, options, file, database_url, .. } = common;
-        let words = self.command.split()?;
-        let (program, arguments) =
-            words.split_first().ok_or_else(|| wrong("`command` is empty"))?;
-        let folder = std::path::absolute(Path::new(".").join(file.resolve(&self.dir)));
-        let folder = folder.map_err(|error| wrong(&format!("`dir`: {error}")))?;
-        // Platforms disagree on which folder a relative program is found from.
-        let is_path = program.contains(std::path::is_separator);
-        let program = if is_path { folder.join(program) } else { program.into() };
-        let mut command = Command::new(name, program, tables)
-            .options(options)
-            .arguments(arguments)
-            .folder(folder)
-            .variable("ONECDC_DB_URL", database_url);
-        for (name, value) in &self.env {
-            command = command.variable(name, value.expose());
-        }
+        let command = self.command.command(name, tables, &file.resolve(&self.dir))?;
+        let command = command.options(options).variable("ONECDC_DB_URL", database_url);
+        let mut command = with_variables(command, &self.env);
         if let Some(Interval(timeout)) = self.timeout {
             command = command.timeout(timeout);
         }
@@ -59,7 +46,28 @@ impl CommandTable {
     }
 }
 
+pub(crate) fn with_variables(command: Command, variables: &BTreeMap<String, Secret>) -> Command {
+    variables.iter().fold(command, |command, (name, value)| command.variable(name, value.expose()))
+}
+
 impl Words {
+    pub(crate) fn command(
+        &self,
+        name: &str,
+        tables: Vec<TablePattern>,
+        folder: &Path,
+    ) -> Result<Command> {
+        let words = self.split()?;
+        let (program, arguments) =
+            words.split_first().ok_or_else(|| wrong("`command` is empty"))?;
+        let folder = std::path::absolute(Path::new(".").join(folder));
+        let folder = folder.map_err(|error| wrong(&format!("`dir`: {error}")))?;
+        // Platforms disagree on which folder a relative program is found from.
+        let is_path = program.contains(std::path::is_separator);
+        let program = if is_path { folder.join(program) } else { program.into() };
+        Ok(Command::new(name, program, tables).arguments(arguments).folder(folder))
+    }
+
     fn split(&self) -> Result<Vec<&str>> {
         match self {
             Self::List(words) => Ok(words.iter().map(String::as_str).collect()),

@@ -5,11 +5,11 @@
 #[cfg(feature = "clickhouse")]
 mod clickhouse;
 #[cfg(feature = "hooks")]
-mod command;
+pub(super) mod command;
 #[cfg(feature = "rabbitmq")]
 mod rabbitmq;
 #[cfg(feature = "hooks")]
-mod webhook;
+pub(super) mod webhook;
 
 use std::sync::Arc;
 

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use onecdc_core::handler::Handler;
 use onecdc_core::{Error, Kind, Result};
-use onecdc_hooks::Webhook;
+use onecdc_hooks::{Webhook, WebhookBuilder};
 use serde::Deserialize;
 
 use super::Common;
+use crate::settings::File;
 use crate::settings::values::{Interval, Secret, Size};
 
 #[derive(Deserialize)]
@@ -28,10 +29,8 @@ pub(crate) struct WebhookTable {
 impl WebhookTable {
     pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
         let Common { name, tables, options, file, .. } = common;
-        let mut builder = Webhook::builder(name, self.webhook.expose(), tables).options(options);
-        for (name, value) in &self.headers {
-            builder = builder.header(name, value.expose());
-        }
+        let builder = Webhook::builder(name, self.webhook.expose(), tables).options(options);
+        let mut builder = with_access(builder, &self.headers, self.ca_file.as_deref(), file)?;
         if let Some(rows) = self.batch_rows {
             builder = builder.batch_rows(rows.get());
         }
@@ -41,11 +40,20 @@ impl WebhookTable {
         if let Some(Interval(timeout)) = self.timeout {
             builder = builder.timeout(timeout);
         }
-        if let Some(path) = self.ca_file.as_ref().map(|path| file.resolve(path)) {
-            let unreadable =
-                |error| Error::new(Kind::Config, format!("{}: {error}", path.display()));
-            builder = builder.trust(std::fs::read(&path).map_err(unreadable)?);
-        }
         Ok(Arc::new(builder.build()?))
     }
+}
+
+pub(crate) fn with_access(
+    mut builder: WebhookBuilder,
+    headers: &BTreeMap<String, Secret>,
+    ca_file: Option<&Path>,
+    file: &File,
+) -> Result<WebhookBuilder> {
+    for (name, value) in headers {
+        builder = builder.header(name, value.expose());
+    }
+    let Some(path) = ca_file.map(|path| file.resolve(path)) else { return Ok(builder) };
+    let unreadable = |error| Error::new(Kind::Config, format!("{}: {error}", path.display()));
+    Ok(builder.trust(std::fs::read(&path).map_err(unreadable)?))
 }
