@@ -9,6 +9,7 @@ const isStill = main.querySelector("[data-still]") !== null;
 const clock = new Intl.DateTimeFormat(document.documentElement.lang, { timeStyle: "medium", hourCycle: "h23" });
 // What the last button answered. It stands in the flow of the page, so it covers nothing.
 let said;
+let saidUnder;
 let isPressing = false;
 let isSending = false;
 let pointer;
@@ -84,6 +85,7 @@ function update(fresh) {
   const [home, kind] = [focused.closest("main [id]")?.id, focused.nodeName];
   prepare(fresh);
   patch(main, fresh);
+  if (saidUnder?.isConnected && saidUnder.nextSibling !== said) saidUnder.after(said);
   if (said && !said.isConnected) say(said.textContent, said.matches(".good"), null);
   // A tile that has moved to another section is a new element.
   if (home && document.activeElement !== focused) {
@@ -135,8 +137,8 @@ function say(text, isGood, form) {
   said = Object.assign(document.createElement(row ? "tr" : "div"), { id: "said", className: `cause ${tone}` });
   const holder = row ? Object.assign(said.insertCell(), { colSpan: 20 }) : said;
   holder.append(Object.assign(document.createElement("output"), { textContent: text, className: tone }));
-  const before = row || (form?.isConnected ? form.closest(".heading") : main.querySelector("h1"));
-  if (before) before.after(said);
+  saidUnder = row || (form?.isConnected ? form.closest(".heading") : main.querySelector("h1"));
+  if (saidUnder) saidUnder.after(said);
   else main.prepend(said);
   if (form) said.scrollIntoView({ block: "nearest" });
 }

@@ -99,14 +99,19 @@ fn tile(source: &SourceStatus, series: Option<&Series>) -> Markup {
 }
 
 fn card(Problem { topic, subject, text, .. }: &Problem) -> Markup {
-    let tab = match topic {
-        Topic::Job | Topic::Run => Some(Tab::Queue),
-        Topic::Handler | Topic::PythonHandler => Some(Tab::Marts),
-        _ => None,
+    let (what, tab) = match topic {
+        Topic::Job => (say("a job", "задание"), Some(Tab::Queue)),
+        Topic::Run => (say("its last run", "последний запуск"), Some(Tab::Queue)),
+        Topic::Handler | Topic::PythonHandler => (say("a handler", "обработчик"), Some(Tab::Marts)),
+        Topic::Notice => (say("a notice", "замечание"), None),
+        Topic::Settings => (say("settings", "настройки"), None),
+        Topic::Alerts => (say("delivery", "доставка оповещений"), None),
+        Topic::Reading | Topic::Doubt | Topic::DeadLetters => (say("a base", "база"), None),
     };
     html! {
         .tile.card.(if *topic == Topic::Notice { Tone::Warning } else { Tone::Bad }.class()) {
             strong { @match tab { Some(tab) => a href=(tab.path()) { (subject) }, None => (subject) } }
+            span.facts { span.state { (what) } }
             (errors::whole(text))
         }
     }

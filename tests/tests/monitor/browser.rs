@@ -41,7 +41,8 @@ impl Browser {
         .await;
 
         let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
-            --disable-background-networking --disable-component-update --hide-scrollbars";
+            --disable-background-networking --disable-component-update --hide-scrollbars \
+            --disable-extensions --renderer-process-limit=1 --in-process-gpu";
         flags.extend(quiet.split(' ').map(str::to_owned));
         #[cfg(unix)]
         flags.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".to_owned()));

@@ -279,6 +279,28 @@ async fn a_failing_command_shows_the_end_of_its_standard_error_without_secrets()
 }
 
 #[tokio::test]
+async fn the_graph_has_all_that_a_mart_reads_and_a_waiting_mart_names_its_table() {
+    let settings = format!("[marts]\n[extracts.stock]\nquery = '{ITEMS}'\n");
+    let query = r#"-- key: n
+        select count(*) as n from extracts.stock, public.targets, onecdc."Catalog_Nomenklatura""#;
+    let setup = Setup { settings: &settings, marts: &[("all", query)], language: None };
+    let Some(desk) = setup.open("/handlers", |_| ()).await else { return };
+    desk.await_shown("tr[id] td", "waiting for extracts.stock").await;
+    let told = desk.onecdc.run(&["status"]).await.expect_code(0).stdout;
+    assert!(told.contains("waiting for extracts.stock"), "{told}");
+
+    desk.stand.db.execute("create table public.targets (n integer)").await;
+    desk.onecdc.run(&["jobs", "run", "stock"]).await.expect_code(0);
+    desk.await_shown(".badge", "following").await;
+    let drawn =
+        "[...document.querySelectorAll('.graph text')].map(it => it.textContent).sort().join()";
+    let all = "extracts.stock,marts.all,onecdc.Catalog_Nomenklatura,public.targets";
+    assert_eq!(desk.browser.text(drawn).await, all);
+    assert_eq!(desk.browser.evaluate("document.querySelectorAll('.graph path').length").await, 3);
+    assert!(!desk.onecdc.run(&["status"]).await.stdout.contains("waiting"));
+}
+
+#[tokio::test]
 async fn an_error_gives_its_cause_and_remedy_first_and_the_rest_on_request() {
     let chain = "Ошибка вызова метода: Ошибка выполнения запроса: Сеансы заблокированы";
     let fail =

@@ -8,6 +8,8 @@ use onecdc_sim::{Base, ITEMS, Record, Workload};
 use onecdc_tests::{Process, Stand, python_product, wait_until, workspace_root};
 use tokio::time::sleep;
 
+use crate::watched::Watched;
+
 const ITEMS_TABLE: &str = "Catalog_Nomenklatura";
 const SEED: u64 = 22;
 
@@ -127,7 +129,7 @@ async fn its_copy_equals_the_replica_after_writes_loads_slow_commits_and_kills()
 }
 
 #[tokio::test]
-async fn a_loop_that_subscribes_during_a_slow_write_by_hand_gets_it() {
+async fn it_misses_no_write_by_hand_or_by_python_and_holds_up_no_commit() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     stand.base.put(ITEMS, Record::new());
     // The job queue is in another schema, as it is for any source that is not named `onecdc`.
@@ -161,6 +163,11 @@ async fn a_loop_that_subscribes_during_a_slow_write_by_hand_gets_it() {
     stand.base.put(ITEMS, Record::new());
     onecdc.run(&["sync"]).await.expect_code(0);
     frozen.rollback().await.unwrap();
+    python.await_equal().await;
+
+    stand.db.execute(&format!("delete from copy.\"{ITEMS_TABLE}\"")).await;
+    let site = Watched::start(&onecdc.with("ONECDC_MONITOR", "0")).await;
+    assert_eq!(site.code(site.post("rebuild", "name=python.onecdc.Copy")).await, 200);
     python.await_equal().await;
 
     // What the Python product's own replicator does for a write.
