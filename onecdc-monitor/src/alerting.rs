@@ -9,6 +9,7 @@ use chrono::Utc;
 use onecdc_core::{Backoff, Error, Kind, Result};
 use onecdc_sink_postgres::Database;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio::time::sleep;
 
 use crate::alerts::tracking::{Look, Tracked};
@@ -28,8 +29,14 @@ struct Seen {
     settings: Option<(Alerts, Database)>,
     is_well: bool,
     is_database_down: bool,
-    /// Messages about the database, which cannot be stored in it.
-    unstored: VecDeque<Alert>,
+    about_database: Vec<Alert>,
+}
+
+/// Messages about the database, which cannot be stored in it.
+#[derive(Default)]
+struct Unstored {
+    messages: VecDeque<Alert>,
+    failures: u32,
 }
 
 /// A time in which this process cannot read the database.
@@ -43,6 +50,26 @@ struct Outage {
 pub async fn keep_alerting(latest: impl Fn() -> Option<Operations>) -> Infallible {
     let seen = Mutex::default();
     tokio::join!(keep_looking(latest, &seen), keep_sending(&seen), keep_beating(&seen)).0
+}
+
+/// Tells of a database that a starting process cannot reach. `failure` holds the last try's error,
+/// and `None` after a success. Once its sender is dropped, only the messages that wait are sent.
+pub async fn alert_while_starting(alerts: Alerts, failure: watch::Receiver<Option<Error>>) {
+    let Some(receiver) = &alerts.receiver else { return };
+    let (mut outage, mut unstored) = (None, Unstored::default());
+    loop {
+        let has_ended = failure.has_changed().is_err();
+        let error = failure.borrow().clone();
+        if has_ended && error.is_some() {
+            return;
+        }
+        unstored.messages.extend(follow_outage(&mut outage, error, alerts.after));
+        let retry = unstored.send(&**receiver).await;
+        if has_ended && retry.is_none() {
+            return;
+        }
+        sleep(retry.unwrap_or(SHORTEST_PAUSE)).await;
+    }
 }
 
 async fn keep_looking(latest: impl Fn() -> Option<Operations>, seen: &Mutex<Seen>) -> Infallible {
@@ -62,7 +89,7 @@ async fn keep_looking(latest: impl Fn() -> Option<Operations>, seen: &Mutex<Seen
             seen.is_database_down = looked.is_err();
             seen.is_well &= looked.is_ok();
             let message = follow_outage(&mut outage, looked.err(), alerts.after);
-            seen.unstored.extend(message.filter(|_| alerts.receiver.is_some()));
+            seen.about_database.extend(message.filter(|_| alerts.receiver.is_some()));
         }
         sleep(pause).await;
     }
@@ -118,30 +145,39 @@ fn follow_outage(
 }
 
 async fn keep_sending(seen: &Mutex<Seen>) -> Infallible {
-    let mut failures = 0;
+    let mut unstored = Unstored::default();
     loop {
-        let (settings, unstored, is_database_down) = {
-            let seen = seen.lock();
-            (seen.settings.clone(), seen.unstored.front().cloned(), seen.is_database_down)
+        let (settings, is_database_down) = {
+            let mut seen = seen.lock();
+            unstored.messages.extend(seen.about_database.drain(..));
+            (seen.settings.clone(), seen.is_database_down)
         };
         let Some((alerts @ Alerts { receiver: Some(receiver), .. }, database)) = &settings else {
             sleep(IDLE_PAUSE).await;
             continue;
         };
-        let mut pause = pause_of(alerts);
-        if let Some(alert) = unstored {
-            failures += 1;
-            match send(&**receiver, &alert, failures).await {
-                Ok(()) => (_, failures) = (seen.lock().unstored.pop_front(), 0),
-                Err(_) => pause = RETRY.pause(failures, fastrand::f64()),
-            }
-        }
+        let pause = unstored.send(&**receiver).await.unwrap_or(pause_of(alerts));
         // It may take long to fail, and messages about the database would wait behind it.
         if !is_database_down {
             let sent = send_stored(database, &**receiver, alerts.timeout + SENDER_ALLOWANCE);
             _ = sent.await.inspect_err(|error| tracing::debug!(%error, "cannot read the alerts"));
         }
         sleep(pause).await;
+    }
+}
+
+impl Unstored {
+    /// After a failure, gives the pause before the next try.
+    async fn send(&mut self, receiver: &dyn Receiver) -> Option<Duration> {
+        while let Some(alert) = self.messages.front() {
+            if send(receiver, alert, self.failures + 1).await.is_err() {
+                self.failures += 1;
+                return Some(RETRY.pause(self.failures, fastrand::f64()));
+            }
+            self.messages.pop_front();
+            self.failures = 0;
+        }
+        None
     }
 }
 

@@ -21,7 +21,7 @@ mod site;
 mod status;
 
 #[doc(hidden)]
-pub use alerting::keep_alerting;
+pub use alerting::{alert_while_starting, keep_alerting};
 pub use alerts::{Alert, AlertState, AlertedProblem, Alerts, Heartbeat, Receiver, Trial};
 pub use compat::*;
 pub use operations::{MonitoredSource, Operations};

@@ -50,7 +50,11 @@ impl Installation {
                 Parts::open(settings.clone(), bases.clone(), (&database, &url), None).await?;
             Ok::<_, Error>((database, parts))
         };
-        let mut failures = 0;
+        let (mut failures, failure) = (0, watch::Sender::new(None));
+        #[cfg(feature = "alerts")]
+        if let Some(alerts) = settings.alerts()?.filter(|_| stop.is_some()) {
+            tokio::spawn(onecdc_monitor::alert_while_starting(alerts, failure.subscribe()));
+        }
         let opened = loop {
             let (error, stop) = match (open().await, stop) {
                 (Err(error), Some(stop)) if error.is_transient() => (error, stop),
@@ -60,6 +64,7 @@ impl Installation {
                 tracing::warn!("{error}. Waiting for the database");
             }
             failures += 1;
+            failure.send_replace(Some(error));
             let pause = tokio::time::sleep(RECONNECT.pause(failures, fastrand::f64()));
             if stop.run_until_cancelled(pause).await.is_none() {
                 break Err(Error::stopped());
@@ -67,6 +72,7 @@ impl Installation {
         };
         match opened {
             Ok((database, parts)) => {
+                failure.send_replace(None);
                 let (parts, reload_problem) = (watch::Sender::new(parts.into()), Mutex::default());
                 Ok(Self { database, url, server, parts, first_settings: settings, reload_problem })
             }

@@ -184,7 +184,7 @@ async fn bases_that_fail_together_make_one_message() {
 }
 
 #[tokio::test]
-async fn a_process_says_that_the_database_is_down_and_that_it_is_back() {
+async fn a_running_and_a_starting_process_say_that_the_database_is_down_and_back() {
     let Some((stand, onecdc, receiver)) = installation("").await else { return };
     let _running = onecdc.spawn(&["run"]);
     receiver.await_beats(1).await;
@@ -197,14 +197,14 @@ async fn a_process_says_that_the_database_is_down_and_that_it_is_back() {
         "select pg_terminate_backend(pid) from pg_stat_activity where datname = '{name}'"
     ))
     .await;
-    let alert = receiver.await_message(1).await;
-    assert_eq!(
-        (&alert["state"], &alert["problems"][0]["subject"]),
-        (&"problem".into(), &"the database".into())
-    );
+    let _starting = onecdc.spawn(&["run"]);
+    let alerts = [receiver.await_message(1).await, receiver.await_message(2).await];
     administer(format!("alter database {name} allow_connections true")).await;
-    let is_over = |it: &Value| it["state"] == "over" && it["problems"] == alert["problems"];
-    wait_until("the all-clear", async || receiver.messages().iter().any(is_over)).await;
+    for alert in alerts {
+        assert!(alert["state"] == "problem" && alert["problems"][0]["subject"] == "the database");
+        let is_over = |it: &Value| it["state"] == "over" && it["problems"] == alert["problems"];
+        wait_until("the all-clear", async || receiver.messages().iter().any(is_over)).await;
+    }
 }
 
 #[cfg(unix)]
