@@ -48,6 +48,8 @@ struct Known {
     at: Instant,
     /// Whether the tables that it follows have been asked for their images.
     is_prepared: AtomicBool,
+    /// Whether `onecdc_handlers` has what it reads and waits for.
+    is_described: AtomicBool,
 }
 
 impl Mart {
@@ -108,8 +110,9 @@ impl Mart {
             Err(error) if error.is_transient() => return Err(error),
             prospect => prospect,
         };
+        let (is_prepared, is_described) = Default::default();
         let known =
-            Arc::new(Known { file, prospect, at: Instant::now(), is_prepared: false.into() });
+            Arc::new(Known { file, prospect, at: Instant::now(), is_prepared, is_described });
         *self.known.lock() = Some(known.clone());
         self.still_holds(&known).await.map(|_| known)
     }
@@ -142,6 +145,23 @@ impl Mart {
             _ => "its name is longer than 63 bytes, or 31 Cyrillic letters".to_owned(),
         };
         Err(Error::new(Kind::Rejected, problem).with_remedy("Rename the file"))
+    }
+
+    /// For `status` and the monitor, in any process.
+    async fn describe(&self, known: &Known) -> Result<()> {
+        if known.is_described.load(Relaxed) {
+            return Ok(());
+        }
+        let (inputs, waits_for) = match &known.prospect {
+            Ok(Prospect::Ready(plan)) => {
+                (plan.sources.iter().map(|source| source.name.to_string()).collect(), None)
+            }
+            Ok(Prospect::Waiting(missing)) => (Vec::new(), Some(missing.to_string())),
+            Err(_) => (Vec::new(), None),
+        };
+        self.home.database.describe_mart(&self.name, &inputs, waits_for.as_deref()).await?;
+        known.is_described.store(true, Relaxed);
+        Ok(())
     }
 
     /// Makes the tables that it follows keep images. That calls for a new plan.
@@ -222,7 +242,9 @@ impl Handler for Mart {
 
     async fn revision(&self) -> Result<Option<String>> {
         let stored = Stored::check(&self.home, &self.short_name).await?;
-        Ok(Some(match self.study().await?.prospect.as_ref().map_err(Error::clone)? {
+        let known = self.study().await?;
+        self.describe(&known).await?;
+        Ok(Some(match known.prospect.as_ref().map_err(Error::clone)? {
             Prospect::Ready(plan) => {
                 let inputs = stored.admit(&self.home, &self.short_name, &plan.sources).await?;
                 let is_withheld = stored.is_withheld;
