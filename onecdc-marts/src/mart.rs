@@ -159,8 +159,8 @@ impl Mart {
             Ok(Prospect::Waiting(missing)) => (Vec::new(), Some(missing.to_string())),
             Err(_) => (Vec::new(), None),
         };
-        self.home.database.describe_mart(&self.name, &inputs, waits_for.as_deref()).await?;
-        known.is_described.store(true, Relaxed);
+        let stored = self.home.database.describe_mart(&self.name, &inputs, waits_for.as_deref());
+        known.is_described.store(stored.await?, Relaxed);
         Ok(())
     }
 

@@ -92,19 +92,19 @@ impl Database {
         Ok(remove.bind(handler).execute(self.pool()).await.explain()?.rows_affected() > 0)
     }
 
-    /// Stores [`HandlerStatus::inputs`] and [`HandlerStatus::waits_for`].
+    /// Stores [`HandlerStatus::inputs`] and [`HandlerStatus::waits_for`]. `false` if no process has
+    /// taken the mart up yet.
     #[doc(hidden)]
     pub async fn describe_mart(
         &self,
         handler: &str,
         inputs: &[String],
         waits_for: Option<&str>,
-    ) -> Result<()> {
-        let describe = self.queue().query(
-            "update @.onecdc_handlers set inputs = $2, waits_for = $3
-             where name = $1 and (inputs, waits_for) is distinct from ($2, $3)",
-        );
+    ) -> Result<bool> {
+        let describe = self
+            .queue()
+            .query("update @.onecdc_handlers set inputs = $2, waits_for = $3 where name = $1");
         let describe = describe.bind(handler).bind(inputs).bind(waits_for);
-        describe.execute(self.pool()).await.map(drop).explain()
+        Ok(describe.execute(self.pool()).await.explain()?.rows_affected() > 0)
     }
 }
