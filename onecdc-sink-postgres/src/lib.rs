@@ -26,7 +26,7 @@ mod views;
 pub use compat::statements;
 pub use database::processes::ProcessStatus;
 pub use database::{Database, DatabaseBuilder};
-pub use handlers::{HandlerStatus, Notice};
+pub use handlers::{HandlerKind, HandlerStatus, Notice};
 pub use private::PrivateServer;
 pub use queue::ListedJob;
 pub use queue::runs::{Attempt, ListedRun, Script};
@@ -41,5 +41,5 @@ pub use replica::status::{NodeStatus, NotedError, ReplicaStatus, TableStatus, Wa
 #[doc(hidden)]
 pub use {
     imports::ImportJournal, imports::ImportTarget, inspector::Inspector, private::server_programs,
-    views::ViewSet,
+    queue::alerts::AlertState, queue::alerts::TakenAlert, views::ViewSet,
 };

@@ -49,6 +49,8 @@ const VERSIONS: Component =
     Component { name: "versions", scripts: &[include_str!("../../migrations/versions_001.sql")] };
 const QUERY: Component =
     Component { name: "query", scripts: &[include_str!("../../migrations/query_001.sql")] };
+const PYTHON: Component =
+    Component { name: "python", scripts: &[include_str!("../../migrations/python_001.sql")] };
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 /// The schema that holds one source's tables and ledger. Clones are the same replica.
@@ -73,6 +75,7 @@ impl Replica {
         migrations::apply(&mut connection, &schema, &REPLICA).await?;
         migrations::apply(&mut connection, &schema, &VERSIONS).await?;
         migrations::apply(&mut connection, &schema, &QUERY).await?;
+        migrations::apply(&mut connection, &schema, &PYTHON).await?;
         let (prepared, pruned_at) = Default::default();
         let rules = Arc::new(OwnRules::open(&mut connection, &schema).await.explain()?);
         Ok(Self {

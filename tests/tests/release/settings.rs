@@ -12,6 +12,7 @@ const TABLES: [(&str, &str); 15] = [
     ("top", ""),
     ("database", "[database]"),
     ("monitor", "[monitor]"),
+    ("alerts", "[alerts]"),
     ("source", "[sources.a]"),
     ("node", "[[sources.a.nodes]]"),
     ("reload", "[reloads.a]"),
