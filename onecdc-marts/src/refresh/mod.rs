@@ -131,7 +131,7 @@ impl Refresh<'_> {
         state: &State,
         heads: &Heads<'_>,
     ) -> Result<Update> {
-        let limit = (state.build_seconds.unwrap_or_default() * 3.0).max(LEAST_SECONDS).min(1e6);
+        let limit = (state.build_seconds.unwrap_or_default() * 3.0).clamp(LEAST_SECONDS, 1e6);
         session
             .run(format!("savepoint update; set local statement_timeout = '{limit:.0}s'; set local enable_seqscan = off"))
             .await?;

@@ -71,6 +71,8 @@ impl Runner for Extractor {
     }
 }
 
+type Rows<'a> = BoxStream<'a, Result<Vec<Vec<Value>>>>;
+
 impl Extractor {
     async fn copy(
         &self,
@@ -122,7 +124,7 @@ impl Extractor {
         source: &Source,
         metadata: &Metadata,
         target: &Target,
-        (columns, rows): (Vec<Column>, BoxStream<'_, Result<Vec<Vec<Value>>>>),
+        (columns, rows): (Vec<Column>, Rows<'_>),
         (part, note): (&str, serde_json::Value),
     ) -> Result<()> {
         let run = job.run.ok_or_else(|| Error::new(Kind::Rejected, "the job belongs to no run"))?;

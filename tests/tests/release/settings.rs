@@ -8,7 +8,7 @@ use onecdc_tests::{Program, Stand, binary, workspace_root};
 use crate::frozen::{Lines, being_frozen, expect_kept, promised};
 
 /// Each kind of table, and settings that end inside one.
-const TABLES: [(&str, &str); 15] = [
+const TABLES: [(&str, &str); 16] = [
     ("top", ""),
     ("database", "[database]"),
     ("monitor", "[monitor]"),
