@@ -3,11 +3,11 @@
 use onecdc_core::ColumnType;
 
 /// The empty reference, as a key stores it.
-pub const EMPTY_REFERENCE: &str = "'00000000-0000-0000-0000-000000000000'::uuid";
+pub(crate) const EMPTY_REFERENCE: &str = "'00000000-0000-0000-0000-000000000000'::uuid";
 /// The empty date.
-pub const EMPTY_DATE: &str = "'0001-01-01'::timestamp";
+pub(crate) const EMPTY_DATE: &str = "'0001-01-01'::timestamp";
 /// The name of the type of a composite that is not filled.
-pub const UNDEFINED: &str = "Undefined";
+pub(crate) const UNDEFINED: &str = "Undefined";
 
 /// A name, quoted.
 pub fn identifier(name: &str) -> String {

@@ -2,7 +2,9 @@
 
 -- True if the replica has every entry of the object that is dated `start` or later, or for all
 -- time if that is null. Otherwise it raises an error. Readers need no right to the ledger.
-create function @.onecdc_require_loaded(object text, start timestamp) returns boolean
+-- `retirements` is what the object had when the caller was written.
+create function @.onecdc_require_loaded(object text, start timestamp, retirements integer)
+returns boolean
 language plpgsql stable parallel safe security definer set search_path = pg_catalog, pg_temp
 as $function$
 declare
@@ -11,11 +13,12 @@ declare
     remedy text;
 begin
     select absent_from_metadata, is_excluded, last_full_load_dt, full_load_is_required, doubt, since,
+        own.retirements <> $3 as is_caller_outdated,
         exists (
             select from @.onecdc_dead_letters as letter
             where letter.object = $1 and letter.closed_at is null
         ) as has_dead_letters
-    into state from @.onecdc_metadata_objects where object_full_name = $1;
+    into state from @.onecdc_metadata_objects as own where object_full_name = $1;
     if state.absent_from_metadata or state.is_excluded then
         cause := 'it is no longer replicated';
         remedy := 'Publish it in OData, and check `include` and `exclude`.';
@@ -31,16 +34,27 @@ begin
     elsif state.has_dead_letters then
         cause := 'it is not fully loaded: some of its entries are dead letters';
         remedy := 'See `onecdc dead-letters list`.';
+    elsif state.is_caller_outdated then
+        cause := 'a type or its key has changed, and this query still reads the former table or column';
+        remedy := 'Run `onecdc sync` with all of the sources, which makes the functions anew.';
     else
         return true;
     end if;
     raise object_not_in_prerequisite_state using
-        message = format('%s would give a partial result, because %s', object, cause),
+        message = format(
+            '%s in the schema %s would give a partial result, because %s', object,
+            (
+                select relnamespace::regnamespace from pg_class
+                where oid = (select tableoid from @.onecdc_source)
+            ),
+            cause
+        ),
         hint = coalesce(remedy, format('Run `onecdc load %s`, or wait for its load to end.', object));
 end
 $function$;
 
--- Stands for a source that a union of sources cannot do without, and that has no such table yet.
+-- Stands for a source that a union of sources cannot do without, and that has no such table yet,
+-- or no longer publishes it.
 create function @.onecdc_require_table(source text, object text) returns boolean
 language plpgsql stable parallel safe as $function$
 begin
@@ -49,7 +63,10 @@ begin
             '%s would give a partial result, because it is not fully loaded in the source %s',
             object, source
         ),
-        hint = format('Run `onecdc load %s`.', object);
+        hint = format(
+            'Run `onecdc load %1$s`. If that base no longer has it, run '
+            '`onecdc objects drop %1$s --source %2$s`.', object, source
+        );
 end
 $function$;
 

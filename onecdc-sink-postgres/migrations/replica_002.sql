@@ -19,6 +19,8 @@ alter table @.onecdc_metadata_objects
     add column hashed_columns jsonb not null default '{}',
     -- Rises when handlers must read the table from nothing.
     add column generation integer not null default 0,
+    -- How often a table or a column of the object has made way for a new one of the same name.
+    add column retirements integer not null default 0,
     -- Why the table may differ from 1C. A load or comparison from this stamp on settles it.
     add column doubt text,
     add column doubted_at timestamptz;

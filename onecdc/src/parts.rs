@@ -64,6 +64,9 @@ impl Parts {
         (database, url): (&Database, &str),
         earlier: Option<&Self>,
     ) -> Result<Self> {
+        if !settings.view_sets.is_empty() {
+            database.check_views().await?;
+        }
         let unchanged = |name: &str| earlier.filter(|it| it.settings.agree_on(&settings, name));
         let mut runtime = match earlier {
             Some(earlier) => earlier.runtime.successor(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use onecdc_core::{Error, Pattern, Result};
+use onecdc_core::{Error, Kind, Pattern, Result};
 use onecdc_query::{DbtSources, ViewSource};
 use onecdc_sink_postgres::ViewSet;
 use tokio::time::{Instant, sleep};
@@ -20,6 +20,7 @@ const REST_PER_LOOK: u32 = 20;
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 /// For a view that a query is reading.
 const ATTEMPTS: u32 = 5;
+const LEFT_TO_OTHERS: &str = "is left to a process that has all of its sources";
 
 impl Installation {
     /// Brings every set of views in line with the replicas, and gives what failed.
@@ -37,10 +38,7 @@ impl Installation {
                     self.database.keep_views(&ViewSet { dropped: dropped.clone(), ..set }).await
                 }
                 None => {
-                    tracing::info!(
-                        "{} is left to a process that has all of its sources",
-                        settings.name
-                    );
+                    tracing::info!("{} {LEFT_TO_OTHERS}", settings.name);
                     Ok(Vec::new())
                 }
             };
@@ -65,6 +63,10 @@ impl Installation {
             for settings @ ViewSettings { name, prefix, .. } in &parts.settings.view_sets {
                 let mut keep = async || {
                     let began = Instant::now();
+                    let has = |name| parts.sources.iter().any(|it| it.source.name() == name);
+                    if !settings.sources.iter().all(has) {
+                        return Err(Error::new(Kind::Config, format!("it {LEFT_TO_OTHERS}")));
+                    }
                     let Some((set, tables)) = parts.view_set(settings).await? else {
                         return Ok(None);
                     };
@@ -120,7 +122,10 @@ impl Installation {
             tables.for_each(|table| dbt.add_table(&source, table));
         }
         for settings in &parts.settings.view_sets {
-            let Some((set, _)) = parts.view_set(settings).await? else { continue };
+            let Some((set, _)) = parts.view_set(settings).await? else {
+                tracing::warn!("{} {LEFT_TO_OTHERS}", settings.name);
+                continue;
+            };
             let (sources, views) = self.database.plan_views(&set).await?;
             let views = views.definitions.iter().filter(|it| is_wanted(it.object.as_ref()));
             views.for_each(|view| dbt.add_view(&sources, view));

@@ -19,6 +19,7 @@
 //! | `ONECDC_TEST_AMQP_URL`, `…_AMQPS_URL`, `…_AMQP_CA` | A RabbitMQ: see [`rabbitmq::Addresses`] |
 //! | `ONECDC_TEST_PYTHON` | An interpreter that has `tests/servers/requirements.txt` |
 //! | `ONECDC_TEST_PYTHON_PRODUCT` | An interpreter that has the Python `onecdc` 1.1.0 |
+//! | `ONECDC_TEST_DBT` | The program `dbt`, with `dbt-postgres` |
 //! | `ONECDC_TEST_REQUIRE=1` | Lacking any of them fails a test instead of skipping it |
 //! | `ONECDC_TEST_REQUIRE_SHARED=1` | So does lacking the recordings |
 //!
@@ -44,7 +45,7 @@ pub use compare::differences;
 pub use database::Database;
 pub use names::Names;
 pub use needs::{
-    binary, database_server, example, program_on_path, python_product, recordings,
+    binary, database_server, dbt, example, program_on_path, python_product, recordings,
     recordings_folder, workspace_root,
 };
 #[cfg(unix)]

@@ -19,6 +19,11 @@ pub fn python_product() -> Option<PathBuf> {
     required_variable("ONECDC_TEST_PYTHON_PRODUCT").map(PathBuf::from)
 }
 
+/// The program `dbt`, or `None` after saying that the test is skipped.
+pub fn dbt() -> Option<PathBuf> {
+    required_variable("ONECDC_TEST_DBT").map(PathBuf::from)
+}
+
 /// An example that `cargo test` has built beside the binary, or `None` after saying that the test
 /// is skipped.
 pub fn example(name: &str) -> Option<PathBuf> {

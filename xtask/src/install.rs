@@ -10,6 +10,9 @@ use crate::shell::{cargo, run, succeeds, target_folder};
 
 const PYTHON_PRODUCT: [&str; 2] = ["onecdc==1.1.0", "psycopg2-binary"];
 
+/// Installing dbt-core 1.12 needs GitHub as well as PyPI.
+const DBT: [&str; 2] = ["dbt-core==1.11.*", "dbt-postgres==1.11.0"];
+
 struct PackageManager {
     program: &'static str,
     install: &'static [&'static str],
@@ -126,6 +129,12 @@ pub(crate) fn python_product() -> Result<PathBuf> {
 pub(crate) fn test_servers() -> Result<PathBuf> {
     let packages = Vec::from_iter(include_str!("../../tests/servers/requirements.txt").lines());
     python_environment("servers", "import chdb, mypy, OpenSSL, pyftpdlib, ruff", &packages)
+}
+
+/// Returns the program `dbt`.
+pub(crate) fn dbt() -> Result<PathBuf> {
+    let python = python_environment("dbt", "import dbt.adapters.postgres", &DBT)?;
+    Ok(python.with_file_name(format!("dbt{}", std::env::consts::EXE_SUFFIX)))
 }
 
 fn python_environment(name: &str, proof: &str, packages: &[&str]) -> Result<PathBuf> {

@@ -92,6 +92,7 @@ async fn test() -> Result<()> {
     run(cargo().args(["check", "--package", "onecdc", "--no-default-features"]))?;
     run(cargo().args(["doc", "--no-deps"]).args(everything).env("RUSTDOCFLAGS", "-D warnings"))?;
     let (python, python_product) = (install::test_servers()?, install::python_product()?);
+    let dbt = install::dbt()?;
     for check in ["ruff check --no-cache", "ruff format --check --no-cache", "mypy ."] {
         let mut command = std::process::Command::new(&python);
         command.current_dir(onecdc_tests::workspace_root().join("tests/servers"));
@@ -112,6 +113,7 @@ async fn test() -> Result<()> {
                 .env("ONECDC_TEST_BIN", &binary)
                 .env("ONECDC_TEST_PYTHON", &python)
                 .env("ONECDC_TEST_PYTHON_PRODUCT", &python_product)
+                .env("ONECDC_TEST_DBT", &dbt)
                 .env("ONECDC_TEST_REQUIRE", "1"))
         };
         test(rabbitmq::start().await?, &[])?;
@@ -130,6 +132,7 @@ async fn db() -> Result<()> {
         println!("export ONECDC_TEST_BIN='{}'", shell::binary("debug", "onecdc")?.display());
         println!("export ONECDC_TEST_PYTHON='{}'", install::test_servers()?.display());
         println!("export ONECDC_TEST_PYTHON_PRODUCT='{}'", install::python_product()?.display());
+        println!("export ONECDC_TEST_DBT='{}'", install::dbt()?.display());
         eprintln!("Build that binary with `cargo build`. Ctrl-C removes the servers.");
         std::future::pending().await
     })

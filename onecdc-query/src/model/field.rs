@@ -5,30 +5,29 @@ use crate::sql::{self, EMPTY_DATE, EMPTY_REFERENCE, UNDEFINED, identifier, liter
 
 /// One field as 1C sees it, and the one to three columns that hold it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Field {
+pub(crate) struct Field {
     /// Without OData's `_Key`.
-    pub name: Name,
+    pub(crate) name: Name,
     /// Its type.
-    pub kind: FieldType,
+    pub(crate) kind: FieldType,
     /// What it is to its table.
-    pub role: Role,
+    pub(crate) role: Role,
     /// Its value. That of a composite is text, except for a recorder, whose value is its GUID.
-    pub value: Column,
+    pub(crate) value: Column,
     /// Of a composite: the name of its value's type, such as `Catalog_Склады`, `String`, `Double`
     /// or `Undefined`.
-    pub type_name: Option<Column>,
+    pub(crate) type_name: Option<Column>,
     /// Of a composite other than a recorder: the GUID, if it holds a reference that is not empty.
-    pub guid: Option<Column>,
+    pub(crate) guid: Option<Column>,
     /// Whether it is in the table's key. There an empty value is stored as it is, and not as null.
-    pub is_key: bool,
+    pub(crate) is_key: bool,
     /// Whether the replica has it. If not, it reads as null.
-    pub is_stored: bool,
+    pub(crate) is_stored: bool,
 }
 
 /// The type of a [`Field`].
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum FieldType {
+pub(crate) enum FieldType {
     /// A string, or a member of an enumeration: `$metadata` does not tell them apart.
     Text,
     /// A number. Its column may be an integer one.
@@ -51,7 +50,7 @@ pub enum FieldType {
 
 /// What a [`Field`] is to its table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub(crate) enum Role {
     /// The platform declares it: `Ссылка`, `Период` and so on.
     Standard,
     /// A register's dimension. In totals, also an account or a subconto.
@@ -66,23 +65,22 @@ pub enum Role {
 
 /// A column of the replica, or of a virtual table.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Column {
+pub(crate) struct Column {
     /// Its name in SQL, not quoted.
-    pub name: String,
+    pub(crate) name: String,
     /// What it holds.
-    pub kind: ColumnType,
+    pub(crate) kind: ColumnType,
     pub(crate) exists: bool,
 }
 
 impl Column {
     /// One that a subquery selects under this name.
-    pub fn new(name: impl Into<String>, kind: ColumnType) -> Self {
+    pub(crate) fn new(name: impl Into<String>, kind: ColumnType) -> Self {
         Self { name: name.into(), kind, exists: true }
     }
 
     /// Its value in the row `alias`.
-    pub fn sql(&self, alias: &str) -> String {
+    pub(crate) fn sql(&self, alias: &str) -> String {
         if self.exists {
             format!("{alias}.{}", identifier(&self.name))
         } else {
@@ -91,7 +89,7 @@ impl Column {
     }
 
     /// The empty value of its type. A structure has none.
-    pub fn empty_value(&self) -> &'static str {
+    pub(crate) fn empty_value(&self) -> &'static str {
         match self.kind {
             ColumnType::Uuid => EMPTY_REFERENCE,
             ColumnType::Text => "''",
@@ -105,7 +103,7 @@ impl Column {
 
 impl Field {
     /// A field of one column that a subquery selects.
-    pub fn new(name: Name, kind: FieldType, role: Role, value: Column) -> Self {
+    pub(crate) fn new(name: Name, kind: FieldType, role: Role, value: Column) -> Self {
         Self {
             name,
             kind,
@@ -119,7 +117,7 @@ impl Field {
     }
 
     /// Its value, and then the type and the GUID of a composite.
-    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+    pub(crate) fn columns(&self) -> impl Iterator<Item = &Column> {
         [&self.value].into_iter().chain(&self.type_name).chain(&self.guid)
     }
 
@@ -128,7 +126,7 @@ impl Field {
     }
 
     /// The column that joins it to its target's `Ссылка`, if it can hold a reference.
-    pub fn reference(&self) -> Option<&Column> {
+    pub(crate) fn reference(&self) -> Option<&Column> {
         match self.kind {
             FieldType::Reference(_) => Some(&self.value),
             FieldType::Composite => Some(self.guid.as_ref().unwrap_or(&self.value)),
@@ -142,13 +140,13 @@ impl Field {
     }
 
     /// Whether the replica stores its empty value as null.
-    pub fn stores_empty_as_null(&self) -> bool {
+    pub(crate) fn stores_empty_as_null(&self) -> bool {
         !self.is_key && matches!(self.value.kind, ColumnType::Uuid | ColumnType::Text)
     }
 
     /// Its value as 1C has it, with empty text or the empty reference in place of null. Take it
     /// before any outer join, whose null is a real one.
-    pub fn restored(&self, alias: &str) -> String {
+    pub(crate) fn restored(&self, alias: &str) -> String {
         let value = self.value.sql(alias);
         if self.stores_empty_as_null() {
             format!("coalesce({value}, {})", self.value.empty_value())
@@ -158,20 +156,9 @@ impl Field {
     }
 
     /// Of a composite: the name of its value's type, which is never null.
-    pub fn restored_type(&self, alias: &str) -> Option<String> {
+    pub(crate) fn restored_type(&self, alias: &str) -> Option<String> {
         let name = self.type_name.as_ref()?.sql(alias);
         Some(format!("coalesce(nullif({name}, ''), {})", literal(UNDEFINED)))
-    }
-
-    /// The condition that it holds its type's empty value. For a composite, that is `Неопределено`.
-    pub fn is_empty(&self, alias: &str) -> String {
-        match self.restored_type(alias) {
-            Some(name) => format!("{name} = {}", literal(UNDEFINED)),
-            None if self.stores_empty_as_null() || self.kind == FieldType::Structure => {
-                format!("{} is null", self.value.sql(alias))
-            }
-            None => format!("{} = {}", self.value.sql(alias), self.value.empty_value()),
-        }
     }
 
     /// The same field, after a subquery has selected its columns under their names.

@@ -1,4 +1,7 @@
 //! Objects, tables and fields as 1C names them, each tied to its place in the replica.
+//!
+//! Whatever is not replicated still gives valid SQL, which reads as no rows or as null, so that a
+//! query can be checked before any load. An `alias` is pasted into SQL as it is given.
 
 mod declared;
 mod field;
@@ -7,7 +10,7 @@ mod presentation;
 mod stored;
 mod table;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -15,8 +18,8 @@ use onecdc_core::rules::Treatment;
 use onecdc_core::{Metadata, Object};
 
 pub(crate) use declared::SIDES;
-pub use field::{Column, Field, FieldType, Role};
-pub use names::{Class, Name};
+pub(crate) use field::{Column, Field, FieldType, Role};
+pub(crate) use names::{Class, Name};
 pub use stored::{Stored, StoredColumn, StoredTable};
 pub use table::Table;
 
@@ -31,6 +34,8 @@ pub struct Model {
     tables: Vec<Table>,
     by_object: HashMap<String, Range<usize>>,
     by_lower_case: HashMap<(Class, String), usize>,
+    /// The tables that are stored, and no longer published.
+    withdrawn: HashSet<String>,
 }
 
 impl Model {
@@ -43,6 +48,7 @@ impl Model {
             let Some((class, name)) = object.name.split_once('_') else { continue };
             let Some(class) = Class::find(class).filter(|_| !name.is_empty()) else { continue };
             let first = tables.len();
+            let retirements = stored.tables.get(&object.name).map_or(0, |own| own.retirements);
             for table in &object.tables {
                 let section = object.section_name(table).map(|name| class.section(name));
                 let found = stored.tables.get(&table.name);
@@ -58,17 +64,21 @@ impl Model {
                     fields,
                     schema: stored.schema.clone(),
                     stored: found.map(|found| (found.name.clone(), found.gone_on.clone())),
+                    retirements,
                 });
             }
             by_object.insert(object.name.clone(), first..tables.len());
             by_lower_case.entry((class, name.to_lowercase())).or_insert(first);
         }
         name_charts_of_accounts(&mut tables);
-        Self { metadata, schema: stored.schema.clone(), tables, by_object, by_lower_case }
+        let mut withdrawn = HashSet::from_iter(stored.tables.keys().cloned());
+        tables.iter().for_each(|table| _ = withdrawn.remove(&table.declared_name));
+        let schema = stored.schema.clone();
+        Self { metadata, schema, tables, by_object, by_lower_case, withdrawn }
     }
 
     /// What it was made of.
-    pub fn metadata(&self) -> &Arc<Metadata> {
+    pub(crate) fn metadata(&self) -> &Arc<Metadata> {
         &self.metadata
     }
 
@@ -88,18 +98,18 @@ impl Model {
     }
 
     /// The own table of the object of this class with this name, in any case.
-    pub fn find(&self, class: Class, name: &str) -> Option<&Table> {
+    pub(crate) fn find(&self, class: Class, name: &str) -> Option<&Table> {
         self.tables.get(*self.by_lower_case.get(&(class, name.to_lowercase()))?)
     }
 
     /// The tabular sections of the object that `table` belongs to.
-    pub fn sections(&self, table: &Table) -> &[Table] {
+    pub(crate) fn sections(&self, table: &Table) -> &[Table] {
         let own = self.by_object.get(&table.object);
         own.and_then(|own| self.tables.get(own.start + 1..own.end)).unwrap_or_default()
     }
 
     /// The section with this name, in either language and in any case.
-    pub fn section(&self, table: &Table, name: &str) -> Option<&Table> {
+    pub(crate) fn section(&self, table: &Table, name: &str) -> Option<&Table> {
         self.sections(table)
             .iter()
             .find(|it| it.section.as_ref().is_some_and(|it| it.matches(name)))
@@ -107,7 +117,7 @@ impl Model {
 
     /// The published tables that a field can point at. A recorder is a document, and another
     /// composite can hold any reference.
-    pub fn targets(&self, field: &Field) -> Vec<&Table> {
+    pub(crate) fn targets(&self, field: &Field) -> Vec<&Table> {
         match &field.kind {
             FieldType::Reference(Some(target)) => Vec::from_iter(self.object(target)),
             FieldType::Composite => {
@@ -124,13 +134,13 @@ impl Model {
     }
 
     /// Whether an object is missing here because of `include` or `exclude`.
-    pub fn excludes_object(&self, class: Class, name: &str) -> bool {
+    pub(crate) fn excludes_object(&self, class: Class, name: &str) -> bool {
         let (rules, object) = (self.metadata.rules(), format!("{}_{name}", class.english()));
         !rules.includes(&object) || rules.excludes(&object, &object)
     }
 
     /// Whether a field or a section is missing from `table` because of `exclude`.
-    pub fn excludes_member(&self, table: &Table, name: &str) -> bool {
+    pub(crate) fn excludes_member(&self, table: &Table, name: &str) -> bool {
         let (rules, own) = (self.metadata.rules(), &table.declared_name);
         let english = table.class.english_field(table.section.as_ref(), name).unwrap_or(name);
         let is_excluded = |end| {
@@ -138,6 +148,11 @@ impl Model {
         };
         ["", "_Key"].into_iter().any(is_excluded)
             || rules.excludes(&table.object, &format!("{own}_{name}"))
+    }
+
+    /// Whether the replica still has the object of `table`, which this base no longer publishes.
+    pub(crate) fn has_withdrawn(&self, table: &Table) -> bool {
+        self.withdrawn.contains(&table.object) && !self.excludes_object(table.class, &table.name)
     }
 
     pub(crate) fn declared(&self, table: &Table) -> Option<&Object> {

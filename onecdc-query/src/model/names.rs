@@ -4,21 +4,21 @@ use std::fmt;
 
 /// A name in 1C. What a configuration's author has named is the same in both languages.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Name {
+pub(crate) struct Name {
     /// As in `Наименование`.
-    pub russian: String,
+    pub(crate) russian: String,
     /// As in `Description`.
-    pub english: String,
+    pub(crate) english: String,
 }
 
 impl Name {
     /// A name in both languages.
-    pub fn new(russian: impl Into<String>, english: impl Into<String>) -> Self {
+    pub(crate) fn new(russian: impl Into<String>, english: impl Into<String>) -> Self {
         Self { russian: russian.into(), english: english.into() }
     }
 
     /// Whether `text` is this name, in either language and in any case.
-    pub fn matches(&self, text: &str) -> bool {
+    pub(crate) fn matches(&self, text: &str) -> bool {
         is_same(&self.russian, text) || is_same(&self.english, text)
     }
 
@@ -39,8 +39,7 @@ pub(crate) fn is_same(one: &str, other: &str) -> bool {
 
 /// A class of objects. Each variant is its English name, which OData uses too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[allow(missing_docs)]
-pub enum Class {
+pub(crate) enum Class {
     Catalog,
     Document,
     DocumentJournal,
@@ -111,7 +110,7 @@ const STANDARD_LINE: Words = &[
 
 impl Class {
     /// Every class that OData publishes.
-    pub const ALL: [Self; 14] = [
+    pub(crate) const ALL: [Self; 14] = [
         Self::Catalog,
         Self::Document,
         Self::DocumentJournal,
@@ -129,17 +128,17 @@ impl Class {
     ];
 
     /// The class with this name, in either language and in any case.
-    pub fn find(name: &str) -> Option<Self> {
+    pub(crate) fn find(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|it| is_same(it.english(), name) || is_same(it.russian(), name))
     }
 
     /// As in `Справочник`.
-    pub fn russian(self) -> &'static str {
+    pub(crate) fn russian(self) -> &'static str {
         self.names().1
     }
 
     /// As in `Catalog`.
-    pub fn english(self) -> &'static str {
+    pub(crate) fn english(self) -> &'static str {
         self.names().0
     }
 
@@ -165,7 +164,7 @@ impl Class {
     }
 
     /// Whether references can point at its entries.
-    pub fn has_references(self) -> bool {
+    pub(crate) fn has_references(self) -> bool {
         !self.english().ends_with("Register")
             && !matches!(self, Self::DocumentJournal | Self::Constant)
     }

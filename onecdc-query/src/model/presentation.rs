@@ -8,7 +8,7 @@ const TARGET: &str = "\"the target\"";
 impl Table {
     /// The presentation of the row `alias`, or null if an outer join found none: an item's
     /// description, an account's code, or `Заказ 000017 от 05.02.2026 14:30:00`.
-    pub fn presentation(&self, alias: &str) -> String {
+    pub(crate) fn presentation(&self, alias: &str) -> String {
         let field = |name| self.standard(name).filter(|field| field.is_stored);
         let text = |name| field(name).map(|field| format!("{}::text", field.value.sql(alias)));
         if matches!(self.class, Class::Document | Class::BusinessProcess) {
@@ -33,7 +33,7 @@ impl Table {
     }
 
     /// A subquery for the presentation of the row that `reference` points at.
-    pub fn presentation_of(&self, reference: &str) -> String {
+    pub(crate) fn presentation_of(&self, reference: &str) -> String {
         let (text, condition) = (self.presentation(TARGET), self.is_target(TARGET, reference));
         format!("(select {text} from {} as {TARGET} where {condition})", self.relation())
     }
@@ -44,7 +44,7 @@ impl Model {
     /// unknown. Any other value is its own presentation.
     ///
     /// For a composite it names each of [`Model::targets`].
-    pub fn presentation(&self, field: &Field, alias: &str) -> String {
+    pub(crate) fn presentation(&self, field: &Field, alias: &str) -> String {
         let Some(reference) = field.reference().map(|column| column.sql(alias)) else {
             return format!("{}::text", field.value.sql(alias));
         };

@@ -18,6 +18,9 @@ pub struct StoredTable {
     pub name: String,
     /// The name of its service column `gone_on`.
     pub gone_on: String,
+    /// Of an object's own table: how often a table or a column of that object has made way for a
+    /// new one of the same name.
+    pub retirements: i32,
     /// The columns that exist, by their names in `$metadata`.
     pub columns: HashMap<String, StoredColumn>,
 }

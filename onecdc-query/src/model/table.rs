@@ -8,38 +8,40 @@ use crate::sql::{literal, qualified};
 
 /// An object's own table, or one of its tabular sections. It prints as `Документ.Заказ.Товары`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Table {
     /// Its object's class.
-    pub class: Class,
+    pub(crate) class: Class,
     /// Its object's name without the class, as in `Заказ`.
-    pub name: String,
+    pub(crate) name: String,
     /// The tabular section that it is.
-    pub section: Option<Name>,
+    pub(crate) section: Option<Name>,
     /// Its object's name in `$metadata`, as in `Document_Заказ`. Composites name their type so.
     pub object: String,
     /// Its own name in `$metadata`, as in `Document_Заказ_Товары`.
-    pub declared_name: String,
+    pub(crate) declared_name: String,
     /// In the order of `$metadata`.
-    pub fields: Vec<Field>,
+    pub(crate) fields: Vec<Field>,
     pub(super) schema: String,
     /// The names in the replica of the table and of its `gone_on`.
     pub(super) stored: Option<(String, String)>,
+    /// Of its object. A view or a function follows a table or a column that is renamed, so SQL that
+    /// was written before the last of these reads what is no longer kept up to date.
+    pub(super) retirements: i32,
 }
 
 impl Table {
     /// The field with this name, in either language and in any case.
-    pub fn field(&self, name: &str) -> Option<&Field> {
+    pub(crate) fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.name.matches(name))
     }
 
     /// The standard field with this English name, such as `Ref` or `Period`.
-    pub fn standard(&self, english: &str) -> Option<&Field> {
+    pub(crate) fn standard(&self, english: &str) -> Option<&Field> {
         self.with_role(Role::Standard).find(|field| field.name.english == english)
     }
 
     /// Its dimensions, its resources and so on.
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Field> + Clone {
+    pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &Field> + Clone {
         self.fields.iter().filter(move |field| field.role == role)
     }
 
@@ -49,12 +51,12 @@ impl Table {
     }
 
     /// Its name in the replica's schema, not quoted.
-    pub fn stored_name(&self) -> Option<&str> {
+    pub(crate) fn stored_name(&self) -> Option<&str> {
         self.stored.as_ref().map(|stored| stored.0.as_str())
     }
 
     /// Fails unless the replica has it.
-    pub fn require_stored(&self) -> Result<()> {
+    pub(crate) fn require_stored(&self) -> Result<()> {
         if self.is_stored() {
             return Ok(());
         }
@@ -65,7 +67,7 @@ impl Table {
     }
 
     /// Fails unless the replica has this field of it, or of one of its virtual tables.
-    pub fn require_field(&self, field: &Field) -> Result<()> {
+    pub(crate) fn require_field(&self, field: &Field) -> Result<()> {
         self.require_stored()?;
         if field.is_stored {
             return Ok(());
@@ -81,16 +83,18 @@ impl Table {
 
     /// What stands for it in `FROM`, before an alias. It has the rows that are gone too: add
     /// [`Table::is_shown`].
-    pub fn relation(&self) -> String {
+    pub(crate) fn relation(&self) -> String {
         match self.stored_name() {
-            Some(name) => qualified(&self.schema, name),
+            Some(name) if self.retirements == 0 => qualified(&self.schema, name),
+            // Under the same names, only this tells whoever compares texts to make a view anew.
+            Some(name) => format!("{} /* {} */", qualified(&self.schema, name), self.retirements),
             None => "(select where false)".to_owned(),
         }
     }
 
     /// The condition that 1C shows the row. It shows marked items, unposted documents and inactive
     /// records.
-    pub fn is_shown(&self, alias: &str) -> String {
+    pub(crate) fn is_shown(&self, alias: &str) -> String {
         match &self.stored {
             Some((_, gone_on)) => {
                 format!("{} is null", Column::new(gone_on, ColumnType::DateTime).sql(alias))
@@ -100,7 +104,7 @@ impl Table {
     }
 
     /// The condition that a register's record counts in its virtual tables.
-    pub fn is_active(&self, alias: &str) -> String {
+    pub(crate) fn is_active(&self, alias: &str) -> String {
         format!("not {}", self.flag().sql(alias))
     }
 
@@ -110,13 +114,14 @@ impl Table {
 
     /// A condition that is true if the replica has all of the object from the date `from` on, or
     /// for all time, and otherwise raises an error that says why. It is evaluated once.
-    pub fn guard(&self, from: Option<&str>) -> String {
+    pub(crate) fn guard(&self, from: Option<&str>) -> String {
         let function = qualified(&self.schema, "onecdc_require_loaded");
-        format!("{function}({}, {})", literal(&self.object), from.unwrap_or("null"))
+        let (object, from) = (literal(&self.object), from.unwrap_or("null"));
+        format!("{function}({object}, {from}, {})", self.retirements)
     }
 
     /// The condition that joins this table, as `alias`, to a reference to it.
-    pub fn is_target(&self, alias: &str, reference: &str) -> String {
+    pub(crate) fn is_target(&self, alias: &str, reference: &str) -> String {
         match self.standard("Ref") {
             Some(own) => {
                 format!("{} = {reference} and {}", own.value.sql(alias), self.is_shown(alias))

@@ -58,8 +58,14 @@ impl<'a> Brancher<'a> {
             sql,
             is_key: name == "Ссылка",
         };
-        let own =
-            |english| table.standard(english).filter(|it| it.is_stored).map(|it| it.value.sql(OWN));
+        // `hash` makes text of a date or a flag.
+        let own = |english| {
+            let is_fit = |it: &&Field| it.kind != FieldType::Text || english == "Number";
+            table
+                .standard(english)
+                .filter(|it| it.is_stored && is_fit(it))
+                .map(|it| it.value.sql(OWN))
+        };
         let cells = vec![
             cell("Ссылка", ColumnType::Uuid, own("Ref")),
             cell("Ссылка_Имя", ColumnType::Text, Some(table.presentation(OWN))),
@@ -158,7 +164,7 @@ impl<'a> Brancher<'a> {
 }
 
 impl Branch {
-    /// Of a source that may have the register, and has not replicated it. It only raises an error.
+    /// Of a source that may have the register, and does not replicate it. It only raises an error.
     pub(super) fn missing(schema: &str, source: &str, object: &str) -> Self {
         let guard = qualified(schema, "onecdc_require_table");
         Self {

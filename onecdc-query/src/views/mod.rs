@@ -65,8 +65,10 @@ impl Prefix {
     pub fn new(text: &str) -> Result<Self> {
         let folded = text.to_ascii_lowercase();
         let is_fit = |letter: char| letter.is_alphanumeric() || letter == '_';
-        if text.len() > LONGEST_PREFIX || !text.chars().all(is_fit) || folded.starts_with("pg_") {
-            let problem = "`prefix` must be at most 40 bytes of letters, digits and `_`, and not begin with `pg_`";
+        let begins_badly = folded.starts_with("pg_") || text.starts_with(char::is_numeric);
+        if text.len() > LONGEST_PREFIX || !text.chars().all(is_fit) || begins_badly {
+            let problem = "`prefix` must be at most 40 bytes of letters, digits and `_`, and not \
+                           begin with a digit or with `pg_`";
             return Err(Error::new(Kind::Config, problem));
         }
         Ok(Self(folded))
@@ -175,8 +177,9 @@ impl Wanted<'_> {
             };
             Some((place, branch?))
         };
+        let may_have = |it: &ViewSource| !it.is_known || it.model.has_withdrawn(self.tables[0].1);
         let unknown =
-            (0..sources.len()).filter(|&place| self.kind.is_some() && !sources[place].is_known);
+            (0..sources.len()).filter(|&place| self.kind.is_some() && may_have(&sources[place]));
         let branches = self
             .tables
             .iter()

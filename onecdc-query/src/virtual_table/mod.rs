@@ -1,5 +1,6 @@
 //! The one definition of a balance, a turnover and a slice.
 
+mod comparison;
 mod measures;
 mod postings;
 mod records;
@@ -8,7 +9,8 @@ mod totals;
 
 use onecdc_core::{ColumnType, Error, Kind, Result};
 
-pub use request::{Arguments, Edges, Key, Request, VirtualKind};
+pub use request::VirtualKind;
+pub(crate) use request::{Arguments, Edges, Key, Request};
 
 use crate::sql::{EMPTY_DATE, clause};
 use crate::{Class, Column, Field, FieldType, Model, Role, Table};
@@ -23,11 +25,11 @@ use totals::Totals;
 /// the rest of a query against [`VirtualTable::fields`] under the alias that you give to the result
 /// of [`VirtualTable::sql`].
 #[derive(Debug, Clone)]
-pub struct VirtualTable<'a> {
+pub(crate) struct VirtualTable<'a> {
     register: &'a Table,
     kind: VirtualKind,
     alias: String,
-    records: Records<'a>,
+    records: Records,
     fields: Vec<Field>,
     /// One for each total among the fields.
     measures: Vec<Measure>,
@@ -41,7 +43,8 @@ impl Model {
     /// The virtual tables that a table has: none unless it is a register's.
     pub fn virtual_kinds(&self, table: &Table) -> Vec<VirtualKind> {
         let has = |name| table.standard(name).is_some();
-        let has_totals = has("Period") && table.with_role(Role::Resource).next().is_some();
+        let is_dated = table.standard("Period").is_some_and(|it| it.kind == FieldType::Date);
+        let has_totals = is_dated && table.with_role(Role::Resource).next().is_some();
         let declared = self.declared(table).into_iter().flat_map(|it| &it.virtual_tables);
         // `exclude` may have taken the column that tells receipts from expenses.
         let lacks_sides = declared.clone().any(|it| it.name == "Balance") && !has("RecordType");
@@ -49,7 +52,7 @@ impl Model {
             has("AccountDr") && has("AccountCr") || has("Account") && has("RecordType");
         let is_offered = |kind: &VirtualKind| match (table.class, kind) {
             (Class::InformationRegister, VirtualKind::SliceLast | VirtualKind::SliceFirst) => {
-                table.standard("Period").is_some_and(|period| period.kind == FieldType::Date)
+                is_dated
             }
             (Class::AccumulationRegister, VirtualKind::Turnovers) => has_totals && !lacks_sides,
             (
@@ -68,12 +71,12 @@ impl Model {
 
     /// How many subconto an account of this register can have. With none, its virtual tables take
     /// no arguments for them.
-    pub fn subconto_slots(&self, register: &Table) -> usize {
+    pub(crate) fn subconto_slots(&self, register: &Table) -> usize {
         Postings::new(self, register).slots
     }
 
     /// A register's virtual table, whose records go by `alias`.
-    pub fn virtual_table<'a>(
+    pub(crate) fn virtual_table<'a>(
         &'a self,
         register: &'a Table,
         kind: VirtualKind,
@@ -107,20 +110,20 @@ impl Model {
     }
 }
 
-impl<'a> VirtualTable<'a> {
+impl VirtualTable<'_> {
     /// The fields of its result. Those of totals are dimensions and then sums.
-    pub fn fields(&self) -> &[Field] {
+    pub(crate) fn fields(&self) -> &[Field] {
         &self.fields
     }
 
     /// The fields of its records, for a condition and for keys. They have `Период`, `Регистратор`
     /// and `НомерСтроки` too.
-    pub fn record_fields(&self) -> &[Field] {
+    pub(crate) fn record_fields(&self) -> &[Field] {
         &self.records.fields
     }
 
     /// Whether it adds records up. If not, it returns them.
-    pub fn has_totals(&self) -> bool {
+    pub(crate) fn has_totals(&self) -> bool {
         !matches!(
             self.kind,
             VirtualKind::SliceLast
@@ -129,20 +132,9 @@ impl<'a> VirtualTable<'a> {
         )
     }
 
-    /// The tables that it may read, the register first.
-    pub fn tables(&self) -> Vec<&'a Table> {
-        [self.register].into_iter().chain(self.chart).chain(self.records.lookups.clone()).collect()
-    }
-
-    /// The same over whatever records the replica has, for a comparison with 1C.
-    #[must_use]
-    pub fn unguarded(self) -> Self {
-        Self { guard: None, ..self }
-    }
-
     /// A `SELECT` with the columns of the requested fields and keys. When it runs, it raises an
     /// error if the replica lacks any of the records that it needs.
-    pub fn sql(&self, request: &Request) -> Result<String> {
+    pub(crate) fn sql(&self, request: &Request) -> Result<String> {
         if self.has_totals() {
             return Totals::new(self, request).sql();
         }

@@ -75,12 +75,7 @@ impl<'a> Postings<'a> {
         Self { register, slots: (1..).take_while(has_slot).count(), chart, subconto }
     }
 
-    pub(super) fn records(
-        &self,
-        kind: VirtualKind,
-        arguments: &Arguments,
-        alias: &str,
-    ) -> Records<'a> {
+    pub(super) fn records(&self, kind: VirtualKind, arguments: &Arguments, alias: &str) -> Records {
         let has_pairs = self.register.standard("AccountDr").is_some();
         let sides = if has_pairs { &SIDES[..] } else { &[("", "")] };
         let is_whole =
@@ -98,7 +93,6 @@ impl<'a> Postings<'a> {
             fields: selects.into_iter().next().map(|select| select.fields).unwrap_or_default(),
             conditions: lookups.iter().map(|table| table.guard(None)).collect(),
             is_plus: (!is_whole).then(|| format!("{alias}.{IS_DEBIT}")),
-            lookups,
         }
     }
 

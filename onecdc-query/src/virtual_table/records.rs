@@ -2,7 +2,7 @@ use crate::{Field, Role, Table};
 
 /// The rows that a virtual table is computed from.
 #[derive(Debug, Clone)]
-pub(super) struct Records<'a> {
+pub(super) struct Records {
     /// What stands for them in `FROM`, before the alias.
     pub(super) relation: String,
     pub(super) fields: Vec<Field>,
@@ -10,11 +10,9 @@ pub(super) struct Records<'a> {
     pub(super) conditions: Vec<String>,
     /// That a record is a receipt or a debit. `None` where records have no side.
     pub(super) is_plus: Option<String>,
-    /// What they are read from, besides the register.
-    pub(super) lookups: Vec<&'a Table>,
 }
 
-impl Records<'_> {
+impl Records {
     /// The register's own rows.
     pub(super) fn of(register: &Table, alias: &str) -> Self {
         let side = register.standard("RecordType").map(|side| side.value.sql(alias));
@@ -23,7 +21,6 @@ impl Records<'_> {
             fields: register.fields.clone(),
             conditions: vec![register.is_active(alias)],
             is_plus: side.map(|side| format!("{side} = 'Receipt'")),
-            lookups: Vec::new(),
         }
     }
 

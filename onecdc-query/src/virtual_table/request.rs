@@ -24,7 +24,7 @@ pub enum VirtualKind {
 
 impl VirtualKind {
     /// Every kind.
-    pub const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Balance,
         Self::Turnovers,
         Self::BalanceAndTurnovers,
@@ -35,7 +35,7 @@ impl VirtualKind {
     ];
 
     /// The kind with this name, in either language and in any case.
-    pub fn find(name: &str) -> Option<Self> {
+    pub(crate) fn find(name: &str) -> Option<Self> {
         Self::ALL
             .into_iter()
             .find(|it| crate::Name::new(it.russian(), format!("{it:?}")).matches(name))
@@ -55,7 +55,7 @@ impl VirtualKind {
     }
 
     /// Whether it takes one moment, and not a start and an end.
-    pub fn takes_moment(self) -> bool {
+    pub(crate) fn takes_moment(self) -> bool {
         matches!(self, Self::Balance | Self::SliceLast | Self::SliceFirst)
     }
 }
@@ -64,60 +64,60 @@ impl VirtualKind {
 ///
 /// A date is an expression of type `timestamp`. Null and the empty date mean no bound.
 #[derive(Debug, Clone, Default)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Of a balance or a slice.
-    pub moment: Option<String>,
+    pub(crate) moment: Option<String>,
     /// Of any other kind.
-    pub start: Option<String>,
+    pub(crate) start: Option<String>,
     /// Likewise.
-    pub end: Option<String>,
+    pub(crate) end: Option<String>,
     /// The `uuid`s of kinds of subconto. They fix the order, and drop the accounts that lack one.
     /// With none, subconto follow each account's own order. In `ОборотыДтКт`, of the debit.
-    pub subconto: Vec<String>,
+    pub(crate) subconto: Vec<String>,
     /// The same for the opposite account. In `ОборотыДтКт`, for the credit.
-    pub opposite_subconto: Vec<String>,
+    pub(crate) opposite_subconto: Vec<String>,
 }
 
 /// What one query takes from a virtual table.
 #[derive(Debug, Clone, Default)]
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     /// Those of [`VirtualTable::fields`](crate::VirtualTable::fields) that it uses. Totals are
     /// grouped by the dimensions among them. The result has the columns of each.
-    pub fields: Vec<&'a Field>,
+    pub(crate) fields: Vec<&'a Field>,
     /// More to group totals by, such as a dimension in lower case. The result has these too.
-    pub keys: Vec<Key>,
+    pub(crate) keys: Vec<Key>,
     /// The periodicity: what splits totals in time, most significant first. The result has these
     /// too. Split balances are running sums, and a quiet period has no row.
-    pub split: Vec<Key>,
+    pub(crate) split: Vec<Key>,
     /// For split balances: adds rows at the quiet ends of the interval.
-    pub edges: Option<Edges>,
+    pub(crate) edges: Option<Edges>,
     /// Joins that `condition` needs. They follow the records in `FROM`, and must not repeat them.
-    pub joins: String,
+    pub(crate) joins: String,
     /// Filters the records before they are added up or sliced.
-    pub condition: Option<String>,
+    pub(crate) condition: Option<String>,
 }
 
 /// An expression over the records, and the name of its column in the result.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Key {
+pub(crate) struct Key {
     /// The expression.
-    pub sql: String,
+    pub(crate) sql: String,
     /// Not quoted.
-    pub name: String,
+    pub(crate) name: String,
 }
 
 /// A value for each key of [`Request::split`], at each end of the interval.
 #[derive(Debug, Clone, Default)]
-pub struct Edges {
+pub(crate) struct Edges {
     /// It must not sort after any record of the interval. Null sorts first.
-    pub start: Vec<String>,
+    pub(crate) start: Vec<String>,
     /// It must not sort before any.
-    pub end: Vec<String>,
+    pub(crate) end: Vec<String>,
 }
 
 impl Key {
     /// One for each column of a field of the row `alias`, under the column's own name.
-    pub fn of(field: &Field, alias: &str) -> Vec<Self> {
+    pub(crate) fn of(field: &Field, alias: &str) -> Vec<Self> {
         field.columns().map(|it| Self { sql: it.sql(alias), name: it.name.clone() }).collect()
     }
 

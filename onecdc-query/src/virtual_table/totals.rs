@@ -222,21 +222,20 @@ impl<'a> Totals<'a> {
     }
 
     /// An active account keeps its balance in the debit, even a negative one, and a passive account
-    /// in the credit. Any other goes by the sign. An account that the chart lacks has no side.
+    /// in the credit. Any other goes by the sign, and so does one that a whole chart lacks.
     fn debit(&self, balance: &str, has_account: bool) -> String {
         let by_sign = format!("greatest({balance}, 0)");
         if !has_account {
             return by_sign;
         }
-        let of = |name| {
-            self.table.chart.and_then(|it| it.standard(name)).map(|it| it.value.sql(ACCOUNT))
-        };
-        let Some((own, kind)) = of("Ref").zip(of("Type")) else {
-            return "null::numeric".to_owned();
-        };
+        let columns = self.table.chart.and_then(|chart| {
+            let of = |name| chart.standard(name).map(|it| it.value.sql(ACCOUNT));
+            Some((of("Ref")?, of("Type")?, chart.guard(None)))
+        });
+        let Some((own, kind, is_whole)) = columns else { return "null::numeric".to_owned() };
         format!(
             "case when {kind} = 'Active' then {balance} when {kind} = 'Passive' then 0 \
-             when {own} is not null then {by_sign} end"
+             when {own} is not null then {by_sign} when {is_whole} then {by_sign} end"
         )
     }
 

@@ -323,8 +323,10 @@ impl Loading<'_> {
     }
 
     async fn stored_rows(&self, period: Period) -> Result<u64> {
+        // Its key may have changed since this attempt began, and with that its table.
+        let object = self.source.find_object(&self.object.name).await?;
         match self.source.ledger.inventory() {
-            Some(inventory) => inventory.live_rows(&self.object, period).await,
+            Some(inventory) => inventory.live_rows(&object, period).await,
             None => Ok(0),
         }
     }

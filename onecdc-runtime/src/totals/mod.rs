@@ -6,10 +6,13 @@
 mod repair;
 mod timeline;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::mem::take;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use onecdc_core::ledger::{ObjectState, Stamp};
 use onecdc_core::watch::{Grouping, Slice, Totals};
 use onecdc_core::{Count, Error, Inventory, Kind, Number, Object, Period, Result, Value};
 use serde::Serialize;
@@ -25,6 +28,8 @@ const ROWS_PER_GROUP: u64 = 10;
 const MOST_GROUPS: u64 = 100_000;
 /// With more values than this that differ, a filter does not name them.
 const MOST_NAMED_VALUES: usize = 100;
+/// How often totals that differ are asked for again while the replica keeps changing.
+const SECOND_LOOKS: usize = 2;
 
 /// How a register's totals compare with 1C's.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -63,20 +68,9 @@ pub struct Sums {
 
 impl Source {
     /// Compares the turnovers of an accumulation or accounting register from `since` on and, if
-    /// that leaves nothing out, its balance. If they differ, and the next poll or another commit
-    /// changes the replica, it asks again.
+    /// that leaves nothing out, its balance. A total that the next polls put right does not count.
     pub async fn verify_totals(&self, register: &Arc<Object>) -> Result<TotalsVerdict> {
-        let compare = async {
-            let began = self.ledger.mark().await?.stamp;
-            let verdict = Comparer::new(self, register).await?.compare().await?;
-            if verdict.differing > 0 {
-                self.await_feed(&register.name).await?;
-                if self.ledger.mark().await?.stamp != began {
-                    return Comparer::new(self, register).await?.compare().await;
-                }
-            }
-            Ok(verdict)
-        };
+        let compare = async { Comparer::new(self, register).await?.compare().await };
         self.announce(register, "comparing totals", compare).await
     }
 }
@@ -91,6 +85,19 @@ struct Comparer<'a> {
     /// By all of them.
     full: Grouping,
     verdict: TotalsVerdict,
+    /// The replies behind the verdict.
+    suspects: Vec<Suspect>,
+    hasher: RandomState,
+    /// The last commit before those replies were asked for.
+    stamp: Stamp,
+}
+
+/// A reply in which some totals differed.
+struct Suspect {
+    grouping: Grouping,
+    period: Option<Period>,
+    /// Their groups, as hashes, because there may be millions.
+    groups: HashSet<u64>,
 }
 
 impl<'a> Comparer<'a> {
@@ -113,16 +120,25 @@ impl<'a> Comparer<'a> {
             }
         }
         let timeline = Timeline::new(&days, history.from);
-        // The replica's rows size the requests, so with few of them 1C would send all of its own.
+        // The replica's rows size the requests, so where it lacks them 1C would send all of its own.
+        // After a load, that is the time before its first row: `since` has moved, or somebody has
+        // deleted old rows.
         let states = source.object_states().await?;
-        if !states
-            .iter()
-            .any(|it| it.name == register.name && it.loaded_ago.is_some() && !it.needs_load)
-        {
-            let most = timeline.rows(&timeline.whole()) + ROWS_PER_TOTAL;
-            if source.base.count(register, history, Count::All).await? > Some(most) {
+        let is_loaded = |it: &ObjectState| {
+            it.name == register.name && it.loaded_ago.is_some() && !it.needs_load
+        };
+        let doubtful = match states.iter().any(is_loaded) {
+            true => Some(0..1).filter(|first| timeline.rows(first) == 0),
+            false => Some(timeline.whole()),
+        };
+        if let Some(stretch) = doubtful {
+            let counted =
+                source.base.count(register, timeline.period(&stretch), Count::All).await?;
+            if counted > Some(timeline.rows(&stretch) + ROWS_PER_TOTAL) {
                 let remedy = format!("Run `onecdc load {}`", register.name);
-                return Err(Error::new(Kind::Rejected, "it is not loaded").with_remedy(remedy));
+                return Err(
+                    Error::new(Kind::Rejected, "it is not fully loaded").with_remedy(remedy)
+                );
             }
         }
         single.retain(|grouping| *grouping != full);
@@ -134,6 +150,9 @@ impl<'a> Comparer<'a> {
             single,
             full,
             verdict: TotalsVerdict::default(),
+            suspects: Vec::new(),
+            hasher: RandomState::new(),
+            stamp: source.ledger.mark().await?.stamp,
         })
     }
 
@@ -141,6 +160,7 @@ impl<'a> Comparer<'a> {
         for window in self.timeline.windows() {
             self.compare_window(window).await?;
         }
+        self.look_again().await?;
         let has_balances = self.register.virtual_tables.iter().any(|table| table.name == "Balance");
         if has_balances
             && self.verdict.differing == 0
@@ -191,12 +211,42 @@ impl<'a> Comparer<'a> {
         if !self.differs(&groupings, None).await? {
             return Ok(());
         }
+        for grouping in &groupings {
+            if self.verdict.differing == 0 {
+                self.list(grouping, None, None).await?;
+                self.look_again().await?;
+            }
+        }
+        if self.verdict.differing == 0 {
+            return Ok(());
+        }
+        let balance = take(&mut self.verdict);
+        self.suspects.clear();
         for window in self.timeline.windows() {
             self.search(window, &groupings).await?;
         }
-        for grouping in &groupings {
-            if self.verdict.differing == 0 {
-                self.list(grouping, None).await?;
+        self.look_again().await?;
+        if self.verdict.differing == 0 {
+            self.verdict = balance;
+        }
+        Ok(())
+    }
+
+    /// On a busy base, some changes are always on their way. So only a total that still differs
+    /// after a poll counts, and only the replies that had one are asked for again.
+    async fn look_again(&mut self) -> Result<()> {
+        for _ in 0..SECOND_LOOKS {
+            if self.suspects.is_empty() {
+                break;
+            }
+            self.source.await_feed(&self.register.name).await?;
+            let stamp = self.source.ledger.mark().await?.stamp;
+            if stamp == self.stamp {
+                break;
+            }
+            (self.stamp, self.verdict) = (stamp, TotalsVerdict::default());
+            for Suspect { grouping, period, groups } in take(&mut self.suspects) {
+                self.list(&grouping, period, Some(&groups)).await?;
             }
         }
         Ok(())
@@ -218,7 +268,7 @@ impl<'a> Comparer<'a> {
             if self.differs(groupings, period).await? {
                 match self.timeline.halves(&stretch) {
                     Some([earlier, later]) => waiting.extend([later, earlier]),
-                    None => self.list(&self.full.clone(), period).await?,
+                    None => self.list(&self.full.clone(), period, None).await?,
                 }
             }
         }
@@ -237,11 +287,23 @@ impl<'a> Comparer<'a> {
         Ok(false)
     }
 
-    async fn list(&mut self, grouping: &Grouping, period: Option<Period>) -> Result<()> {
-        let (grouping, theirs) = self.theirs(grouping, period).await?;
+    /// Adds the totals that differ to the verdict. With `only`, those among these groups.
+    async fn list(
+        &mut self,
+        asked: &Grouping,
+        period: Option<Period>,
+        only: Option<&HashSet<u64>>,
+    ) -> Result<()> {
+        let (grouping, theirs) = self.theirs(asked, period).await?;
         let ours = self.ours(&grouping, period).await?;
         let groups = theirs.keys().chain(ours.keys()).filter(|it| theirs.get(*it) != ours.get(*it));
-        let groups = BTreeSet::from_iter(groups);
+        let mut groups = BTreeSet::from_iter(groups);
+        if let Some(only) = only.filter(|_| grouping == *asked) {
+            groups.retain(|group| only.contains(&self.hasher.hash_one(group)));
+        }
+        if groups.is_empty() {
+            return Ok(());
+        }
         let names =
             if period.is_some() { grouping.turnover_names() } else { grouping.balance_names() };
         for &group in groups.iter().take(MOST_EXAMPLES - self.verdict.examples.len()) {
@@ -263,10 +325,10 @@ impl<'a> Comparer<'a> {
             });
         }
         self.verdict.differing += groups.len() as u64;
-        let slice = period
-            .filter(|_| !groups.is_empty())
-            .map(|period| self.slice(period, &grouping, &groups));
+        let slice = period.map(|period| self.slice(period, &grouping, &groups));
         self.verdict.slices.extend(slice);
+        let groups = groups.iter().map(|group| self.hasher.hash_one(group)).collect();
+        self.suspects.push(Suspect { grouping, period, groups });
         Ok(())
     }
 

@@ -48,7 +48,7 @@ impl Runtime {
 }
 
 impl Source {
-    /// The entries that have a row in the slice on one side only.
+    /// The entries that have a row in the slice on one side only, or enough of them to need a load.
     async fn differing_sets(&self, register: &Arc<Object>, slice: &Slice) -> Result<Vec<Key>> {
         let table = register.table();
         let is_compared = |at: &usize| {
@@ -75,6 +75,9 @@ impl Source {
                 if !row.is_some_and(|row| ours.remove(&row.project(&places))) {
                     keys.insert(change.key().clone());
                 }
+            }
+            if keys.len() > MOST_REREAD {
+                break;
             }
         }
         keys.extend(ours.iter().map(|values| Key::new(register, &values[..table.owner.len()])));

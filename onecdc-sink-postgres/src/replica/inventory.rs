@@ -126,8 +126,8 @@ impl Replica {
         if !stored.tables[0].exists() {
             return Ok(Some(totals));
         }
-        let Some((select, kinds)) = super::totals::select(&self.schema, &stored, grouping, period)
-        else {
+        let model = super::stored::model_of(&self.schema, &stored);
+        let Some((select, kinds)) = model.totals(&register.name, grouping, period) else {
             return Ok(None);
         };
         for row in fetch(&mut *self.pool().acquire().await.explain()?, select).await? {

@@ -18,7 +18,6 @@ pub(crate) mod rules;
 pub(crate) mod status;
 mod stored;
 mod tables;
-mod totals;
 mod traits;
 mod versions;
 mod write;

@@ -1,6 +1,6 @@
 -- The tables of the schema $1 that exist and are not excluded, each with such of its columns:
 -- their names in 1C, their names here, and their types. A domain counts as its base type.
-select object_full_name, relname::text, gone_column, coalesce(own.declared, '{}'),
+select object_full_name, relname::text, gone_column, retirements, coalesce(own.declared, '{}'),
     coalesce(own.names, '{}'), coalesce(own.types, '{}')
 from @.onecdc_metadata_objects
 join pg_class on relname = object_full_name_en::name

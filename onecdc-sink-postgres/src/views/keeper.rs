@@ -55,8 +55,9 @@ impl<'a> Keeper<'a> {
     pub(super) async fn open(database: &'a Database, set: &'a ViewSet) -> Result<Self> {
         let mut connection = database.pool().acquire().await.explain()?.detach();
         // While a view waits for a slow reader, its other readers wait too. The feed's DDL waits a second.
+        // A process that freezes must not keep the set from the others.
         let lock = format!(
-            "set lock_timeout = '60s';
+            "set idle_session_timeout = '3min'; set lock_timeout = '60s';
              select pg_advisory_lock(hashtext('onecdc views'), hashtext({}));
              set lock_timeout = '300ms'",
             literal(set.prefix.as_str())
@@ -216,11 +217,9 @@ impl<'a> Keeper<'a> {
             }
         }
         let names = Vec::from_iter(definition.columns.iter().map(|it| it.name.as_str()));
-        let grants =
-            sqlx::query_scalar::<_, String>(include_str!("grants.sql")).bind(made.qualified());
-        let grants =
-            grants.bind(made.qualified()).bind(names).fetch_one(&mut self.connection).await?;
-        let create = format!("{}{grants}{record}", definition.sql(false, &[]));
+        let rights = sqlx::query_as(include_str!("grants.sql")).bind(made.qualified()).bind(names);
+        let (revokes, grants): (String, String) = rights.fetch_one(&mut self.connection).await?;
+        let create = format!("{}{revokes}{grants}{record}", definition.sql(false, &[]));
         match self.run(self.drop(&made) + &create).await {
             Err(error) if code(&error) == HAS_DEPENDENTS => {}
             made_anew => return made_anew,

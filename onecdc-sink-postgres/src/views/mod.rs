@@ -19,6 +19,9 @@ use keeper::Keeper;
 const VIEWS: Component =
     Component { name: "views", scripts: &[include_str!("../../migrations/views_001.sql")] };
 
+/// The first that has functions in `BEGIN ATOMIC`.
+const OLDEST_SERVER: u32 = 14;
+
 /// One set of views, and its sources.
 #[derive(Clone)]
 pub struct ViewSet {
@@ -45,6 +48,18 @@ impl Replica {
 
 #[doc(hidden)]
 impl Database {
+    /// Fails if the server is too old for views.
+    pub async fn check_views(&self) -> Result<()> {
+        let version = self.pool().acquire().await.explain()?.server_version_num();
+        if let Some(version @ ..OLDEST_SERVER) = version.map(|number| number / 10_000) {
+            let problem =
+                format!("PostgreSQL {version} is too old: views need {OLDEST_SERVER} or later");
+            return Err(Error::new(Kind::Config, problem)
+                .with_remedy("Upgrade the server, or remove [views] from the settings"));
+        }
+        Ok(())
+    }
+
     /// A text that changes when somebody drops a view or a function of a set.
     pub async fn views_signature(&self, prefix: &Prefix) -> Result<String> {
         let read = sqlx::query_scalar(

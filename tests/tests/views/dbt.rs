@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use onecdc_tests::program_on_path;
-
 use crate::shop::*;
 
 #[tokio::test]
@@ -34,9 +32,8 @@ async fn sources_have_descriptions_keys_and_a_freshness_that_follows_polls() {
 }
 
 #[tokio::test]
-#[ignore = "needs dbt with dbt-postgres on PATH, which take a minute to install"]
 async fn a_real_dbt_builds_a_model_on_the_sources() {
-    let (shop, dbt) = (Shop::new(), program_on_path("dbt").unwrap());
+    let (shop, Some(dbt)) = (Shop::new(), onecdc_tests::dbt()) else { return };
     shop.post(STOCK, "2026-01-10T00:00:00", [shop.stock("Receipt", 0, 10)]);
     let Some((stand, onecdc)) = shop.loaded("").await else { return };
     let url = url::Url::parse(stand.db.url()).unwrap();
@@ -59,8 +56,11 @@ async fn a_real_dbt_builds_a_model_on_the_sources() {
         fs::write(onecdc.folder().join(name), text).unwrap();
     }
     let dbt = onecdc.running(dbt).with("DO_NOT_TRACK", "1");
-    let built = dbt.run(&["build", "--warn-error"]).await.expect_code(0).stdout;
+    // It parses all of the sources, and runs the tests of those that the model reads.
+    let built =
+        dbt.run(&["build", "--warn-error", "--select", "+stock"]).await.expect_code(0).stdout;
     assert!(built.contains("PASS unique_onecdc_Catalog_Nomenklatura_Ref_Key"), "{built}");
     assert_eq!(stand.db.text("table reports.stock").await, "001|10");
-    assert!(dbt.run(&["source", "freshness"]).await.expect_code(0).stdout.contains("PASS"));
+    let fresh = dbt.run(&["source", "freshness", "--select", "+stock"]).await.expect_code(0).stdout;
+    assert_eq!(fresh.matches("PASS freshness").count(), 2, "{fresh}");
 }

@@ -81,3 +81,17 @@ async fn a_watched_register_is_whole_after_its_first_sync() {
     onecdc.run(&["sync", "--sweep"]).await.expect_code(0);
     assert_eq!(stand.db.text(BALANCE).await, "17");
 }
+
+#[tokio::test]
+async fn the_sides_of_a_balance_never_leave_out_an_account_that_the_chart_lacks() {
+    let shop = Shop::new();
+    let unknown = shop.posting(0, 2, 5).set("AccountDr_Key", uuid::Uuid::from_u128(7));
+    shop.post(POSTINGS, "2026-01-10T00:00:00", [shop.posting(0, 2, 100), unknown]);
+    let Some((stand, _)) = shop.loaded("").await else { return };
+    let sides = "select sum(СуммаОстатокДт), sum(СуммаОстатокКт) from Остатки.Хозрасчетный()";
+    assert_eq!(stand.db.text(sides).await, "105|105");
+    let by_hand = r#"delete from onecdc."ChartOfAccounts_Khozraschetnyj" where "Code" = '90'"#;
+    stand.db.execute(by_hand).await;
+    expect_error(&stand, sides, "ChartOfAccounts_Хозрасчетный in the schema onecdc").await;
+    assert_eq!(stand.db.text("select sum(СуммаОстаток) from Остатки.Хозрасчетный()").await, "0");
+}

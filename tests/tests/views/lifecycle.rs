@@ -1,6 +1,6 @@
 //! Views follow the configuration and the settings, and leave other people's objects alone.
 
-use onecdc_sim::{Base, CUSTOMERS, ITEMS, Object, Record, Type, Workload};
+use onecdc_sim::{Base, CUSTOMERS, ITEMS, ORDERS, Object, Record, Type, Workload};
 use onecdc_tests::{Stand, wait_until};
 
 use crate::shop::*;
@@ -46,6 +46,42 @@ async fn a_running_process_follows_1c_and_a_busy_view_does_not_hold_up_the_feed(
 }
 
 #[tokio::test]
+async fn a_table_or_a_column_that_made_way_for_its_namesake_is_read_no_more() {
+    const DAY: &str = "2026-01-10T00:00:00";
+    let shop = Shop::new();
+    shop.base.alter(STOCK, |stock| stock.resource("ВНаличии", Type::Int64));
+    shop.base.alter(ORDERS, |orders| orders.attribute("Number", Type::Int64));
+    shop.post(STOCK, DAY, [shop.stock("Receipt", 0, 10)]);
+    let debt = |sum| Record::new().set("Period", DAY).set("RecordType", "Receipt").set("Долг", sum);
+    shop.post(DEBTS, DAY, [debt(70)]);
+    let Some((stand, onecdc)) = shop.loaded("").await else { return };
+
+    // A quantity gets decimals, a number gets letters, and a register a second type of recorder.
+    shop.base.alter(STOCK, |stock| stock.resource("ВНаличии", Type::Number));
+    shop.base.alter(ORDERS, |orders| orders.attribute("Number", Type::String));
+    shop.base.remove(DEBTS);
+    let debts = Object::new(DEBTS).balances().dimension("Контрагент", Type::Reference(CUSTOMERS));
+    shop.base.define(debts.dimension("Сделка", Type::Composite).resource("Долг", Type::Number));
+    let order = shop.base.put(ORDERS, Record::new().set("Number", "А-1").set("Date", DAY));
+    shop.base.put(DEBTS, Record::new().refer("Recorder", &order).rows("RecordSet", [debt(75)]));
+    shop.post(STOCK, DAY, [shop.stock("Receipt", 0, 0).set("ВНаличии", "0.5")]);
+
+    let stock = "select ВНаличииОстаток from Остатки.ТоварыНаСкладах()";
+    let debts = "select ДолгОстаток from Остатки.РасчетыСКлиентами()";
+    let keeps_no_views = stand.with_settings("requests_per_second = 1000");
+    let log = keeps_no_views.run(&["load", STOCK, DEBTS, ORDERS]).await.expect_code(0).stderr;
+    // That load began under the former `$metadata`, so another is due.
+    sync(&keeps_no_views).await;
+    expect_error(&stand, stock, "the former table or column").await;
+    expect_error(&stand, debts, "the former table or column").await;
+    assert!(log.contains("_Old_") && !log.contains("Recreate"), "{log}");
+    sync(&onecdc).await;
+    assert_eq!(stand.db.text(stock).await, "10.5");
+    assert_eq!(stand.db.text(debts).await, "75");
+    assert_eq!(stand.db.count("Документ.Все where Номер = 'А-1'").await, 1);
+}
+
+#[tokio::test]
 async fn grants_outlive_changes_and_are_enough_to_read() {
     let shop = Shop::new();
     shop.post(STOCK, "2026-01-10T00:00:00", [shop.stock("Receipt", 0, 10)]);
@@ -57,7 +93,8 @@ async fn grants_outlive_changes_and_are_enough_to_read() {
          grant select on РегистрНакопления.ТоварыНаСкладах, {STOCK_TABLE}, onecdc."Catalog_Nomenklatura",
             onecdc."Catalog_Sklady" to {role};
          revoke all on function Остатки.ТоварыНаСкладах from public;
-         grant execute on function Остатки.ТоварыНаСкладах to {role}"#
+         grant execute on function Остатки.ТоварыНаСкладах to {role};
+         alter default privileges in schema Справочник grant select on tables to {role}"#
     );
     stand.db.execute(&grants).await;
     shop.base.alter(ITEMS, |items| items.without("Вес").attribute("Артикул", Type::Number));

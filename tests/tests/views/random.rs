@@ -68,6 +68,21 @@ async fn on_random_movements_each_function_equals_the_virtual_table_of_1c() {
         for register in [STOCK, DEBTS, SALES, POSTINGS] {
             compared += compare(&stand, register, ("Turnovers", "Обороты"), &interval).await;
         }
+        // The simulator has no turnovers by pairs of accounts, but their sides must add up to those.
+        let [from, to] = interval.each_ref().map(|it| argument(&it.1));
+        for side in ["Дт", "Кт"] {
+            let sums = async |account: &str, sum: &str, table: &str| {
+                let query = format!(
+                    "select {account}, sum({sum})::float8 from {table}.Хозрасчетный({from}, {to})
+                     where {account} is not null group by 1 having sum({sum}) <> 0 order by 1"
+                );
+                stand.db.rows(&query).await
+            };
+            let expected = sums("Счет", &format!("СуммаОборот{side}"), "Обороты").await;
+            let account = format!("Счет{side}");
+            assert_eq!(sums(&account, "СуммаОборот", "ОборотыДтКт").await, expected);
+            assert_eq!(sums(&account, "Сумма", "ДвиженияССубконто").await, expected);
+        }
         for set in [&format!("{PRICES}_RecordType"), RATES] {
             compared += compare(&stand, set, ("SliceLast", "СрезПоследних"), &moment).await;
             compared += compare(&stand, set, ("SliceFirst", "СрезПервых"), &moment).await;
@@ -99,8 +114,7 @@ async fn compare(
         serde_json::from_str(&reply.error_for_status().unwrap().text().await.unwrap()).unwrap();
     let mut theirs = Vec::from_iter(reply["value"].as_array().unwrap().iter().map(row));
 
-    let arguments =
-        dates.iter().map(|it| it.1.as_ref().map_or("null".to_owned(), |date| format!("'{date}'")));
+    let arguments = dates.iter().map(|it| argument(&it.1));
     let name = set.split('_').nth(1).unwrap();
     let query = format!("select * from {russian}.{name}({})", Vec::from_iter(arguments).join(", "));
     let mut ours = Vec::from_iter(stand.db.json(&query).await.iter().map(row));
@@ -110,6 +124,10 @@ async fn compare(
     theirs.sort();
     assert_eq!(ours, theirs, "{query}");
     ours.len()
+}
+
+fn argument(date: &Option<String>) -> String {
+    date.as_ref().map_or("null".to_owned(), |date| format!("'{date}'"))
 }
 
 fn row(json: &Value) -> Row {

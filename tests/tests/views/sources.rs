@@ -1,7 +1,7 @@
 //! Sets of several sources, and their settings.
 
 use onecdc_sim::{ITEMS, NODE, PLAN, Record, Type};
-use onecdc_tests::{Program, Stand, binary};
+use onecdc_tests::{Program, Proxy, Stand, binary};
 
 use crate::shop::*;
 
@@ -49,6 +49,18 @@ async fn a_set_of_several_sources_is_their_union() {
     let items =
         "select source, Вес, Цвет from Справочник.Номенклатура where Код = '001' order by 1";
     assert_eq!(stand.db.rows(items).await, ["shop_omsk|0|NULL", "shop_tver|мал|белый"]);
+    let plan =
+        stand.db.rows("explain select ВНаличии from РегистрНакопления.ТоварыНаСкладах").await;
+    assert!(!plan.concat().contains("Catalog_"), "{plan:?}");
+
+    // A base stops publishing the register, and only a person knows whether it still counts.
+    tver.base.alter(STOCK, |stock| stock.published(false));
+    onecdc.run(&["objects"]).await.expect_code(0);
+    sync(&onecdc).await;
+    expect_error(&stand, stock, "not fully loaded in the source shop_tver").await;
+    onecdc.run(&["objects", "drop", STOCK, "--source", "shop_tver", "--yes"]).await.expect_code(0);
+    sync(&onecdc).await;
+    assert_eq!(stand.db.text(stock).await, "shop_omsk|Стол|10");
 }
 
 #[tokio::test]
@@ -60,6 +72,7 @@ async fn wrong_settings_are_refused_with_their_line() {
         ("[views.x]", "line 5: x needs `sources`"),
         ("[views.x]\nsources = ['c*']", "line 6: no source matches c*"),
         ("[views.x]\nsources = 'a'\nprefix = 'a b'", "line 7: views.x: `prefix` must"),
+        ("[views.x]\nsources = 'a'\nprefix = '1c_'", "not begin with a digit"),
         ("[views.x]\nsources = 'a'\n[views.y]\nsources = 'b'", "its own `prefix`"),
         ("[views.x]\nschema = 'a'", "unknown field `schema`"),
     ] {
@@ -70,4 +83,13 @@ async fn wrong_settings_are_refused_with_their_line() {
             .expect_code(2)
             .expect_log(words);
     }
+}
+
+#[tokio::test]
+async fn a_server_that_is_too_old_for_them_is_refused() {
+    let Some(stand) = Stand::new(Shop::new().base).await else { return };
+    let proxy = Proxy::start(stand.db.url()).await.unwrap();
+    proxy.claim_version("13.4");
+    let onecdc = with_views(&stand, "").with("DATABASE_URL", proxy.url());
+    onecdc.run(&["sync"]).await.expect_code(2).expect_log("13 is too old: views need 14");
 }

@@ -1,7 +1,9 @@
 //! `onecdc verify --totals`.
 
-use onecdc_sim::{ITEMS, Key, Record};
-use onecdc_tests::Program;
+use std::time::Duration;
+
+use onecdc_sim::{Fault, ITEMS, Key, Record, Request, Times};
+use onecdc_tests::{Program, wait_until};
 use serde_json::{Value, json};
 
 use crate::shop::*;
@@ -94,6 +96,43 @@ async fn what_leaves_the_grand_total_unchanged_is_found_too() {
     shop.base.behave(|it| it.dimensions = false);
     onecdc.run(&["verify", "--totals", "--repair"]).await.expect_code(0);
     stand.expect_objects_replicated(&[STOCK, POSTINGS, DEBTS]).await;
+}
+
+#[tokio::test]
+async fn changes_that_are_on_their_way_are_no_difference_and_hide_none() {
+    const DAY: &str = "2026-01-15T00:00:00";
+    let shop = Shop::new();
+    let set = shop.post(STOCK, DAY, [shop.stock("Receipt", 0, 10)]);
+    let Some((stand, onecdc)) = shop.loaded("poll = '200ms'").await else { return };
+    let _running = onecdc.spawn(&["run"]);
+    let polled = "onecdc.onecdc_exchange_nodes where polled_at is not null";
+    wait_until("a poll", async || stand.db.count(polled).await > 0).await;
+    let trade = async {
+        for item in 1.. {
+            let item = uuid::Uuid::from_u128(item);
+            shop.post(STOCK, DAY, [shop.stock("Receipt", 0, 1).set("Номенклатура_Key", item)]);
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    let verify = async {
+        onecdc.run(&["verify", "--totals", STOCK]).await.expect_code(0);
+        rewrite(&shop, &set, DAY, [shop.stock("Receipt", 0, 12)]);
+        assert_eq!(differences(&onecdc, STOCK).await.len(), 1);
+    };
+    tokio::select! { () = trade => {}, () = verify => {} }
+}
+
+#[tokio::test]
+async fn a_long_history_that_the_replica_lacks_is_not_asked_for_at_once() {
+    let shop = Shop::new();
+    shop.post(STOCK, "2026-01-15T00:00:00", [shop.stock("Receipt", 0, 1)]);
+    let Some((stand, _)) = shop.loaded("since = '2025-01-01'").await else { return };
+    let millions =
+        Fault::Reply { status: 200, content_type: "text/plain", body: b"9000000".into() };
+    shop.base.inject(Request::Count, Times::Always, millions);
+    let verified = with_views(&stand, "").run(&["verify", "--totals", STOCK]).await;
+    verified.expect_code(1).expect_log("not fully loaded");
+    assert_eq!(shop.base.stats().requests(Request::VirtualTable), 0);
 }
 
 #[tokio::test]

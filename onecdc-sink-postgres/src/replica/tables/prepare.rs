@@ -102,6 +102,13 @@ async fn alter(
     }
     sqlx::raw_sql(AssertSqlSafe(plan.sql())).execute(&mut *connection).await?;
     let was_parked = record(connection, replica, object, &names).await?;
+    if plan.has_retired() {
+        let count = schema.query(
+            "update @.onecdc_metadata_objects set retirements = retirements + 1
+             where object_full_name = $1",
+        );
+        count.bind(&object.name).execute(&mut *connection).await?;
+    }
     if let Some(cause) =
         load_cause(object, &recorded, &plan).or(was_parked.then_some("it now fits"))
     {
