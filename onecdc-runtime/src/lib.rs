@@ -74,7 +74,7 @@ pub use schedule::Schedule;
 pub use source::{Settings, Source};
 pub use sync::Report;
 pub use tokio_util::sync::CancellationToken;
-pub use totals::{Sums, TotalsDifference, TotalsVerdict};
+pub use totals::{Sums, TotalsDifference, TotalsVerdict, missing_totals};
 pub use verify::{Counts, Difference, Example, Verdict};
 pub use watch::Estimate;
 pub use workers::Runner;

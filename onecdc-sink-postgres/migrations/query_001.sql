@@ -29,7 +29,7 @@ begin
     elsif state.doubt is not null then
         cause := 'it is not fully loaded: ' || state.doubt;
     elsif state.since > coalesce(start, '-infinity') then
-        cause := format('`since` has left out its history before %s', state.since);
+        cause := format('`since` leaves out its history before %s', state.since);
         remedy := 'Remove `since` from the source, and onecdc loads the rest.';
     elsif state.has_dead_letters then
         cause := 'it is not fully loaded: some of its entries are dead letters';

@@ -89,8 +89,12 @@ async fn objects(source: &Source, arguments: &Arguments, exit: &mut Exit) -> Vec
         objects.retain(|object| states.iter().any(|state| state.name == object.name));
     }
     // An object that is named alone, and has no totals, is refused later.
-    if *totals && (names.is_empty() || names.iter().any(|name| name.contains(['*', '?']))) {
-        objects.retain(|object| verify_totals::has_totals(object));
+    if *totals
+        && (names.is_empty() || names.iter().any(|name| name.contains(['*', '?'])))
+        && !objects.is_empty()
+        && let Some(metadata) = exit.check(source.metadata().await)
+    {
+        objects.retain(|object| verify_totals::has_totals(source, object, metadata.rules()));
     }
     if objects.is_empty() && *exit == Exit::Done {
         let what = if *totals { "nothing with totals" } else { "nothing" };

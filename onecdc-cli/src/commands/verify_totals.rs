@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use onecdc::Installation;
+use onecdc_core::rules::Rules;
 use onecdc_core::{Object, Result};
-use onecdc_runtime::{Source, TotalsDifference, TotalsVerdict};
+use onecdc_runtime::{Source, TotalsDifference, TotalsVerdict, missing_totals};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -28,8 +29,13 @@ impl Checked {
     }
 }
 
-pub(super) fn has_totals(object: &Object) -> bool {
-    matches!(object.class(), "AccumulationRegister" | "AccountingRegister")
+/// Warns of a register that has none.
+pub(super) fn has_totals(source: &Source, object: &Object, rules: &Rules) -> bool {
+    let Some(gap) = missing_totals(object, rules) else { return true };
+    if matches!(object.class(), "AccumulationRegister" | "AccountingRegister") {
+        tracing::warn!("{}: {} is left out: {gap}", source.name(), object.name);
+    }
+    false
 }
 
 pub(super) async fn check(
@@ -88,6 +94,15 @@ pub(super) fn describe(results: &[Checked]) -> String {
     if !examples.is_empty() {
         text += "\n\n";
         text += &table(["object", "period", "dimensions", "sum", "in 1c", "in replica"], examples);
+    }
+    if results.iter().any(|it| it.found.examples.len() > SHOWN_EXAMPLES) {
+        text += &format!(
+            "\n\nThese are the first {SHOWN_EXAMPLES} of each object. `--json` lists more."
+        );
+    }
+    let can_repair = |it: &Checked| it.found.examples.iter().any(|it| it.period.is_some());
+    if results.iter().any(|it| it.repaired.is_none() && can_repair(it)) {
+        text += "\n\nTo read those records again, add `--repair`.";
     }
     if results.iter().flat_map(|it| &it.found.examples).any(|it| it.period.is_none()) {
         text += "\n\nA balance differs although its turnovers agree. Recalculate that register's totals in 1C.";

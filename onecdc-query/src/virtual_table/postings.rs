@@ -202,18 +202,20 @@ impl<'a> Postings<'a> {
                     kinds.relation(),
                     kinds.is_target(&of_kind, &kind_key),
                 );
-                let mut key = format!(
-                    "coalesce({}, {kind_key}::text)",
-                    of(kinds, &of_kind, "PredefinedDataName")
+                // A kind goes by its GUID if it had no name, or its chart was not published, when
+                // the posting was stored.
+                let kind_name = of(kinds, &of_kind, "PredefinedDataName");
+                let mut found = format!(
+                    "coalesce({stored}::jsonb -> {kind_name}::text, {stored}::jsonb -> {kind_key}::text)"
                 );
                 if matches!(kind, VirtualKind::Balance | VirtualKind::BalanceAndTurnovers) {
-                    key = format!(
-                        "case when {} is not true then {key} end",
+                    found = format!(
+                        "case when {} is not true then {found} end",
                         of(lines, &line, "TurnoversOnly")
                     );
                 }
                 let [value, type_name] =
-                    ["value", "type"].map(|it| format!("({stored}::jsonb -> {key} ->> '{it}')"));
+                    ["value", "type"].map(|it| format!("({found} ->> '{it}')"));
                 let guid = format!(
                     "case when {type_name} <> 'String' and {value} ~ {GUID} \
                      then nullif({value}::uuid, {EMPTY_REFERENCE}) end"

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use onecdc_core::ledger::{ObjectState, Stamp};
+use onecdc_core::rules::Rules;
 use onecdc_core::watch::{Grouping, Slice, Totals};
 use onecdc_core::{Count, Error, Inventory, Kind, Number, Object, Period, Result, Value};
 use serde::Serialize;
@@ -66,6 +67,34 @@ pub struct Sums {
     pub in_replica: String,
 }
 
+/// Why [`Source::verify_totals`] would refuse this object, if it would.
+pub fn missing_totals(object: &Object, rules: &Rules) -> Option<Error> {
+    groupings(object, rules).err()
+}
+
+/// The groupings by each dimension alone and by all of them, and the column of the date.
+fn groupings(register: &Object, rules: &Rules) -> Result<(Vec<Grouping>, Grouping, usize)> {
+    let under = |rules| {
+        let mut single = Grouping::all(register, rules);
+        single.extend(Grouping::by_account(register, rules));
+        single
+    };
+    let single = under(rules);
+    if let Some((full, date)) = Grouping::merged(&single).zip(register.date) {
+        return Ok((single, full, date));
+    }
+    let cause = match register.class() {
+        _ if !under(&Rules::default()).is_empty() => {
+            "`hash` or `exclude` takes a field that they need"
+        }
+        "AccountingRegister" => "`$metadata` declares no turnovers of it by account",
+        "AccumulationRegister" => "it has no resource that is a replicated number",
+        _ => "only accumulation and accounting registers have totals",
+    };
+    Err(Error::new(Kind::Config, format!("it has no totals to compare, because {cause}"))
+        .with_remedy("Verify it in full"))
+}
+
 impl Source {
     /// Compares the turnovers of an accumulation or accounting register from `since` on and, if
     /// that leaves nothing out, its balance. A total that the next polls put right does not count.
@@ -103,14 +132,7 @@ struct Suspect {
 impl<'a> Comparer<'a> {
     async fn new(source: &'a Source, register: &'a Arc<Object>) -> Result<Self> {
         let (inventory, metadata) = (source.inventory()?, source.metadata().await?);
-        let mut single = Grouping::all(register, metadata.rules());
-        single.extend(Grouping::by_account(register, metadata.rules()));
-        let (Some(full), Some(date)) = (Grouping::merged(&single), register.date) else {
-            return Err(Error::new(Kind::Config, "it has no totals that can be compared").with_remedy(
-                "Only accumulation and accounting registers have, and `hash` must take none of their \
-                 dimensions and resources. Verify it in full",
-            ));
-        };
+        let (mut single, full, date) = groupings(register, metadata.rules())?;
         let (history, mut days) = (source.history(register), BTreeMap::new());
         let (slice, columns) = (Slice::from(history), [date]);
         let mut batches = inventory.own_rows(register, &slice, &columns);

@@ -148,12 +148,15 @@ impl<'a> Keeper<'a> {
         let is_foreign = |it: &(&String, &Option<String>)| it.1.as_ref() != Some(&self.comment);
         let mut unusable =
             HashSet::from_iter(found.iter().filter(is_foreign).map(|it| it.0.clone()));
-        for schema in BTreeSet::from_iter(definitions.iter().map(|it| &it.schema)) {
-            if unusable.contains(schema) {
-                let problem = format!("the schema {schema} was not made for these views");
-                let remedy = "It is left alone. Set another `prefix`, or rename that schema";
-                self.errors.push(Error::new(Kind::Config, problem).with_remedy(remedy));
-            } else if !found.contains_key(schema) {
+        let wanted = BTreeSet::from_iter(definitions.iter().map(|it| it.schema.clone()));
+        let foreign = Vec::from_iter(wanted.iter().filter(|it| unusable.contains(*it)).cloned());
+        if !foreign.is_empty() {
+            let problem = format!("these schemas were not made for it: {}", foreign.join(", "));
+            let remedy = "They are left alone. Set another `prefix`, or rename them";
+            self.errors.push(Error::new(Kind::Config, problem).with_remedy(remedy));
+        }
+        for schema in &wanted {
+            if !found.contains_key(schema) {
                 let (name, comment) = (identifier(schema), literal(&self.comment));
                 let created = self
                     .run(format!("create schema {name}; comment on schema {name} is {comment}"))

@@ -163,6 +163,19 @@ async fn accounts_keep_their_sides_and_their_order_of_subconto() {
 }
 
 #[tokio::test]
+async fn subconto_are_found_in_postings_that_came_before_the_chart_of_their_kinds() {
+    let shop = Shop::new();
+    keep_books(&shop);
+    shop.base.alter(KINDS, |kinds| kinds.published(false));
+    let Some((stand, onecdc)) = shop.loaded("subconto = true").await else { return };
+    shop.base.alter(KINDS, |kinds| kinds.published(true));
+    onecdc.run(&["load", "Chart*"]).await.expect_code(0);
+    let debts =
+        "select Субконто1_Имя, СуммаОстаток from Остатки.Хозрасчетный() where Счет_Имя = '62'";
+    assert_eq!(stand.db.rows(&format!("{debts} order by 1")).await, ["Астра|70", "Борей|-50"]);
+}
+
+#[tokio::test]
 async fn a_view_shows_what_1c_shows_with_presentations() {
     let shop = Shop::new();
     let order =

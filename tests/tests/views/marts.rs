@@ -3,6 +3,7 @@
 use std::fs;
 
 use onecdc_sim::{Record, Type};
+use onecdc_tests::Stand;
 
 use crate::shop::*;
 
@@ -82,4 +83,33 @@ async fn marts_over_views_and_functions_are_incremental_and_right() {
             assert_eq!(kept, expected, "round {round}: {query}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_mart_takes_no_partial_sum_and_follows_a_resource_that_is_retyped() {
+    const DAY: &str = "2026-01-10T00:00:00";
+    let shop = Shop::new();
+    shop.base.alter(STOCK, |stock| stock.resource("ВНаличии", Type::Int64));
+    let receipt = |amount| [shop.stock("Receipt", 0, 0).set("ВНаличии", amount)];
+    shop.post(STOCK, DAY, receipt("10"));
+    let Some(stand) = Stand::new(shop.base.clone()).await else { return };
+    let onecdc = with_views(&stand, "[marts]");
+    let (folder, stock) =
+        (onecdc.folder().join("marts"), "select ВНаличииОстаток from marts.stock");
+    fs::create_dir(&folder).unwrap();
+    let query = "select Номенклатура, ВНаличииОстаток from Остатки.ТоварыНаСкладах()";
+    fs::write(folder.join("stock.sql"), format!("-- key: Номенклатура\n{query}")).unwrap();
+    sync(&onecdc).await;
+
+    shop.post(STOCK, DAY, receipt("1"));
+    let unfit = shop.post(STOCK, DAY, receipt("много"));
+    onecdc.run(&["sync"]).await.expect_log("partial result");
+    assert_eq!(stand.db.text(stock).await, "10");
+
+    shop.base.delete(&unfit);
+    shop.base.alter(STOCK, |stock| stock.resource("ВНаличии", Type::Number));
+    shop.post(STOCK, DAY, receipt("0.5"));
+    onecdc.run(&["objects"]).await.expect_code(0);
+    sync(&onecdc).await;
+    assert_eq!(stand.db.text(stock).await, "11.5");
 }

@@ -12,7 +12,7 @@ pub(crate) const RATES: &str = "InformationRegister_Ставки";
 pub(crate) const POSTINGS: &str = "AccountingRegister_Хозрасчетный";
 pub(crate) const STOCK_TABLE: &str = r#"onecdc."AccumulationRegister_TovaryNaSkladakh""#;
 const ACCOUNTS: &str = "ChartOfAccounts_Хозрасчетный";
-const KINDS: &str = "ChartOfCharacteristicTypes_ВидыСубконто";
+pub(crate) const KINDS: &str = "ChartOfCharacteristicTypes_ВидыСубконто";
 
 pub(crate) struct Shop {
     pub(crate) base: Base,

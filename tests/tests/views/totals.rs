@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use onecdc_sim::{Fault, ITEMS, Key, Record, Request, Times};
+use onecdc_sim::{Fault, ITEMS, Key, Object, Record, Request, Times, Type};
 use onecdc_tests::{Program, wait_until};
 use serde_json::{Value, json};
 
@@ -139,7 +139,10 @@ async fn a_long_history_that_the_replica_lacks_is_not_asked_for_at_once() {
 async fn it_is_never_clean_for_having_compared_nothing() {
     let shop = Shop::new();
     shop.post(STOCK, "2026-01-15T00:00:00", [shop.stock("Receipt", 0, 1)]);
+    shop.base.define(Object::new("AccountingRegister_Налоговый").resource("Сумма", Type::Number));
     let Some((_stand, onecdc)) = shop.loaded("").await else { return };
+    let all = onecdc.run(&["verify", "--totals"]).await.expect_code(0);
+    all.expect_log("Налоговый is left out").expect_log("no turnovers of it by account");
     onecdc.run(&["verify", "--totals", ITEMS]).await.expect_code(2).expect_log("no totals");
     onecdc
         .run(&["verify", "--totals", "Catalog_*"])
