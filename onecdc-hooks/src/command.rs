@@ -14,6 +14,7 @@ use serde_json::json;
 use tempfile::TempPath;
 
 use crate::program;
+use crate::secrets::Secrets;
 use crate::tail::Tail;
 
 /// Runs a program, with no shell, whenever its tables have changed. Exit status 0 moves the
@@ -34,6 +35,7 @@ pub struct Command {
     arguments: Vec<OsString>,
     folder: Option<PathBuf>,
     variables: Vec<(String, SecretString)>,
+    hidden: Secrets,
     timeout: Duration,
 }
 
@@ -41,8 +43,8 @@ impl Command {
     /// The handler `name`, which runs `program` after changes of `tables`.
     pub fn new(name: &str, program: impl Into<PathBuf>, tables: Vec<TablePattern>) -> Self {
         let (name, program, timeout) = (name.to_owned(), program.into(), Duration::from_hours(1));
-        let (options, arguments, folder, variables) = Default::default();
-        Self { name, tables, options, program, arguments, folder, variables, timeout }
+        let (options, arguments, folder, variables, hidden) = Default::default();
+        Self { name, tables, options, program, arguments, folder, variables, hidden, timeout }
     }
 
     /// When it runs.
@@ -66,6 +68,12 @@ impl Command {
         self
     }
 
+    /// Keeps these values out of the log and of errors, if the program prints them.
+    #[doc(hidden)]
+    pub fn hiding<'a>(self, values: impl Iterator<Item = &'a str>) -> Self {
+        Self { hidden: self.hidden.and(values), ..self }
+    }
+
     /// How long a run may take before it is killed: an hour by default.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
@@ -84,15 +92,26 @@ impl Command {
     }
 
     async fn run(&self, mut command: tokio::process::Command) -> Result<()> {
-        let variables = || self.variables.iter().map(|(name, value)| (name, value.expose_secret()));
+        let variables =
+            || self.variables.iter().map(|(name, value)| (name.as_str(), value.expose_secret()));
         let set = Vec::from_iter(command.as_std().get_envs().map(|(name, _)| name.to_owned()));
-        let unset = variables().filter(|(name, _)| !set.iter().any(|it| it == name.as_str()));
+        let unset = variables().filter(|(name, _)| !set.iter().any(|it| it == name));
         command.args(&self.arguments).envs(unset);
         if let Some(folder) = &self.folder {
+            // The system would only say that something is not found.
+            if !folder.is_dir() {
+                return Err(Error::new(
+                    Kind::Rejected,
+                    format!("there is no folder {}", folder.display()),
+                )
+                .with_remedy("Check `dir`"));
+            }
             command.current_dir(folder);
         }
-        let tail = Tail::new(variables().map(|(_, value)| value));
-        let ran = program::run(command, &self.name, self.timeout, tail).await;
+        let secrets = self.hidden.clone().and_found_in(&self.arguments, variables());
+        // More people see an error than the log, so it hides every variable that was given.
+        let tail = Tail::new(secrets.clone().and(variables().map(|(_, value)| value)));
+        let ran = program::run(command, &self.name, self.timeout, secrets, tail).await;
         ran.map_err(|error| error.within(self.program.display()))
     }
 }

@@ -5,6 +5,7 @@
 
 mod command;
 mod program;
+mod secrets;
 mod tail;
 mod webhook;
 

@@ -1,5 +1,6 @@
 //! One run of a program, whose output goes to the log. An error has the end of its standard error.
 
+use std::io::ErrorKind;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use crate::secrets::Secrets;
 use crate::tail::Tail;
 
 /// A longer line is logged in parts.
@@ -22,19 +24,28 @@ pub(crate) async fn run(
     mut command: Command,
     name: &str,
     limit: Duration,
+    secrets: Secrets,
     tail: Tail,
 ) -> Result<()> {
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     #[cfg(unix)]
     command.process_group(0);
     let mut running = Running(command.spawn().map_err(|error| {
-        Error::new(Kind::Rejected, format!("cannot start it: {error}"))
-            .with_remedy("Check `command` and `dir`")
+        Error::new(Kind::Rejected, format!("cannot start it: {error}")).with_remedy(
+            match error.kind() {
+                ErrorKind::PermissionDenied => "Make it executable, as with `chmod +x`",
+                _ => "Check `command` and `dir`",
+            },
+        )
     })?);
     let (mut logs, tail) = (JoinSet::new(), Arc::new(tail));
     let Child { stdout, stderr, .. } = &mut running.0;
-    stdout.take().map(|output| logs.spawn(log_lines(output, name.to_owned(), None)));
-    stderr.take().map(|output| logs.spawn(log_lines(output, name.to_owned(), Some(tail.clone()))));
+    stdout
+        .take()
+        .map(|output| logs.spawn(log_lines(output, name.to_owned(), secrets.clone(), None)));
+    stderr
+        .take()
+        .map(|output| logs.spawn(log_lines(output, name.to_owned(), secrets, Some(tail.clone()))));
 
     let Ok(ended) = timeout(limit, running.0.wait()).await else {
         return Err(Error::new(Kind::Timeout, format!("it was killed after {limit:?}"))
@@ -64,11 +75,16 @@ impl Drop for Running {
     }
 }
 
-async fn log_lines(output: impl AsyncRead + Unpin, name: String, tail: Option<Arc<Tail>>) {
+async fn log_lines(
+    output: impl AsyncRead + Unpin,
+    name: String,
+    secrets: Secrets,
+    tail: Option<Arc<Tail>>,
+) {
     let (mut output, mut line) = (BufReader::new(output), Vec::new());
     while let Ok(1..) = (&mut output).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
         let text = String::from_utf8_lossy(&line);
-        tracing::info!("{name}: {}", text.trim_end());
+        tracing::info!("{name}: {}", secrets.hide_in(text.trim_end()));
         tail.iter().for_each(|tail| tail.add(text.trim_end()));
         line.clear();
     }

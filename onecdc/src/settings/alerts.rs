@@ -61,8 +61,8 @@ impl AlertsTable {
             alerts = alerts.with_receiver(url(webhook, &self.headers)?);
         }
         if let Some(words) = &self.command {
-            let folder = file.resolve(&self.dir.clone().unwrap_or_default());
-            let command = words.command(NAME, Vec::new(), &folder)?.timeout(timeout);
+            let dir = self.dir.clone().unwrap_or_default();
+            let command = words.command(NAME, Vec::new(), &dir, file)?.timeout(timeout);
             alerts = alerts.with_receiver(Program(with_variables(command, &self.env)));
         }
         // The webhook's headers are not for another server.
@@ -122,6 +122,7 @@ impl Receiver for Program {
 fn without_batches(error: Error) -> Error {
     match (error.kind(), error.status()) {
         (Kind::Timeout, _) => error.with_remedy("If it is only slow, raise `timeout`"),
+        (_, Some(408 | 429 | 500..)) => error.with_remedy("If this lasts, check that server"),
         (_, Some(400 | 402 | 404..)) => error.with_remedy("Check the URL under [alerts]"),
         _ => error,
     }

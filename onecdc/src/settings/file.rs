@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use onecdc_core::{Error, Kind, Result};
 use serde::de::DeserializeOwned;
@@ -11,6 +12,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::references;
+use super::values::Secret;
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -19,15 +21,21 @@ const MAX_BYTES: u64 = 4 << 20;
 pub(crate) struct File {
     pub(super) path: Option<PathBuf>,
     text: String,
+    referenced: Mutex<Vec<Secret>>,
 }
 
 impl File {
     pub(super) fn unnamed(text: &str) -> Self {
-        Self { path: None, text: text.to_owned() }
+        Self { text: text.to_owned(), ..Self::default() }
     }
 
     pub(super) fn read(path: &Path) -> Result<Self> {
-        Ok(Self { path: Some(path.to_owned()), text: read_text(path)? })
+        Ok(Self { path: Some(path.to_owned()), text: read_text(path)?, ..Self::default() })
+    }
+
+    /// What each `${…}` has stood for so far.
+    pub(super) fn referenced(&self) -> MutexGuard<'_, Vec<Secret>> {
+        self.referenced.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Paths in the file are relative to its folder.
@@ -91,7 +99,9 @@ impl File {
         let span = value.span();
         match value.get_mut() {
             DeValue::String(text) => {
-                let expanded = references::expand(text, |path| read_text(&self.resolve(path)));
+                let note = |value: String| self.referenced().push(value.into());
+                let expanded =
+                    references::expand(text, |path| read_text(&self.resolve(path)), note);
                 *text = expanded.map_err(|error| self.blame(span, error))?.into();
                 Ok(())
             }

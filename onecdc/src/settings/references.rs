@@ -6,8 +6,12 @@ use std::path::Path;
 use onecdc_core::{Error, Kind, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-/// Replaces each reference. `$${` stands for `${` itself.
-pub(super) fn expand(mut rest: &str, read: impl Fn(&Path) -> Result<String>) -> Result<String> {
+/// Replaces each reference, and gives its value to `note`. `$${` stands for `${` itself.
+pub(super) fn expand(
+    mut rest: &str,
+    read: impl Fn(&Path) -> Result<String>,
+    note: impl Fn(String),
+) -> Result<String> {
     let mut text = String::new();
     while let Some((before, after)) = rest.split_once("${") {
         text.push_str(before);
@@ -23,6 +27,7 @@ pub(super) fn expand(mut rest: &str, read: impl Fn(&Path) -> Result<String>) -> 
         } else {
             text.push_str(&value);
         }
+        note(value);
         rest = after;
     }
     Ok(text + rest)

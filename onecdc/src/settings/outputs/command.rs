@@ -10,6 +10,7 @@ use onecdc_hooks::Command;
 use serde::Deserialize;
 
 use super::Common;
+use crate::settings::File;
 use crate::settings::values::{Interval, Secret};
 
 /// What a shell would give a meaning to.
@@ -36,7 +37,7 @@ pub(crate) enum Words {
 impl CommandTable {
     pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
         let Common { name, tables, options, file, database_url, .. } = common;
-        let command = self.command.command(name, tables, &file.resolve(&self.dir))?;
+        let command = self.command.command(name, tables, &self.dir, file)?;
         let command = command.options(options).variable("ONECDC_DB_URL", database_url);
         let mut command = with_variables(command, &self.env);
         if let Some(Interval(timeout)) = self.timeout {
@@ -55,17 +56,19 @@ impl Words {
         &self,
         name: &str,
         tables: Vec<TablePattern>,
-        folder: &Path,
+        dir: &Path,
+        file: &File,
     ) -> Result<Command> {
         let words = self.split()?;
         let (program, arguments) =
             words.split_first().ok_or_else(|| wrong("`command` is empty"))?;
-        let folder = std::path::absolute(Path::new(".").join(folder));
+        let folder = std::path::absolute(Path::new(".").join(file.resolve(dir)));
         let folder = folder.map_err(|error| wrong(&format!("`dir`: {error}")))?;
         // Platforms disagree on which folder a relative program is found from.
         let is_path = program.contains(std::path::is_separator);
         let program = if is_path { folder.join(program) } else { program.into() };
-        Ok(Command::new(name, program, tables).arguments(arguments).folder(folder))
+        let command = Command::new(name, program, tables).arguments(arguments).folder(folder);
+        Ok(command.hiding(file.referenced().iter().map(Secret::expose)))
     }
 
     fn split(&self) -> Result<Vec<&str>> {
