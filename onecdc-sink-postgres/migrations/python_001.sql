@@ -35,9 +35,10 @@ create table if not exists @.onecdc_writes_in_process (
     signal_source varchar(16)
 );
 
--- The first stamp after `since` that would wake a handler of these tables.
+-- The first stamp after `since` that would wake a handler of these tables. A table that is locked
+-- is taken to have news: waiting for it would hang `status`, or deadlock with a commit that alters it.
 create function @.onecdc_first_news(tables text[], on_full_load boolean, since timestamptz)
-returns timestamptz language plpgsql stable as $function$
+returns timestamptz language plpgsql stable set lock_timeout = '200ms' as $function$
 declare
     followed regclass;
     stamp timestamptz;
@@ -57,6 +58,8 @@ begin
         earliest := least(earliest, stamp);
     end loop;
     return earliest;
+exception when lock_not_available then
+    return coalesce(earliest, now());
 end
 $function$;
 
@@ -93,14 +96,23 @@ begin
 end
 $function$;
 
--- Our own handlers may share the table. They name each table with its schema.
+-- Our own handlers may share the table. They have an epoch, and name each table with its schema.
+create function @.onecdc_is_python_handler(handler jsonb) returns boolean language sql immutable
+return handler ->> 'update_on' is not null and (
+    coalesce(handler ->> 'epoch', '0') = '0'
+    or jsonb_path_exists(handler, '$.update_on[*] ? (@ like_regex "^[^.]+$")')
+);
+
+-- A loop renews its lease at least every 20 seconds.
 create view @.onecdc_python_handlers as
 select name, enabled, last_run_at, last_error, update_on, on_full_load, full_rebuild_is_required,
     last_full_rebuild_dt, last_full_rebuild_minutes, rebuild_cursor, lease_owner,
-    lease_heartbeat_at, update_requested_at, checked_until
-from @.onecdc_handlers where array_to_string(update_on, '') ~ '^[^.]+$';
+    update_requested_at, checked_until,
+    coalesce(lease_heartbeat_at > now() - interval '1 minute', false) as is_running,
+    full_rebuild_is_required or rebuild_cursor is not null as is_rebuilding
+from @.onecdc_handlers as handler where @.onecdc_is_python_handler(to_jsonb(handler));
 create trigger serve_python_handler before insert or update on @.onecdc_handlers
-    for each row when (array_to_string(new.update_on, '') ~ '^[^.]+$')
+    for each row when (@.onecdc_is_python_handler(to_jsonb(new)))
     execute function @.onecdc_serve_python_handler();
 update @.onecdc_python_handlers set checked_until = null;
 

@@ -23,7 +23,8 @@ pub struct HandlerStatus {
     /// Of a mart: all that it reads, also what has no stamps.
     #[serde(default)]
     pub inputs: Vec<String>,
-    /// Of a mart: the table that it reads, and that does not exist yet.
+    /// Of a mart: the table that it reads, and that does not exist yet. Of a Python handler: its
+    /// first table, if the source has none of them.
     pub waits_for: Option<String>,
     /// The process that runs it now.
     pub worker: Option<String>,

@@ -211,3 +211,60 @@ async fn status_lists_it_and_warns_when_it_has_work_and_is_not_running() {
     run("handlers remove python.onecdc.Copy", 0).await;
     assert!(!run("status", 0).await.contains("Copy"));
 }
+
+#[tokio::test]
+async fn a_purge_deletes_no_row_whose_deletion_it_has_not_taken() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let [gone, erased] = [(); 2].map(|()| stand.base.put(ITEMS, Record::new()));
+    stand.onecdc.run(&["sync"]).await.expect_code(0);
+    let Some(python) = Python::new(&stand, vec![ITEMS_TABLE.to_owned()]).await else { return };
+    let handler = python.start("loads").await;
+    python.await_equal().await;
+    handler.terminate().await.expect_code(0);
+    stand.base.delete(&gone);
+    stand.onecdc.run(&["sync"]).await.expect_code(0);
+    let purges: [&[&str]; 2] = [
+        &["purge", "--gone", "--older-than", "1ms", "--yes"],
+        &["purge", ITEMS, erased.guid(), "--yes"],
+    ];
+    for purge in purges {
+        let told = stand.onecdc.run(purge).await.expect_code(3).stdout;
+        assert!(told.contains("python.onecdc.Copy"), "{told}");
+    }
+
+    let _handler = python.start("loads").await;
+    // This one waits for a handler that runs.
+    stand.onecdc.run(purges[1]).await.expect_code(0);
+    stand.onecdc.run(purges[0]).await.expect_code(0);
+    assert_eq!(stand.db.count(&format!("onecdc.\"{ITEMS_TABLE}\"")).await, 0);
+    assert_eq!(
+        stand.db.count(&format!("copy.\"{ITEMS_TABLE}\" where is_deleted_or_empty")).await,
+        2
+    );
+}
+
+#[tokio::test]
+async fn it_is_served_whatever_else_it_names_and_a_locked_table_does_not_hang_status() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    stand.base.put(ITEMS, Record::new());
+    stand.onecdc.run(&["sync"]).await.expect_code(0);
+    let tables = vec![ITEMS_TABLE.to_owned(), "marts.sales".to_owned()];
+    let Some(mut python) = Python::new(&stand, tables).await else { return };
+    let _handler = python.start("loads").await;
+    python.tables.pop();
+    let status = async || stand.onecdc.run(&["status"]).await.expect_code(0).stdout;
+    assert!(status().await.contains("python.onecdc.Copy"));
+    stand.base.put(ITEMS, Record::new());
+    stand.onecdc.run(&["sync"]).await.expect_code(0);
+    python.await_equal().await;
+
+    let mut vacuum = stand.db.pool().begin().await.unwrap();
+    let lock = r#"lock table onecdc."Catalog_Nomenklatura""#;
+    sqlx::raw_sql(lock).execute(&mut *vacuum).await.unwrap();
+    status().await;
+    vacuum.rollback().await.unwrap();
+
+    // As outputs name their tables. Nothing can wake it.
+    stand.db.execute("update onecdc.onecdc_handlers set update_on = '{onecdc.Catalog_X}'").await;
+    assert!(status().await.contains("waiting for onecdc.Catalog_X"));
+}

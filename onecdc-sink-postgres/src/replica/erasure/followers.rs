@@ -1,4 +1,4 @@
-//! The marts and outputs downstream of a table, and how far each has come.
+//! The handlers downstream of a table, and how far each has come.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use tokio::time::{Instant, sleep};
 
 use crate::Database;
+use crate::schema::Schema;
 
 type Time = DateTime<Utc>;
 
@@ -38,7 +39,19 @@ impl Database {
         table: &TableName,
     ) -> sqlx::Result<Vec<Follower>> {
         let found = self.0.queue_schema.rows(include_str!("followers.sql"));
-        let found = found.bind(&table.schema).bind(&table.table).fetch_all(connection).await?;
+        let mut found =
+            found.bind(&table.schema).bind(&table.table).fetch_all(&mut *connection).await?;
+        let home = Schema::beside(table.schema.clone());
+        let is_replica = sqlx::query_scalar("select to_regclass($1) is not null");
+        if is_replica
+            .bind(home.qualify("onecdc_python_handlers"))
+            .fetch_one(&mut *connection)
+            .await?
+        {
+            let python = home.rows(include_str!("python_followers.sql"));
+            found
+                .extend(python.bind(&table.schema).bind(&table.table).fetch_all(connection).await?);
+        }
         let follower = |(name, schema, table, passed, is_rebuilding, is_moving)| {
             let mart =
                 Option::zip(schema, table).map(|(schema, table)| TableName { schema, table });
