@@ -1,10 +1,12 @@
 //! Takes a stored error apart. It is text: `place: place: cause: deeper cause. Remedy`, and then,
 //! on further lines, whatever a program has printed.
 
+use std::ops::Range;
+
 /// What stands before 1C's own words, which can be any text.
 const WORDS_OF_1C: [&str; 2] = ["1C answered ", "the web server answered "];
 /// How the remedies begin that can follow those words.
-const REMEDIES_FOR_1C: [&str; 9] = [
+const REMEDIES_FOR_1C: [&str; 11] = [
     "Check th",
     "Give the user",
     "A value in 1C",
@@ -13,6 +15,8 @@ const REMEDIES_FOR_1C: [&str; 9] = [
     "The cause is in 1C",
     "1C may still be",
     "Ask for less",
+    "A full load of ",
+    "Run `onecdc ",
     "`onecdc ",
 ];
 /// With these statuses 1C has begun the work, so its words may quote an entry.
@@ -46,13 +50,15 @@ impl<'a> ErrorText<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
         let (line, printed) = text.split_once('\n').map_or((text, None), |(a, b)| (a, Some(b)));
         let quoted_from = WORDS_OF_1C.iter().filter_map(|sign| line.find(sign)).min();
+        let (quotations, key) = (quotations(line), key_in(line));
         let is_remedy = |at: &usize| {
-            let (before, rest) = (&line[..*at], &line[at + 2..]);
+            let rest = &line[at + 2..];
             if quoted_from.is_some_and(|from| from < *at) {
                 return REMEDIES_FOR_1C.iter().any(|start| rest.starts_with(start));
             }
-            let is_in_quotes = before.matches('"').count() % 2 == 1 && rest.contains('"');
-            !is_in_quotes
+            let quotation = quotations.get(quotations.partition_point(|it| it.end <= *at));
+            let is_in_value = quotation.into_iter().chain(&key).any(|it| it.contains(at));
+            !is_in_value
                 && (rest.starts_with(|c: char| c.is_ascii_uppercase() || c == '`')
                     || rest.starts_with("1C "))
         };
@@ -65,7 +71,11 @@ impl<'a> ErrorText<'a> {
     /// What failed and the deepest cause, without the places before them or the links between.
     pub(crate) fn cause(&self) -> String {
         // A place is one word. So is the end of `exit status: 1`, which stays with its link.
-        let is_link = |piece: &str| piece.contains(' ') && !piece.starts_with(QUOTES);
+        // The type of a Python exception is no place.
+        let is_link = |piece: &str| {
+            let is_exception = piece.ends_with("Error") || piece.ends_with("Exception");
+            (piece.contains(' ') || is_exception) && !piece.starts_with(QUOTES)
+        };
         let mut links: Vec<String> = Vec::new();
         for piece in self.chain.split(": ") {
             match links.last_mut() {
@@ -114,15 +124,45 @@ pub(crate) fn without_quoted(text: &str) -> String {
     format!("{}\"…\"{rest}", &text[..start])
 }
 
-/// An entry is named like `InformationRegister_Цены(2024-01-01, Стол)`.
-fn without_keys(text: &str) -> String {
+/// Where the text stands in quotes, in order. They can be nested, lack their end, or have one too many.
+fn quotations(text: &str) -> Vec<Range<usize>> {
+    let (mut found, mut depth) = (Vec::<Range<usize>>::new(), 0_usize);
+    for (at, quote) in text.match_indices(QUOTES) {
+        let follows_word = text[..at].ends_with(char::is_alphanumeric);
+        let starts_word = text[at + quote.len()..].starts_with(char::is_alphanumeric);
+        match (follows_word, starts_word) {
+            // An apostrophe.
+            (true, true) => {}
+            (false, _) if depth == 0 => {
+                found.push(at..text.len());
+                depth = 1;
+            }
+            (false, true) => depth += 1,
+            _ => {
+                depth = depth.saturating_sub(1);
+                if let Some(last) = found.last_mut().filter(|_| depth == 0) {
+                    last.end = at;
+                }
+            }
+        }
+    }
+    found
+}
+
+/// An entry is named like `InformationRegister_Цены(2024-01-01, Стол)`. Its key can hold brackets
+/// itself, so this goes on to the last one.
+fn key_in(text: &str) -> Option<Range<usize>> {
     let opens_key = |(at, _): &(usize, &str)| {
         let name = text[..*at].rsplit(' ').next().unwrap_or_default();
         name.starts_with(char::is_uppercase) && name.contains('_')
     };
-    let Some((start, _)) = text.match_indices('(').find(opens_key) else { return text.to_owned() };
-    let rest = text[start..].rsplit_once(')').map_or("", |(_, rest)| rest);
-    format!("{}(…){rest}", &text[..start])
+    let (start, _) = text.match_indices('(').find(opens_key)?;
+    Some(start..text[start..].rfind(')').map_or(text.len(), |end| start + end + 1))
+}
+
+fn without_keys(text: &str) -> String {
+    let hide = |key: Range<usize>| format!("{}(…){}", &text[..key.start], &text[key.end..]);
+    key_in(text).map_or_else(|| text.to_owned(), hide)
 }
 
 #[cfg(test)]
@@ -134,6 +174,7 @@ mod tests {
         for (text, short) in [
             ("", ""),
             ("a: b", "a: b"),
+            ("ValueError: no such day", "ValueError: no such day"),
             (
                 "sh: it ended with exit status: 1. See the log\nx. Y",
                 "it ended with exit status: 1. See the log",
@@ -152,6 +193,16 @@ mod tests {
         for (text, told, remedy) in [
             (r#"a.sql: bad integer: "ООО "Роза". Иванов""#, r#"a.sql: bad integer: "…""#, None),
             (r#"bad integer: "J. Smith". Correct it"#, r#"bad integer: "…""#, Some("Correct it")),
+            (r#"bad: "OOO "Rosa. Ltd"". Correct it"#, r#"bad: "…""#, Some("Correct it")),
+            (r#"bad: "5" pipe. Steel". Correct it"#, r#"bad: "…""#, Some("Correct it")),
+            ("bad: 'J. Smith' as Int8. Correct it", r#"bad: "…" as Int8"#, Some("Correct it")),
+            ("bad: \"J. Smith\nLondon\". Correct it", r#"bad: "…""#, None),
+            (r#"near "(". Set `a = "b"`"#, r#"near "…""#, Some(r#"Set `a = "b"`"#)),
+            (
+                "whether InformationRegister_Ц(J. Smith) is gone (1C answered 400: x). Run `onecdc load`",
+                "whether InformationRegister_Ц(…) is gone (1C answered 400",
+                Some("Run `onecdc load`"),
+            ),
             (r#"column "x" is not 1C's"#, r#"column "x" is not 1C's"#, None),
             ("cannot parse 'Иванов", r#"cannot parse "…""#, None),
             (

@@ -1,9 +1,13 @@
 //! What needs a person. This one list makes `status` exit with 3, is the page's trouble, and is
 //! what alerts tell.
 
-use onecdc_sink_postgres::{HandlerKind, HandlerStatus};
-use serde::Serialize;
+use std::collections::HashSet;
 
+use onecdc_core::queue::JobStatus;
+use onecdc_sink_postgres::{HandlerKind, HandlerStatus, ListedJob};
+use serde::{Deserialize, Serialize};
+
+use crate::error_text::ErrorText;
 use crate::{HandlerState, Health, SourceStatus, Status};
 
 pub(crate) const STALLED: &str = "no poll has succeeded or failed for too long. Check that \
@@ -12,7 +16,8 @@ pub(crate) const SETTLING: &str = "a selection was lost, so the node is left alo
     ended it. Wait: reading goes on by itself";
 pub(crate) const STARTING: &str =
     "it has not been read yet. Start `onecdc run`, and wait for its first poll or load";
-pub(crate) const PARKED: &str = "entries are parked. See `onecdc dead-letters list`";
+pub(crate) const PARKED: &str =
+    "entries are parked as dead letters. See `onecdc dead-letters list`";
 pub(crate) const ABANDONED: &str = "it has work, and is not running. Start its Python process, or \
     forget it with `onecdc handlers remove`";
 
@@ -28,10 +33,13 @@ pub struct Problem {
     pub source: Option<String>,
     /// The cause, and the remedy.
     pub text: String,
+    /// The routine whose run or item it is about.
+    #[serde(skip)]
+    pub(crate) routine: Option<String>,
 }
 
 /// What kind of thing is wrong.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Topic {
@@ -61,15 +69,20 @@ impl Status {
     /// All that needs a person. With none, all is well.
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems = Vec::from_iter(self.sources.iter().flat_map(SourceStatus::problems));
-        for job in self.jobs.iter().map(|job| &job.status) {
-            let failed = |error| Problem::new(Topic::Job, &job.source, error).of(&job.source);
-            problems.extend(job.error.as_deref().map(failed));
+        for ListedJob { status: JobStatus { source, error, .. }, routine, .. } in &self.jobs {
+            let Some(error) = error else { continue };
+            let problem = Problem::new(Topic::Job, source, error).of(source);
+            problems.push(Problem { routine: routine.clone(), ..problem });
         }
-        let runs = self.routines.iter().filter_map(|routine| routine.last_run.as_ref());
-        for run in runs.filter(|run| run.failures() > 0) {
-            let text =
-                format!("{} items failed. See `onecdc jobs show {}`", run.failures(), run.id);
-            problems.push(Problem::new(Topic::Run, &run.routine, &text));
+        for run in self.routines.iter().filter_map(|routine| routine.failed_run.as_ref()) {
+            let text = format!(
+                "{} of {} items of a run failed. See `onecdc jobs show {}`",
+                run.failures(),
+                run.items,
+                run.id
+            );
+            let problem = Problem::new(Topic::Run, &run.routine, &text);
+            problems.push(Problem { routine: Some(run.routine.clone()), ..problem });
         }
         for process in &self.processes {
             let refused = |error| Problem::new(Topic::Settings, &process.worker, error);
@@ -105,14 +118,18 @@ impl SourceStatus {
                 Health::Starting => Some(STARTING),
                 _ => None,
             });
-            let subject = format!("{}, {}", self.name, node.node);
+            let subject =
+                format!("{}, {}", self.name, node.status.code.as_ref().unwrap_or(&node.node));
             text.inspect(|text| note(Topic::Reading, &subject, text));
         }
-        let is_new = |error: &&String| {
-            self.nodes.iter().all(|node| node.status.last_error.as_ref() != Some(error))
-        };
-        let errors = self.watched.iter().map(|it| &it.error).chain([&self.error]);
-        errors.flatten().filter(is_new).for_each(|error| note(Topic::Reading, &self.name, error));
+        // While a base is down, hundreds of watched objects can fail for that one cause.
+        let cause = |error: &String| ErrorText::new(error).cause();
+        let of_nodes = self.nodes.iter().filter_map(|node| node.status.last_error.as_ref());
+        let mut causes: HashSet<_> = of_nodes.map(cause).collect();
+        let errors = self.watched.iter().map(|it| &it.error).chain([&self.error]).flatten();
+        for error in errors.filter(|error| causes.insert(cause(error))) {
+            note(Topic::Reading, &self.name, error);
+        }
         self.doubts.iter().for_each(|doubt| note(Topic::Doubt, &self.name, doubt));
         if self.dead_letters > 0 {
             note(Topic::DeadLetters, &self.name, PARKED);
@@ -137,7 +154,13 @@ pub(crate) fn of_handler(handler: &HandlerStatus) -> Option<Problem> {
 
 impl Problem {
     pub(crate) fn new(topic: Topic, subject: &str, text: &str) -> Self {
-        Self { topic, subject: subject.to_owned(), source: None, text: text.to_owned() }
+        Self {
+            topic,
+            subject: subject.to_owned(),
+            source: None,
+            text: text.to_owned(),
+            routine: None,
+        }
     }
 
     pub(crate) fn of(self, source: &str) -> Self {

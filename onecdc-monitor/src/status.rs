@@ -53,6 +53,9 @@ pub struct ListedRoutine {
     pub next_firing_at: Option<DateTime<FixedOffset>>,
     /// Its last run.
     pub last_run: Option<ListedRun>,
+    /// Its last run with failed items, until a later one has ended with none.
+    #[serde(skip)]
+    pub(crate) failed_run: Option<ListedRun>,
 }
 
 /// How one source stands.
@@ -142,7 +145,7 @@ pub enum HandlerState {
     NotRunning,
     /// It starts again from nothing.
     Rebuilding,
-    /// It is a mart, and a table that it reads does not exist yet.
+    /// A table that it needs does not exist yet.
     Waiting,
     /// It is a Python handler that has work, and no process runs it.
     Abandoned,

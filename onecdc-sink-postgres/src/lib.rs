@@ -41,5 +41,5 @@ pub use replica::status::{NodeStatus, NotedError, ReplicaStatus, TableStatus, Wa
 #[doc(hidden)]
 pub use {
     imports::ImportJournal, imports::ImportTarget, inspector::Inspector, private::server_programs,
-    queue::alerts::AlertState, queue::alerts::TakenAlert, views::ViewSet,
+    queue::alerts::TakenAlert, queue::alerts::TrackedProblems, views::ViewSet,
 };

@@ -65,13 +65,17 @@ impl Alerts {
     /// Sends a sample, and calls the heartbeat once.
     pub async fn test(&self) -> Result<Trial> {
         let mut trial = Trial { alert: None, is_heartbeat_called: self.heartbeat.is_some() };
+        let (mut sent, mut called) = (Ok(()), Ok(()));
         if let Some(receiver) = &self.receiver {
-            let sent = receiver.send(trial.alert.insert(Alert::sample())).await;
-            sent.map_err(|error| error.within("the sample was not delivered"))?;
+            sent = receiver.send(trial.alert.insert(Alert::sample())).await;
         }
         if let Some((heartbeat, _)) = &self.heartbeat {
-            heartbeat.beat().await.map_err(|error| error.within("heartbeat"))?;
+            called = heartbeat.beat().await.map_err(|error| error.within("heartbeat"));
         }
-        Ok(trial)
+        if let (Err(_), Err(error)) = (&sent, &called) {
+            tracing::error!("{error}");
+        }
+        sent.map_err(|error| error.within("the sample was not delivered"))?;
+        called.map(|()| trial)
     }
 }

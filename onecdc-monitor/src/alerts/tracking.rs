@@ -20,7 +20,9 @@ const FORGET_AFTER: Duration = Duration::from_hours(24);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tracked {
     key: String,
+    topic: Topic,
     source: Option<String>,
+    routine: Option<String>,
     told: AlertedProblem,
     seen_at: Time,
     is_sent: bool,
@@ -56,25 +58,41 @@ impl Look<'_> {
     }
 
     fn note_problems(&self, tracked: &mut Vec<Tracked>) {
-        let unread = self.problems.iter().filter(|it| it.topic == Topic::Reading);
-        let unread: HashSet<_> = unread.map(|it| &it.source).collect();
         let mut seen = BTreeMap::new();
         // A receiver that is down cannot be told so.
         for problem in self.problems.iter().filter(|it| it.topic != Topic::Alerts) {
             seen.entry(key(problem)).or_insert(problem);
         }
+        let failed_runs = self.problems.iter().filter(|it| it.topic == Topic::Run);
+        let failed_routines: HashSet<_> = failed_runs.map(|it| &it.routine).collect();
         for known in tracked.iter_mut() {
-            let Some(problem) = seen.remove(&known.key) else { continue };
-            known.seen_at = self.now;
-            if !known.is_sent {
+            let problem = seen.remove(&known.key);
+            // An item that has been given up has left the queue, but it is not over.
+            if problem.is_some() || known.is_sent && failed_routines.contains(&known.routine) {
+                known.seen_at = self.now;
+            }
+            if let Some(problem) = problem.filter(|_| !known.is_sent) {
                 known.told = AlertedProblem::new(problem, known.told.since);
             }
         }
-        // The jobs of a base that is down fail too, which is no news.
-        seen.retain(|_, it| it.topic != Topic::Job || !unread.contains(&it.source));
+        // Also those that only another process reads.
+        let unread = (self.problems.iter().map(|it| (it.topic, &it.source)))
+            .chain(tracked.iter().map(|it| (it.topic, &it.source)))
+            .filter(|(topic, _)| *topic == Topic::Reading);
+        let unread: HashSet<_> = unread.map(|(_, source)| source).collect();
+        let told_routines: HashSet<_> =
+            tracked.iter().filter(|it| it.is_sent).map(|it| &it.routine).collect();
+        seen.retain(|_, it| match it.topic {
+            // The jobs of a base that is down fail too, which is no news.
+            Topic::Job => !unread.contains(&it.source),
+            Topic::Run => !told_routines.contains(&it.routine),
+            _ => true,
+        });
         tracked.extend(seen.into_iter().map(|(key, problem)| Tracked {
             key,
+            topic: problem.topic,
             source: problem.source.clone(),
+            routine: problem.routine.clone(),
             told: AlertedProblem::new(problem, self.now),
             seen_at: self.now,
             is_sent: false,
@@ -109,7 +127,9 @@ impl Look<'_> {
     }
 
     fn has_ended(&self, it: &Tracked) -> bool {
-        let is_in_sight = it.source.as_deref().is_none_or(|source| self.sources.contains(&source));
+        // Every process sees a routine's items, and that of an import has no base.
+        let source = it.source.as_deref().filter(|_| it.routine.is_none());
+        let is_in_sight = source.is_none_or(|source| self.sources.contains(&source));
         it.is_sent && it.seen_at < self.now && is_in_sight
     }
 
@@ -125,7 +145,8 @@ fn key(problem: &Problem) -> String {
     // A doubt begins with its table, and may go on with counts.
     let start = problem.text.split(',').next().filter(|_| problem.topic == Topic::Doubt);
     let start = start.unwrap_or_default().split(' ').filter(|word| word.parse::<u64>().is_err());
-    format!("{:?} {subject} {}", problem.topic, Vec::from_iter(start).join(" "))
+    let detail = Vec::from_iter(start.chain(problem.routine.as_deref())).join(" ");
+    format!("{:?} {subject} {detail}", problem.topic)
 }
 
 #[cfg(test)]
@@ -143,10 +164,12 @@ mod tests {
         let (mut tracked, mut messages) = (Vec::new(), Vec::new());
         for second in (0..3000).step_by(10) {
             let sources = sources_at(second);
-            let lasting =
-                outages.iter().filter(|it| it.2.contains(&second) && sources.contains(&it.0));
-            let problem = |(base, topic, _): &(&str, Topic, _)| {
-                Problem::new(*topic, base, &format!("{second} failures")).of(base)
+            let lasting = outages.iter().filter(|it| {
+                it.2.contains(&second) && (sources.contains(&it.0) || it.1 == Topic::Job)
+            });
+            let problem = |(base, topic, _): &(&str, Topic, _)| Problem {
+                routine: matches!(topic, Topic::Job | Topic::Run).then(|| "nightly".to_owned()),
+                ..Problem::new(*topic, base, &format!("{second} failures")).of(base)
             };
             let look = Look {
                 problems: &Vec::from_iter(lasting.map(problem)),
@@ -200,5 +223,22 @@ mod tests {
     fn a_process_that_lacks_a_source_gives_no_all_clear_for_it() {
         let told = messages(&[("a", DOWN, 0..9000)], |at| if at < 1000 { &["a"] } else { &["b"] });
         assert_eq!(told, ["300 problem a"]);
+    }
+
+    #[test]
+    fn a_process_that_lacks_a_source_that_is_down_does_not_tell_of_its_jobs() {
+        let outages = [("a", DOWN, 0..9000), ("a", Topic::Job, 1000..9000)];
+        let told = messages(&outages, |at| if at < 900 { &["a"] } else { &["b"] });
+        assert_eq!(told, ["300 problem a"]);
+    }
+
+    #[test]
+    fn a_routine_that_is_retried_and_given_up_again_and_again_is_one_problem() {
+        let outages = [
+            ("a", Topic::Job, 0..400),
+            ("b", Topic::Run, 400..2000),
+            ("a", Topic::Job, 1000..1400),
+        ];
+        assert_eq!(messages(&outages, ALL), ["300 problem a", "2050 over a"]);
     }
 }

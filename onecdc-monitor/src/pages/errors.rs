@@ -11,7 +11,16 @@ pub(super) fn brief(error: &str) -> Markup {
     let text = ErrorText::new(error);
     html! {
         p.error { (words::of_error(&text.cause())) }
-        @if let Some(remedy) = text.remedy { p.remedy { (words::of_error(remedy)) } }
+        @if let Some(remedy) = text.remedy { p.remedy { (with_code(words::of_error(remedy))) } }
+    }
+}
+
+/// What stands between backticks is a command or a setting.
+fn with_code(text: &str) -> Markup {
+    html! {
+        @for (place, part) in text.split('`').enumerate() {
+            @if place % 2 == 1 { code { (part) } } @else { (part) }
+        }
     }
 }
 

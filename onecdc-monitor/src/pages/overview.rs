@@ -58,9 +58,8 @@ fn render(status: &Status, history: &History) -> Markup {
 
 fn headlines(status: &Status, problems: &[Problem], total: &Series) -> Markup {
     let Status { sources, jobs, handlers, .. } = status;
-    let reading = sources.iter().filter(|source| source.health < Health::Settling).count();
-    let worst =
-        sources.iter().map(|source| source.health).max().filter(|worst| *worst >= Health::Settling);
+    let well = sources.iter().filter(|source| source.health == Health::Healthy).count();
+    let worst = sources.iter().map(|source| source.health).max();
     let lag = sources.iter().filter_map(SourceStatus::lag).reduce(f64::max);
     let letters: u64 = sources.iter().map(|source| source.dead_letters).sum();
     let of_topic = |topic| problems.iter().filter(|problem| problem.topic == topic).count();
@@ -73,11 +72,11 @@ fn headlines(status: &Status, problems: &[Problem], total: &Series) -> Markup {
     let queued = jobs.iter().filter(|job| job.finished_at.is_none()).count();
     html! {
         section.headlines {
-            (figure(Tab::Bases, say("bases in step", "баз в порядке"), worst.map_or(Tone::Good, Tone::of), share(reading, sources.len())))
+            (figure(Tab::Bases, say("bases in step", "баз в порядке"), worst.map_or(Tone::Good, Tone::of), share(well, sources.len())))
             (figure(Tab::Bases, say("worst known lag", "наибольшее известное отставание"), Tone::Quiet, lag.map_or("–".to_owned(), length)))
             (figure(Tab::Bases, say("rows a minute", "строк в минуту"), Tone::Quiet, count(total.recent_throughput() as u64)))
             (figure(Tab::Queue, say("jobs in the queue", "заданий в очереди"), alarm(of_topic(Topic::Job) > 0, Tone::Bad), count(queued as u64)))
-            (figure(Tab::Marts, say("marts and outputs", "витрин и выгрузок"), alarm(unwell > 0, Tone::Bad), share(handlers.len() - unwell, handlers.len())))
+            (figure(Tab::Marts, say("marts and outputs are well", "витрин и выгрузок в порядке"), alarm(unwell > 0, Tone::Bad), share(handlers.len() - unwell, handlers.len())))
             (figure(Tab::Letters, say("dead letters", "отложенных записей"), alarm(letters > 0, Tone::Warning), count(letters)))
         }
     }
@@ -100,12 +99,14 @@ fn tile(source: &SourceStatus, series: Option<&Series>) -> Markup {
 
 fn card(Problem { topic, subject, text, .. }: &Problem) -> Markup {
     let (what, tab) = match topic {
-        Topic::Job => (say("a job", "задание"), Some(Tab::Queue)),
-        Topic::Run => (say("its last run", "последний запуск"), Some(Tab::Queue)),
-        Topic::Handler | Topic::PythonHandler => (say("a handler", "обработчик"), Some(Tab::Marts)),
+        Topic::Job => (say("a job has failed", "ошибка задания"), Some(Tab::Queue)),
+        Topic::Run => (say("a run has failed", "ошибка запуска"), Some(Tab::Queue)),
+        Topic::Handler | Topic::PythonHandler => {
+            (say("does not work", "не работает"), Some(Tab::Marts))
+        }
         Topic::Notice => (say("a notice", "замечание"), None),
-        Topic::Settings => (say("settings", "настройки"), None),
-        Topic::Alerts => (say("delivery", "доставка оповещений"), None),
+        Topic::Settings => (say("settings are not applied", "настройки не применены"), None),
+        Topic::Alerts => (say("not delivered", "оповещения не доставлены"), None),
         Topic::Reading | Topic::Doubt | Topic::DeadLetters => (say("a base", "база"), None),
     };
     html! {

@@ -52,7 +52,7 @@ const ERRORS: [(&str, &str); 18] = [
         "Start `onecdc run`, and wait for its first poll or load",
         "Запустите `onecdc run` и дождитесь первого опроса или загрузки",
     ),
-    ("entries are parked", "есть отложенные записи"),
+    ("entries are parked as dead letters", "есть отложенные записи"),
     ("See `onecdc dead-letters list`", "См. `onecdc dead-letters list`"),
     ("it has work, and is not running", "для обработчика есть работа, но он не запущен"),
     (

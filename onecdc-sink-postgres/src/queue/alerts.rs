@@ -11,7 +11,7 @@ use crate::failure::Explain;
 
 /// What all processes know of the problems.
 #[derive(Debug)]
-pub struct AlertState {
+pub struct TrackedProblems {
     version: i64,
     /// As they were last stored.
     pub problems: Json,
@@ -31,17 +31,17 @@ pub struct TakenAlert {
 
 #[doc(hidden)]
 impl Database {
-    pub async fn alert_state(&self) -> Result<AlertState> {
+    pub async fn alert_state(&self) -> Result<TrackedProblems> {
         let state = self.queue().rows("select version, problems, now() from @.onecdc_alert_state");
         let (version, problems, now) = state.fetch_one(self.pool()).await.explain()?;
-        Ok(AlertState { version, problems, now })
+        Ok(TrackedProblems { version, problems, now })
     }
 
     /// Stores the problems and queues the messages together, unless another process has replaced
     /// `read` meanwhile.
     pub async fn replace_alert_state(
         &self,
-        read: &AlertState,
+        read: &TrackedProblems,
         problems: Json,
         messages: Json,
     ) -> Result<()> {

@@ -276,7 +276,8 @@ pub(crate) async fn store_checkpoint(
         "update @.onecdc_jobs
          set progress = (progress - $3::text[]) || $4, row_count = row_count + $5,
             expected_row_count = coalesce($6, expected_row_count),
-            failures = case when $5 > 0 then 0 else failures end
+            failures = case when $5 > 0 then 0 else failures end,
+            error = case when $5 > 0 then null else error end
          where id = $1 and attempts = $2 and state = 'running'",
     );
     let store = store.bind(lease.id.0).bind(lease.epoch).bind(remove).bind(Json(set));

@@ -1,13 +1,15 @@
 //! Alerts and the heartbeat, against a receiver of the test's own.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::{get, post};
 use onecdc_sim::{Base, Fault, ITEMS, NODE, PLAN, Record, Request, Times};
 use onecdc_tests::{Process, Program, Stand, binary, wait_until};
 use serde_json::Value;
+use tokio::net::TcpSocket;
+
+use crate::watched::Watched;
 
 #[derive(Clone, Default)]
 struct Receiver {
@@ -98,6 +100,13 @@ fn break_down(base: &Base) {
     base.inject(Request::Select, Times::Always, Fault::html(401, "Unauthorized"));
 }
 
+/// It refuses connections, and no other test's server can take its port.
+fn closed_socket() -> TcpSocket {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    socket
+}
+
 /// Kills the process that the query names.
 async fn kill(stand: &Stand, processes: &mut Vec<Process>, worker: &str) {
     let worker = stand.db.text(worker).await;
@@ -174,13 +183,42 @@ async fn bases_that_fail_together_make_one_message() {
     }
     let onecdc = stand.with_settings(&(settings + &receiver.settings()));
     onecdc.run(&["sync"]).await.expect_code(0);
+    shops.iter().for_each(break_down);
+    onecdc.run(&["sync"]).await.expect_code(1);
     let _running = onecdc.spawn(&["run"]);
-    for shop in &shops {
-        break_down(shop);
-        tokio::time::sleep(Duration::from_millis(400)).await;
-    }
     let alert = receiver.await_message(1).await;
     assert!(alert["text"].as_str().unwrap().contains("\nshop0, shop1, shop2: "), "{alert}");
+}
+
+#[tokio::test]
+async fn an_import_that_fails_gets_its_all_clear() {
+    let socket = closed_socket();
+    let import = format!("[imports.pos]\nfrom = 'ftp://{}/in'", socket.local_addr().unwrap());
+    let Some((stand, onecdc, receiver)) = installation(&import).await else { return };
+    let site = Watched::start(&onecdc.with("ONECDC_MONITOR", "0")).await;
+    assert_eq!(site.code(site.post("run", "name=pos")).await, 200);
+    let alert = receiver.await_message(1).await;
+    assert_eq!(alert["problems"][0]["subject"], "imports.pos", "{alert}");
+    let job = stand.db.text("select id from onecdc.onecdc_jobs where routine = 'pos'").await;
+    onecdc.run(&["jobs", "cancel", &job]).await.expect_code(0);
+    let over = receiver.await_message(2).await;
+    assert_eq!((&over["state"], &over["problems"]), (&"over".into(), &alert["problems"]));
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_command_that_prints_its_token_puts_it_in_no_log_and_no_error() {
+    let Some(binary) = binary() else { return };
+    let settings = r#"[marts]
+        [alerts]
+        env = { CHAT_TOKEN = "hunter2", ROOM = "room ${HOOK}" }
+        command = ["sh", "-c", 'echo "as $CHAT_TOKEN $HOOK"; echo "no $0" >&2; exit 1',
+            "https://chat.invalid/bot1:hunter3/sendMessage"]"#;
+    let onecdc = Program::new(&binary).configured(settings).with("HOOK", "hunter4");
+    let failed = onecdc.run(&["alerts", "test"]).await;
+    let log =
+        failed.expect_code(1).expect_log("as *** ***").expect_log("no https://chat.invalid***");
+    assert!(!log.stderr.contains("hunter"), "{}", log.stderr);
 }
 
 #[tokio::test]
@@ -215,7 +253,8 @@ async fn an_alert_holds_no_value_and_no_secret_and_a_command_gets_it_as_text() {
     stand.with_settings("").run(&["sync"]).await.expect_code(0);
     let words = "$(touch owned) `touch owned`; <b>";
     stand.base.inject(Request::Select, Times::Always, Fault::xml_error(403, -1, words));
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let socket = closed_socket();
+    let closed = socket.local_addr().unwrap();
     let onecdc = stand.with_settings(&format!(
         r#"poll = '300ms'
         [marts]
@@ -261,7 +300,11 @@ async fn a_sample_is_sent_with_no_database_and_mistakes_are_refused() {
     assert_eq!((&receiver.messages()[0]["state"], receiver.beats()), (&"test".into(), 1));
     receiver.set(Mood::Refuses);
     let refused = test(&receiver.settings()).await.expect_code(1).expect_log("answered 502");
-    assert!(!refused.stderr.contains("hush"));
+    assert!(!refused.stderr.contains("hush") && receiver.beats() == 2);
+    test("[alerts]\ncommand = 'a'\ndir = 'b'")
+        .await
+        .expect_code(1)
+        .expect_log("there is no folder");
     for (settings, expected) in [
         ("", "have no [alerts]"),
         ("[alerts]\nafter = '1m'", "line 2: alerts: give `webhook`, `command` or `heartbeat`"),

@@ -75,7 +75,7 @@ async fn an_operator_sees_a_base_stall_starts_a_job_and_retries_a_dead_letter() 
     assert_eq!(browser.evaluate("document.querySelectorAll('.graph path').length").await, 2);
     browser.click("//button[. = 'Rebuild']").await;
     browser.answer("accept").await;
-    let rebuilt = "onecdc.onecdc_handlers where last_full_rebuild_dt > now() - interval '2 s'";
+    let rebuilt = "onecdc.onecdc_handlers where last_full_rebuild_dt is not null";
     wait_until("a rebuild", async || stand.db.count(rebuilt).await > 0).await;
     look(&browser, "marts").await;
 

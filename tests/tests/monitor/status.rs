@@ -1,8 +1,10 @@
 //! `onecdc status`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use onecdc_core::handler::{Handler, TablePattern, Window};
+use onecdc_core::queue::{Checkpoint, Claim, NewJob, Outcome, Queue};
 use onecdc_runtime::Follower;
 use onecdc_sim::{Base, Fault, ITEMS, ORDERS, Record, Request, Times};
 use onecdc_sink_postgres::Database;
@@ -83,7 +85,8 @@ async fn a_failed_run_shows_and_a_removed_output_does_not() {
     broken.run(&["jobs", "run", "typo"]).await.expect_code(1);
     let told = broken.run(&["status"]).await.expect_code(3).stdout;
     assert!(
-        told.contains("outputs.hook: no-such") && told.contains("typo: 1 items failed"),
+        told.contains("outputs.hook: no-such")
+            && told.contains("typo: 1 of 1 items of a run failed"),
         "{told}"
     );
     stand.with_settings("").run(&["status"]).await.expect_code(0);
@@ -123,4 +126,56 @@ async fn a_programs_own_handler_stays_after_it_stops_until_it_is_removed() {
     assert!(!status().await.contains("crm.push"));
     assert_eq!(stand.db.count("onecdc.onecdc_cursors").await, 0);
     stand.onecdc.run(&["handlers", "remove", "crm.push"]).await.expect_code(1);
+}
+
+#[tokio::test]
+async fn a_failed_run_is_a_problem_until_a_later_one_has_ended_well() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let onecdc = stand.with_settings("[reloads.typo]\nobjects = ['Catalog_Нет']");
+    onecdc.run(&["sync"]).await.expect_code(0);
+    onecdc.run(&["jobs", "run", "typo"]).await.expect_code(1);
+    let next_run = "with run as (
+            insert into onecdc.onecdc_runs (routine, started_by, started_at, worker)
+            values ('typo', 'schedule', now(), '') returning id
+        )
+        insert into onecdc.onecdc_jobs (run_id, routine, source, kind, name, arguments, priority)
+        select run.id, routine, source, kind, name, arguments, priority
+        from run, onecdc.onecdc_jobs where run_id = 1";
+    stand.db.execute(next_run).await;
+    let told = onecdc.run(&["status"]).await.expect_code(3).stdout;
+    assert!(told.contains("See `onecdc jobs show 1`"), "{told}");
+    let end = "update onecdc.onecdc_jobs set state = 'done', finished_at = now() where run_id = 2";
+    stand.db.execute(end).await;
+    onecdc.run(&["status"]).await.expect_code(0);
+}
+
+#[tokio::test]
+async fn a_job_that_has_failed_is_no_problem_once_it_brings_rows_again() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let onecdc = stand.with_settings("");
+    onecdc.run(&["sync"]).await.expect_code(0);
+    let queue = Database::builder(stand.db.url()).queue_schema("onecdc").connect().await.unwrap();
+    queue.enqueue(&NewJob::new("onecdc", "long", "a long load", Value::Null, 0)).await.unwrap();
+    let claim =
+        Claim::new(vec![("onecdc".into(), 1)], vec!["long".into()], Duration::from_hours(1));
+    let attempt = async || queue.claim(&claim).await.unwrap().unwrap().lease;
+    let retry = Outcome::Retry("1C was busy".into(), Duration::ZERO);
+    queue.finish(attempt().await, &retry).await.unwrap();
+    let mut checkpoint = Checkpoint::new(attempt().await);
+    for (rows, code) in [(0, 3), (1, 0)] {
+        checkpoint.rows = rows;
+        queue.checkpoint(&checkpoint).await.unwrap();
+        onecdc.run(&["status"]).await.expect_code(code);
+    }
+}
+
+#[tokio::test]
+async fn watched_objects_that_fail_for_one_cause_are_one_problem() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let onecdc = stand.with_nodes(&[], "watch = ['Catalog_*', 'Document_*']");
+    onecdc.run(&["sync"]).await.expect_code(0);
+    let fail = "update onecdc.onecdc_watched_objects set poll_error = object || ': 1C is down'";
+    stand.db.execute(fail).await;
+    let told = onecdc.run(&["status"]).await.expect_code(3).stdout;
+    assert!(told.matches("failing").count() > 2 && told.matches("is down").count() == 1, "{told}");
 }
