@@ -145,8 +145,9 @@ impl Definition {
     pub(crate) fn find(&self, list: &ColumnList, columns: &[&str]) -> Result<Vec<usize>> {
         let mut places = Vec::new();
         for name in &list.names {
-            let alike = || columns.iter().position(|c| c.to_lowercase() == name.to_lowercase());
-            let place = columns.iter().position(|column| column == name).or_else(alike);
+            let cut = cut_name(name);
+            let alike = || columns.iter().position(|c| c.to_lowercase() == cut.to_lowercase());
+            let place = columns.iter().position(|column| *column == cut).or_else(alike);
             let place = place.ok_or_else(|| {
                 let error = self.error(list.start, format!("the query has no column {name}"));
                 error.with_remedy(format!("It has: {}", columns.join(", ")))
@@ -171,6 +172,11 @@ impl Definition {
         let line = self.translated_from.map_or(line, |last| line.min(last));
         error.within(format_args!("{}, line {line}", self.path.display()))
     }
+}
+
+/// As PostgreSQL keeps it.
+pub(crate) fn cut_name(name: &str) -> &str {
+    &name[..name.floor_char_boundary(63)]
 }
 
 fn read_text(path: &Path) -> Result<String> {

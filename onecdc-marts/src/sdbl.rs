@@ -1,5 +1,6 @@
 //! A mart in 1C's query language. It is translated into the text of an SQL mart.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,11 +8,11 @@ use async_trait::async_trait;
 use onecdc_core::names::preferred_table_name;
 use onecdc_core::{Error, Kind, Pattern, Result};
 use onecdc_query::Model;
-use onecdc_query::language::{self, Options, Purpose, Query};
+use onecdc_query::language::{self, Compiled, Options, Purpose, Query};
 use onecdc_query::sql::{literal, qualified};
 use onecdc_sink_postgres::Database;
 
-use crate::definition::Definition;
+use crate::definition::{Definition, cut_name};
 
 pub(crate) const EXTENSION: &str = "sdbl";
 
@@ -46,7 +47,8 @@ impl<'a> File<'a> {
         })?;
         let (header, sources, parameters) = (Vec::new(), Vec::new(), Vec::new());
         let mut file = Self { path, text: text.clone(), header, sources, parameters };
-        let lines = text.split(['\n']).map(str::trim);
+        let text = text.replace("\r\n", "\n");
+        let lines = text.split(['\n', '\r']).map(str::trim);
         for line in lines.take_while(|line| line.is_empty() || line.starts_with("//")) {
             let comment = file.read_setting(line.trim_start_matches('/'));
             let comment = comment.map_err(|problem| file.error(problem))?;
@@ -65,7 +67,7 @@ impl<'a> File<'a> {
         let (name, value) = (name.trim().to_lowercase(), value.trim());
         match name.as_str() {
             "key" | "index" | "min_interval" => {
-                return Ok(format!("-- {name}: {}", value.replace('\r', " ")));
+                return Ok(format!("-- {name}: {value}"));
             }
             "sources" => {
                 for name in value.split([',', ';', ' ', '\t']).filter(|name| !name.is_empty()) {
@@ -74,7 +76,7 @@ impl<'a> File<'a> {
                         .push(pattern.map_err(|_| "expected names of sources, such as shop_*")?);
                 }
             }
-            "param" => {
+            "param" | "params" => {
                 let (name, value) =
                     value.split_once('=').ok_or("expected `// param: Имя = value`")?;
                 self.parameters.push((name.trim().to_owned(), value.trim().to_owned()));
@@ -131,10 +133,11 @@ impl<'a> File<'a> {
                 Ok(compiled) => compiled,
                 Err(error) => {
                     return self.definition(
-                        &awaited(&query, &model, &error).ok_or_else(|| within(error))?,
+                        &awaited(&query, &model, &options, &error).ok_or_else(|| within(error))?,
                     );
                 }
             };
+            distinct_names(&compiled).map_err(within)?;
             database.test_preconditions(&compiled).await.map_err(within)?;
             branches.push(match self.sources.is_empty() {
                 true => compiled.sql,
@@ -161,9 +164,26 @@ impl<'a> File<'a> {
     }
 }
 
+fn distinct_names(compiled: &Compiled) -> Result<()> {
+    let mut seen = HashMap::new();
+    for column in &compiled.columns {
+        if let Some(other) = seen.insert(cut_name(&column.name), &column.name) {
+            return Err(Error::new(
+                Kind::Rejected,
+                format!(
+                    "PostgreSQL cuts {other} and {} to the same 63 bytes. Give one a shorter alias",
+                    column.name
+                ),
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// If `error` is for want of a table: a query of that table, for which the mart then waits.
-fn awaited(query: &Query, model: &Model, error: &Error) -> Option<String> {
-    let options = Some(Options::new(Purpose::Check)).filter(|_| error.kind() == Kind::NotFound)?;
+fn awaited(query: &Query, model: &Model, options: &Options, error: &Error) -> Option<String> {
+    let mut options = (error.kind() == Kind::NotFound).then(|| options.clone())?;
+    options.purpose = Purpose::Check;
     let objects = query.compile(model, &options).ok()?.objects;
     let table = objects.iter().filter_map(|it| model.object(it)).find(|it| !it.is_stored())?;
     Some(format!("select from {}", qualified(model.schema(), &preferred_table_name(&table.object))))

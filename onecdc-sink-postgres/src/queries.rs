@@ -14,9 +14,11 @@ use crate::failure::{self, Explain};
 use crate::handlers::decode;
 
 /// A report scans much, so it takes none of the costs that a session sets for small packets. Its
-/// reader may be slow.
+/// reader may be slow, or gone: the server then notices, unless it is version 13 or on Windows.
 const BEGIN: &str = "begin read only; set local random_page_cost to default; \
-    set local idle_in_transaction_session_timeout = 0";
+    set local idle_in_transaction_session_timeout = 0; \
+    do $$ begin set local client_connection_check_interval = '1s'; \
+    exception when undefined_object or invalid_parameter_value then end $$";
 const BATCH_ROWS: usize = 1000;
 
 #[doc(hidden)]

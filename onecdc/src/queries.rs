@@ -61,9 +61,13 @@ impl Queries {
         self.database.plan_query(&compiled).await.map(|()| compiled.not_replicated)
     }
 
-    /// The rows, in batches. It logs a warning for each object of which the replica has only a part.
+    /// The rows, in batches. It logs the query's warnings, and one for each object of which the
+    /// replica has only a part.
     pub async fn rows(&self, compiled: Compiled) -> Result<Rows> {
         let source = &self.replication.source;
+        for warning in &compiled.warnings {
+            tracing::warn!("{}: {warning}", source.name());
+        }
         for state in source.object_states().await? {
             let cause = match state.since {
                 _ if !compiled.objects.contains(&state.name) => continue,

@@ -20,6 +20,7 @@ const RECEIPTS: &str = "Document_Приход";
 const PRICES: &str = "InformationRegister_Цены";
 const STAGES: &str = "InformationRegister_Этапы";
 const PROPERTIES: &str = "InformationRegister_Свойства";
+const LABELS: &str = "InformationRegister_Метки";
 const ACCOUNTS: &str = "ChartOfAccounts_Хозрасчетный";
 const KINDS: &str = "ChartOfCharacteristicTypes_ВидыСубконто";
 const POSTINGS: &str = "AccountingRegister_Хозрасчетный";
@@ -161,6 +162,10 @@ fn objects() -> Vec<Object> {
             .dimension("Товар", Reference(GOODS))
             .resource("Этап", Text),
         Object::new(PROPERTIES).dimension("Имя", Text).resource("Значение", Composite),
+        Object::new(LABELS)
+            .dimension("Имя", Text)
+            .dimension("Склад", Reference(STORES))
+            .resource("Значение", Composite),
         Object::new(KINDS),
         Object::new(ACCOUNTS),
         Object::new(POSTINGS)
@@ -294,6 +299,12 @@ fn fill(base: &Base) {
         property("пустой").composite("Значение", EMPTY, &format!("StandardODATA.{STORES}")),
     ] {
         base.put(PROPERTIES, record);
+    }
+
+    for (name, kind) in
+        [("статус", "StandardODATA.Статусы"), ("этап", "StandardODATA.Этапы"), ("", "Edm.String")]
+    {
+        base.put(LABELS, property(name).composite("Значение", "Закрыт", kind));
     }
 
     for kind in ["Товары", "Склады", "Контрагенты"] {

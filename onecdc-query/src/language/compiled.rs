@@ -39,7 +39,7 @@ pub struct Compiled {
     pub parameters: Vec<Value>,
     /// The columns of its result, under their whole names: PostgreSQL cuts long ones.
     pub columns: Vec<Column>,
-    /// The objects that it names or reaches by a reference of one type, as in `$metadata`.
+    /// The objects that it names or that its dots read, as in `$metadata`.
     pub objects: Vec<String>,
     /// The tables and columns that it reads, as in `$metadata`. A table may come with no column.
     pub reads: Vec<(String, String)>,
@@ -47,6 +47,8 @@ pub struct Compiled {
     pub not_replicated: Vec<String>,
     /// To be tested before it is run.
     pub preconditions: Vec<Precondition>,
+    /// What the language allows, and is likely a slip.
+    pub warnings: Vec<String>,
 }
 
 /// Something that only the data can tell, such as whether a predefined item exists.

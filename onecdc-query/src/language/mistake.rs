@@ -52,15 +52,22 @@ impl Mistake {
         Self { at, message: format!("{parameter}: {}", self.message), ..self }
     }
 
-    /// Adds the one of `names` that is most like `wanted`.
+    /// Adds the one of `names` that is most like `wanted`, if any is like it or begins with it.
     pub(super) fn suggesting<S: AsRef<str>>(
         mut self,
         wanted: &str,
         names: impl IntoIterator<Item = S>,
     ) -> Self {
         let wanted: String = wanted.to_lowercase().chars().take(100).collect();
-        let distance = |name: &S| strsim::osa_distance(&name.as_ref().to_lowercase(), &wanted);
-        if let Some(nearest) = names.into_iter().min_by_key(distance) {
+        let farthest = (wanted.chars().count() / 3).max(2);
+        let with_distance = |name: S| {
+            let key = name.as_ref().to_lowercase();
+            let distance = strsim::osa_distance(&key, &wanted);
+            (distance <= farthest || key.starts_with(&wanted)).then_some((distance, name))
+        };
+        if let Some((_, nearest)) =
+            names.into_iter().filter_map(with_distance).min_by_key(|it| it.0)
+        {
             self.message += &format!(". Did you mean {}?", nearest.as_ref());
         }
         self

@@ -121,7 +121,8 @@ fn parameter_text(value: &toml::Value) -> Result<String> {
         Datetime(date) => Ok(date.to_string()),
         Table(_) => Err(Error::new(Kind::Config, "expected a text, a number, a date or a list")),
         Array(items) => {
-            let quoted = |text: String| match text.contains([',', '"', '(', ')']) && !is_call(&text)
+            let quoted = |text: String| match text.trim().is_empty()
+                || text.contains([',', '"', '(', ')']) && !is_call(&text)
             {
                 true => format!("\"{}\"", text.replace('"', "\"\"")),
                 false => text,

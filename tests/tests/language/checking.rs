@@ -114,6 +114,8 @@ fn size_and_nesting_are_limited_and_the_limits_fit_a_thread_s_stack() {
         ("(", "1", ")", 62),
         ("НЕ ", "ИСТИНА", "", 62),
         ("ВЫБОР КОГДА ИСТИНА ТОГДА ", "1", " КОНЕЦ", 62),
+        ("ЛОЖЬ ИЛИ ИСТИНА И 1 = 1 + 1 * ВЫБОР КОГДА ", "ИСТИНА", " ТОГДА 1 КОНЕЦ", 60),
+        ("1 + 1 * Окр(", "1", ")", 62),
         ("* ИЗ (ВЫБРАТЬ ", "1", ") Т", 31),
         ("ИСТИНА В (ВЫБРАТЬ ", "ИСТИНА", ")", 30),
     ] {
@@ -121,9 +123,15 @@ fn size_and_nesting_are_limited_and_the_limits_fit_a_thread_s_stack() {
         let error = compile(&nested(open, inner, close, 100), &options).unwrap_err();
         assert!(error.contains("deeper than the limit of 64"), "{error}");
     }
+    let sums = Vec::from_iter((0..=1000).map(|number| format!("СУММА({number}) = 0")));
     for (text, expected) in [
         (nested("1 + ", "1", "", 500), "limit of 500 terms"),
         (nested("1, ", "1", "", 400), "limit of 400 fields"),
+        (
+            nested("", "1 УПОРЯДОЧИТЬ ПО NULL", ", NULL", 400),
+            "ordered by more than the limit of 400",
+        ),
+        (nested("", &sums.join(" ИЛИ "), "", 0), "limit of 1000 keys and aggregates"),
         (nested("А.", "А", "", 16), "limit of 16 names"),
         (nested(" ", "1", "", 1 << 20), "limit of 1 MB"),
         (nested("КОНЕЦПЕРИОДА(", "ДАТАВРЕМЯ(2026, 1, 1)", ", ДЕКАДА)", 30), "limit of 4 MB"),
@@ -131,6 +139,41 @@ fn size_and_nesting_are_limited_and_the_limits_fit_a_thread_s_stack() {
         let error = compile(&text, &options).unwrap_err();
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[tokio::test]
+async fn a_chain_of_queries_does_not_multiply_an_expression_in_postgresql_s_plan() {
+    let Some(db) = Database::fresh().await else { return };
+    let first = "ВЫБРАТЬ СУММА(1) КАК А";
+    let step = |at: usize| format!("ВЫБРАТЬ А + А КАК А ПОМЕСТИТЬ Т{} ИЗ Т{at};", at + 1);
+    let batch =
+        format!("{first} ПОМЕСТИТЬ Т0; {} ВЫБРАТЬ А ИЗ Т15", String::from_iter((0..15).map(step)));
+    let nested = format!("{}{first}{}", "ВЫБРАТЬ А + А КАК А ИЗ (".repeat(15), ") Т".repeat(15));
+    for text in [batch, nested] {
+        let sql = compile(&text, &Options::new(Purpose::Run)).unwrap();
+        assert!(db.rows(&format!("explain verbose {sql}")).await.concat().len() < 100_000);
+        assert_eq!(db.text(&sql).await, "32768");
+    }
+}
+
+#[tokio::test]
+async fn the_classes_and_standard_fields_have_their_russian_names() {
+    let Some(stand) = Stand::new(Base::every_class()).await else { return };
+    stand.onecdc.run(&["sync", "--until-empty"]).await.expect_code(0);
+    stand.onecdc.run(&["load", "DocumentJournal_Заказы"]).await.expect_code(0);
+    let typed = "ВЫБРАТЬ Тип ИЗ ЖурналДокументов.Заказы ГДЕ Тип = ТИП(Документ.ЗаказКлиента)";
+    let output = stand.onecdc.run(&["query", "--csv", typed]).await.expect_code(0);
+    assert_eq!(output.stdout, "Тип\nDocument_ЗаказКлиента\n");
+
+    let batch = "ВЫБРАТЬ Владелец, Родитель, ЭтоГруппа, ВерсияДанных ИЗ Справочник.Файлы_Вложения;
+        ВЫБРАТЬ Ссылка, Номер, Дата, Проведен ИЗ ЖурналДокументов.Заказы;
+        ВЫБРАТЬ КоличествоДт, КоличествоКт ИЗ РегистрБухгалтерии.Хозрасчетный;
+        ВЫБРАТЬ ВидРасчета ИЗ РегистрРасчета.Начисления, ПланВидовРасчета.Начисления КАК П;
+        ВЫБРАТЬ ТипЗначения, Порядок ИЗ ПланВидовХарактеристик.ВидыСубконто, ПланСчетов.Хозрасчетный;
+        ВЫБРАТЬ Стартован, Выполнена ИЗ БизнесПроцесс.Согласование, Задача.ЗадачаИсполнителя;
+        ВЫБРАТЬ НомерПринятого, Значение ИЗ ПланОбмена.Филиалы, Константа.ОсновнаяВалюта";
+    fs::write(stand.onecdc.folder().join("names"), batch).unwrap();
+    stand.onecdc.run(&["query", "--check", "names"]).await.expect_code(0);
 }
 
 #[tokio::test]

@@ -3,8 +3,8 @@
 use std::fs;
 
 use onecdc_sim::{Fault, Record, Request, Times};
-use onecdc_tests::Program;
 use onecdc_tests::world::{ORDERS, guid, key, replicated};
+use onecdc_tests::{Program, wait_until};
 use serde_json::{Value, json};
 
 const PARTNERS: &str = "ВЫБРАТЬ Наименование КАК Я, ИНН, -1.50 КАК Б, NULL КАК А ИЗ Справочник.Контрагенты УПОРЯДОЧИТЬ ПО Я";
@@ -113,4 +113,23 @@ async fn what_the_replica_lacks_is_an_error_and_never_an_empty_result() {
     .await;
     let output = onecdc.run(&["query", "ВЫБРАТЬ Код ИЗ Справочник.Склады"]).await.expect_code(0);
     output.expect_log("may lack rows of Catalog_Склады, because it is not fully loaded");
+    let dot = "ВЫБРАТЬ Значение.ИмяПредопределенныхДанных ИЗ РегистрСведений.Свойства";
+    onecdc.run(&["query", dot]).await.expect_code(0).expect_log("may lack rows of Catalog_Товары");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_stopped_query_ends_on_the_server_too() {
+    let Some((stand, onecdc)) = replicated("").await else { return };
+    if stand.db.text("show server_version_num").await.starts_with("13") {
+        return;
+    }
+    let tables = Vec::from_iter((0..11).map(|at| format!("РегистрСведений.Свойства Т{at}")));
+    let query = onecdc
+        .spawn(&["query", &format!("ВЫБРАТЬ КОЛИЧЕСТВО(*) КАК Долго ИЗ {}", tables.join(", "))]);
+    let running = "pg_stat_activity where datname = current_database() and state = 'active' \
+        and pid <> pg_backend_pid() and query like '%Долго%'";
+    wait_until("the query runs", async || stand.db.count(running).await > 0).await;
+    assert_ne!(query.terminate().await.code, Some(0));
+    wait_until("the query ends", async || stand.db.count(running).await == 0).await;
 }

@@ -5,7 +5,8 @@ use std::fs;
 
 const RULE: &str =
     "ВЫБРАТЬ Товар.Наименование КАК Товар, КоличествоОстаток КАК Остаток, &Вчера КАК День
-    ИЗ РегистрНакопления.Запасы.Остатки(&Дата, Склад В (&Склады)) ГДЕ КоличествоОстаток > &Порог";
+    ИЗ РегистрНакопления.Запасы.Остатки(&Дата, Склад В (&Склады))
+    ГДЕ КоличествоОстаток > &Порог И Товар.Поставщик.Код В (&Коды)";
 
 #[tokio::test]
 async fn a_rule_runs_on_the_replica_with_the_dates_modes_and_records_of_any_extract() {
@@ -18,7 +19,7 @@ async fn a_rule_runs_on_the_replica_with_the_dates_modes_and_records_of_any_extr
         onecdc
     };
     let params = format!(
-        "mode = 'archive'\ntimezone = 'UTC'\nparams = {{ 'Дата' = 2026-02-01, 'Вчера' = '{{today - 1d}}', 'Склады' = ['{}'], 'Порог' = 0.5 }}",
+        "mode = 'archive'\ntimezone = 'UTC'\nparams = {{ 'Дата' = 2026-02-01, 'Вчера' = '{{today - 1d}}', 'Склады' = ['{}'], 'Порог' = 0.5, 'Коды' = [''] }}",
         guid("Главный")
     );
     let onecdc = with(&params, RULE);

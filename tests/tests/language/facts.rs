@@ -11,6 +11,7 @@ struct Case {
     parameters: Vec<String>,
     /// Lines of CSV without the header, or `!` and a part of the error.
     expected: Vec<String>,
+    warnings: Vec<String>,
 }
 
 fn cases() -> Vec<Case> {
@@ -27,6 +28,7 @@ fn cases() -> Vec<Case> {
             query: marked("? ").join("\n"),
             parameters,
             expected: marked("> "),
+            warnings: marked("~ "),
         }
     };
     paragraphs.map(case).collect()
@@ -41,6 +43,9 @@ async fn failure(onecdc: &Program, case: Case) -> Option<String> {
         Some(error) => output.code != Some(0) && output.stderr.contains(error) && rows.is_empty(),
         None => output.code == Some(0) && rows == case.expected,
     };
+    let is_warned = case.warnings.iter().all(|it| output.stderr.contains(it));
+    let is_right =
+        is_right && is_warned && case.warnings.is_empty() != output.stderr.contains("WARN");
     let Case { title, expected, .. } = case;
     (!is_right)
         .then(|| format!("{title}\nexpected {expected:?}\n     got {rows:?}\n{}", output.stderr))

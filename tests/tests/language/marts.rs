@@ -27,7 +27,7 @@ const MARTS: [(&str, &str); 7] = [
     ),
     (
         "recorders",
-        "// key: Регистратор\nВЫБРАТЬ Регистратор, Регистратор.Номер, СУММА(Сумма) КАК Сумма ИЗ РегистрНакопления.Продажи СГРУППИРОВАТЬ ПО Регистратор",
+        "// key: ДокументКоторыйЗаписалЭтиДвиженияВРегистр\nВЫБРАТЬ Регистратор КАК ДокументКоторыйЗаписалЭтиДвиженияВРегистр, Регистратор.Номер, СУММА(Сумма) КАК Сумма ИЗ РегистрНакопления.Продажи СГРУППИРОВАТЬ ПО Регистратор",
     ),
     (
         "unsold",
@@ -84,12 +84,18 @@ async fn a_mart_unites_its_sources_waits_for_its_tables_and_names_its_mistakes()
     let stock = "// Остатки\r\n// key: Товар\r\n// sources: o*\r\n// param: Склад = ЗНАЧЕНИЕ(Справочник.Склады.Главный)\r\n\
         ВЫБРАТЬ Товар.Наименование КАК Товар, КоличествоОстаток КАК Остаток ИЗ РегистрНакопления.Запасы.Остатки(, Склад = &Склад)";
     save(&onecdc, "stock", stock);
-    save(&onecdc, "safes", "// key: Код\n// sources: other\nВЫБРАТЬ Код ИЗ Справочник.Сейфы");
+    save(&onecdc, "safes", "// key: Код\r// sources: other\rВЫБРАТЬ Код ИЗ Справочник.Сейфы");
+    save(
+        &onecdc,
+        "safe",
+        "// key: С\n// sources: other\n// params: С = Справочник.Сейфы.Сейф\nВЫБРАТЬ &С КАК С",
+    );
     onecdc
         .run(&["sync", "--until-empty"])
         .await
         .expect_code(0)
-        .expect_log("marts.safes waits for the table");
+        .expect_log("marts.safes waits for the table")
+        .expect_log("marts.safe waits for the table");
     let rows = "select * from marts.stock order by 1, 2";
     assert_eq!(stand.db.rows(rows).await, ["onecdc|Стол|5", "other|Стол|5"]);
 
@@ -99,7 +105,7 @@ async fn a_mart_unites_its_sources_waits_for_its_tables_and_names_its_mistakes()
         Record::new().refer("Recorder", &key(&other, ORDERS, "З4")).rows("RecordSet", [sold]),
     );
     other.update(&key(&other, GOODS, "Стол"), Record::new().set("Description", "Парта"));
-    other.put("Catalog_Сейфы", Record::new().set("Code", "7"));
+    other.put("Catalog_Сейфы", Record::new().set("Code", "7").set("PredefinedDataName", "Сейф"));
     // A process with only one of the sources leaves the mart alone.
     onecdc.run(&["sync", "--until-empty", "--source", "other"]).await.expect_code(0);
     assert_eq!(stand.db.rows(rows).await, ["onecdc|Стол|5", "other|Стол|5"]);
@@ -122,6 +128,10 @@ async fn a_mart_unites_its_sources_waits_for_its_tables_and_names_its_mistakes()
         (
             stock.replace("key: Товар", "key: Склад"),
             "stock.sdbl, line 2: the query has no column Склад",
+        ),
+        (
+            stock.replace("КАК Остаток", "КАК СуммаВзаиморасчетовНачальныйОстатокДт, 0 КАК СуммаВзаиморасчетовНачальныйОстатокКт"),
+            "to the same 63 bytes",
         ),
         (stock.replace("key:", "ключ:"), "the mart has no key"),
         (stock.replace("sources: o*", "sources: shop_*"), "no source matches shop_*"),

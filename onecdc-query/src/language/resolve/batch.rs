@@ -6,9 +6,20 @@ use super::Compiler;
 use super::plan::{Plan, Rows};
 use crate::language::compiled::Compiled;
 use crate::language::mistake::{Position, Result};
-use crate::language::syntax::{Batch, Destination, Name, Statement};
+use crate::language::syntax::{Batch, Destination, Form, Item, Name, Query, Statement, Word};
 use crate::language::value::Value;
 use crate::sql::identifier;
+
+/// PostgreSQL pastes a subquery's expression wherever its column is named, so a chain of them
+/// multiplies it. Past this many copies a subquery is materialized, which ends the chain.
+const MAX_COPIES: usize = 1000;
+
+pub(super) struct Temporary {
+    /// That of its `WITH` query.
+    pub(super) name: String,
+    pub(super) rows: Rows,
+    pub(super) copies: usize,
+}
 
 impl Compiler<'_> {
     pub(super) fn batch(mut self, batch: &Batch) -> Result<Compiled> {
@@ -27,11 +38,10 @@ impl Compiler<'_> {
                 self.shared(earlier.rows());
             }
             let into = &query.selects[0].into;
-            let plan = self.query(query, into.is_none())?;
-            at = query.selects[0].at;
+            (at, self.copies) = (query.selects[0].at, 1);
             match into {
-                Some(into) => self.store(plan, into)?,
-                None => result = Some(plan),
+                Some(into) => self.store(query, into)?,
+                None => result = Some(self.query(query, true)?),
             }
         }
         let last = batch.statements.iter().rev().find_map(|statement| match statement {
@@ -58,8 +68,7 @@ impl Compiler<'_> {
             items.push(format!("{sql} as {}", identifier(&name.russian)));
             columns.push(Column::new(&name.russian, kind.column_type()));
         }
-        let with =
-            Vec::from_iter(self.with.iter().map(|(name, sql)| format!("{name} as (\n{sql}\n)")));
+        let with = Vec::from_iter(self.with.iter().map(|(name, sql)| format!("{name} as {sql}")));
         let with =
             if with.is_empty() { String::new() } else { format!("with {}\n", with.join(", ")) };
         let sql = format!("{with}select {}{}", items.join(",\n    "), result.rest);
@@ -72,21 +81,77 @@ impl Compiler<'_> {
             reads: self.reads.into_iter().collect(),
             not_replicated: self.not_replicated.into_iter().collect(),
             preconditions: self.preconditions,
+            warnings: self.warnings,
         })
     }
 
     /// The same rows, computed once however often they are read.
     pub(super) fn shared(&mut self, rows: Rows) -> Rows {
+        self.with_query(rows, "")
+    }
+
+    fn with_query(&mut self, rows: Rows, manner: &str) -> Rows {
         let name = self.new_alias();
         let sql = format!("select * from {name}");
-        self.with.push((name, rows.sql));
+        self.with.push((name, format!("{manner}(\n{}\n)", rows.sql)));
         Rows { sql, ..rows }
     }
 
-    fn store(&mut self, plan: Plan, Destination { table, appends }: &Destination) -> Result<()> {
-        let mut plans = vec![plan];
+    /// Counts the copies that these rows add. If there are too many, gives the rows materialized.
+    fn materialized_if_copied(&mut self, rows: &Rows) -> Option<Rows> {
+        self.copies = self.copies.saturating_mul(rows.most_mentions());
+        (self.copies > MAX_COPIES).then(|| {
+            self.copies = 1;
+            self.with_query(rows.clone(), "materialized ")
+        })
+    }
+
+    /// A query in `ИЗ`. It cannot see the enclosing one.
+    pub(super) fn nested_table(&mut self, query: &Query) -> Result<Rows> {
+        let of_others = std::mem::replace(&mut self.copies, 1);
+        let rows = self.apart(|this| this.subquery(query))?.rows();
+        let rows = self.materialized_if_copied(&rows).unwrap_or(rows);
+        self.copies = self.copies.max(of_others);
+        Ok(rows)
+    }
+
+    /// `АВТОНОМЕРЗАПИСИ()` counts the rows as they enter the table: after `РАЗЛИЧНЫЕ`, the order
+    /// and `ПЕРВЫЕ`.
+    fn numbered(&mut self, query: &Query) -> Result<Plan> {
+        let (mut query, mut counters) = (query.clone(), Vec::new());
+        if let [select] = &mut query.selects[..] {
+            for item in &mut select.items {
+                if let Item::Field(value, alias) = item
+                    && let Form::Call(name, arguments) = &*value.form
+                    && name.word() == Some(Word::RecordNumber)
+                    && arguments.is_empty()
+                {
+                    counters.push(alias.get_or_insert_with(|| name.clone()).text.clone());
+                    *value.form = Form::Null;
+                    // Only a query with a limit keeps its order.
+                    select.top.get_or_insert(i64::MAX.unsigned_abs());
+                }
+            }
+        }
+        let plan = self.query(&query, false)?;
+        if counters.is_empty() {
+            return Ok(plan);
+        }
+        let mut plan = plan.rows().plan(&self.new_alias());
+        for (name, value) in plan.names.iter().zip(&mut plan.values) {
+            if counters.contains(&name.russian) {
+                *value = Value::number("row_number() over ()");
+            }
+        }
+        Ok(plan)
+    }
+
+    fn store(&mut self, query: &Query, Destination { table, appends }: &Destination) -> Result<()> {
+        let mut plans =
+            vec![if *appends { self.query(query, false)? } else { self.numbered(query)? }];
         if *appends {
-            let (_, earlier) = self.take_temporary(table)?;
+            let Temporary { rows: earlier, copies, .. } = self.take_temporary(table)?;
+            self.copies = self.copies.max(copies);
             if earlier.values.len() != plans[0].values.len() {
                 return table.at.wrong(format!("{table} has {} fields", earlier.values.len()));
             }
@@ -94,13 +159,15 @@ impl Compiler<'_> {
         } else if self.temporary_tables.contains_key(&table.key) {
             return table.at.wrong(format!("the table {table} exists already"));
         }
-        let rows = self.shared(Plan::union(plans));
+        let rows = Plan::union(plans);
+        let rows = self.materialized_if_copied(&rows).unwrap_or_else(|| self.shared(rows));
         let name = self.with.last().map(|it| it.0.clone()).unwrap_or_default();
-        self.temporary_tables.insert(table.key.clone(), (name, rows));
+        self.temporary_tables
+            .insert(table.key.clone(), Temporary { name, rows, copies: self.copies });
         Ok(())
     }
 
-    fn take_temporary(&mut self, name: &Name) -> Result<(String, Rows)> {
+    fn take_temporary(&mut self, name: &Name) -> Result<Temporary> {
         self.temporary_tables.remove(&name.key).ok_or_else(|| self.no_such_temporary(name))
     }
 

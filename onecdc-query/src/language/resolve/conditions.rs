@@ -1,5 +1,7 @@
 //! Comparisons and other tests.
 
+use std::collections::BTreeMap;
+
 use super::Compiler;
 use super::plan::Plan;
 use crate::language::mistake::{Position, Result};
@@ -17,6 +19,7 @@ impl<'a> Compiler<'a> {
             Form::Or(all) => format!("({})", self.joined(all, " or ", Self::condition)?),
             Form::Compare(left, "=", right) => {
                 let values = self.alike([left, right])?;
+                self.doubt_equality(&values[0], &values[1], expression.at);
                 self.case.matches(&values[0], &values[1])
             }
             Form::In { value, set: Set::List(list), is_hierarchy: false } => {
@@ -59,15 +62,37 @@ impl<'a> Compiler<'a> {
             Form::In { value, set, is_hierarchy: true } => self.in_hierarchy(value, set)?,
             Form::In { value, set: Set::List(list), .. } => self.in_list(value, list, false)?,
             Form::In { value, set: Set::Query(query), .. } => {
-                let values = self.tuple(value)?;
                 let plan = self.subquery(query)?;
+                let values = self.tuple(value, &plan.values)?;
                 self.in_rows(&values, plan, at)?
             }
             _ => return at.wrong("expected a condition"),
         })
     }
 
-    fn compare(&self, left: &Value, sign: &str, right: &Value, at: Position) -> Result<String> {
+    /// As in 1C, values of different types are simply not equal. But a parameter is typed by hand here.
+    fn doubt_equality(&mut self, left: &Value, right: &Value, at: Position) {
+        let is_simple = |it: &Value| {
+            !it.kind.is_always_null() && !matches!(it.kind, Type::Composite(_) | Type::Undefined)
+        };
+        let is_side = |value: &Value| {
+            let members = value.origin.iter().flat_map(|id| &self.sources[*id].members);
+            members.filter(|it| it.name.english == "RecordType").any(|it| it.value.sql == value.sql)
+        };
+        let is_no_side = |text: &Value| {
+            text.known.as_deref().is_some_and(|text| !super::constants::is_system_member(text))
+        };
+        if is_simple(left) && is_simple(right) && !left.kind.is_like(&right.kind) {
+            self.warn(at.mistake(format!("{} never equals {}", left.kind, right.kind)));
+        } else if is_no_side(right) && is_side(left) || is_no_side(left) && is_side(right) {
+            self.warn(at.mistake("ВидДвижения never equals this text. Write it like ЗНАЧЕНИЕ(ВидДвиженияНакопления.Расход)"));
+        }
+    }
+
+    fn compare(&mut self, left: &Value, sign: &str, right: &Value, at: Position) -> Result<String> {
+        if matches!(sign, "=" | "<>") {
+            self.doubt_equality(left, right, at);
+        }
         match sign {
             "=" => Ok(self.case.equal(left, right)),
             "<>" => Ok(format!("not ({})", self.case.equal(left, right))),
@@ -77,11 +102,14 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn tuple(&mut self, value: &Expression) -> Result<Vec<Value>> {
-        match &*value.form {
-            Form::Tuple(all) => all.iter().map(|it| self.expression(it)).collect(),
-            _ => Ok(vec![self.expression(value)?]),
-        }
+    /// What stands before `В`. A parameter takes the type of its column.
+    fn tuple(&mut self, value: &Expression, columns: &[Value]) -> Result<Vec<Value>> {
+        let all = match &*value.form {
+            Form::Tuple(all) => &all[..],
+            _ => std::slice::from_ref(value),
+        };
+        let hints = columns.iter().map(|it| &it.kind).chain(std::iter::repeat(&Type::Null));
+        all.iter().zip(hints).map(|(it, hint)| self.expression_like(it, hint)).collect()
     }
 
     /// The values of a list, in which a parameter can give many.
@@ -102,8 +130,9 @@ impl<'a> Compiler<'a> {
         list: &[Expression],
         is_filter: bool,
     ) -> Result<String> {
-        if let Form::Tuple(_) = *value.form {
-            let values = self.tuple(value)?;
+        let is_table =
+            |it: &Expression| matches!(&*it.form, Form::Parameter(name) if self.is_table(name));
+        if matches!(*value.form, Form::Tuple(_)) || list.iter().any(is_table) {
             let [Expression { form, at }] = list else {
                 return value.at.unsupported("a list of several values in each item");
             };
@@ -111,33 +140,38 @@ impl<'a> Compiler<'a> {
                 return at.wrong("expected a query or a table parameter");
             };
             let Some(rows) = self.table_parameter(name)? else {
-                return Ok("null::boolean".to_owned());
+                return self.tuple(value, &[]).map(|_| "null::boolean".to_owned());
             };
-            let plan = rows.plan(&self.new_alias());
+            let (values, plan) = (self.tuple(value, &rows.values)?, rows.plan(&self.new_alias()));
             return self.in_rows(&values, plan, *at);
         }
-        let (at, mut value) = (
-            value.at,
-            match *value.form {
-                Form::Parameter(_) => {
-                    self.alike([value, &list[0]]).or_else(|_| self.tuple(value))?.swap_remove(0)
-                }
-                _ => self.expression(value)?,
-            },
-        );
-        let items = self.listed(list, &value.kind)?;
+        let at = value.at;
+        let (mut value, items) = match *value.form {
+            Form::Parameter(_) => {
+                let items = self.listed(list, &Type::Null)?;
+                let hint = items.iter().fold(Type::Null, |kind, item| kind.with(&item.kind));
+                (self.expression_like(value, &hint)?, items)
+            }
+            _ => {
+                let value = self.expression(value)?;
+                let items = self.listed(list, &value.kind)?;
+                (value, items)
+            }
+        };
         if is_filter && items.iter().all(|item| item.empty == Empty::Never) {
             value.empty = Empty::AsItself;
         }
-        // Items that meet the same expressions of the value share one `IN`.
-        let mut lists = Vec::<(String, Vec<String>)>::new();
+        // Items that differ only in their last pair share one `IN`. A list of rows would become as
+        // many `OR`s.
+        let mut lists = BTreeMap::<String, Vec<String>>::new();
         for item in &items {
-            let (own, other) = row_pair(self.case.pairs(&value, item));
+            self.doubt_equality(&value, item, at);
+            let mut pairs = self.case.pairs(&value, item);
+            let (own, other) = pairs.pop().unwrap_or_default();
+            let earlier = pairs.iter().map(|(own, other)| format!("{own} = {other} and "));
+            let own = String::from_iter(earlier.chain([own]));
             self.count_bytes(own.len(), at)?;
-            match lists.iter_mut().find(|list| list.0 == own) {
-                Some(list) => list.1.push(other),
-                None => lists.push((own, vec![other])),
-            }
+            lists.entry(own).or_default().push(other);
         }
         let tests =
             Vec::from_iter(lists.iter().map(|(own, all)| format!("{own} in ({})", all.join(", "))));
@@ -155,6 +189,10 @@ impl<'a> Compiler<'a> {
                 plan.values.len()
             ));
         }
+        values
+            .iter()
+            .zip(&plan.values)
+            .for_each(|(own, other)| self.doubt_equality(own, other, at));
         let pairs =
             values.iter().zip(&plan.values).flat_map(|(own, other)| self.case.pairs(own, other));
         let (own, other): (Vec<_>, Vec<_>) = pairs.unzip();
@@ -184,11 +222,12 @@ impl<'a> Compiler<'a> {
         };
         let hierarchy = if own.kind == Type::Text { None } else { self.hierarchy(&kind, at)? };
         let Some((table, key, parent)) = hierarchy else { return self.in_rows(&[own], roots, at) };
-        let root = roots
-            .values
-            .swap_remove(0)
-            .narrowed(&kind)
-            .unwrap_or_else(|| Value::null(kind.clone()));
+        let listed = roots.values.swap_remove(0);
+        let root = listed.clone().narrowed(&kind).unwrap_or_else(|| Value::null(kind.clone()));
+        if listed.kind != kind {
+            // One of another type equals nothing. As a null it would make `НЕ В ИЕРАРХИИ` unknown.
+            roots.rest += &format!(" where {} or not ({})", listed.is_null(), root.is_null());
+        }
         let tree = self.new_alias();
         let rest = format!(
             " from (with recursive {tree} (item) as (select {}{} union select {} from {tree} \
@@ -234,12 +273,4 @@ impl<'a> Compiler<'a> {
         self.require(table, Some(parent), at)?;
         Ok(Some((table, key, parent)))
     }
-}
-
-fn row_pair(pairs: Vec<(String, String)>) -> (String, String) {
-    let (own, other): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
-    let row = |parts: Vec<String>| {
-        if parts.len() == 1 { parts.concat() } else { format!("({})", parts.join(", ")) }
-    };
-    (row(own), row(other))
 }

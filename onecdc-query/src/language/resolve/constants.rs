@@ -43,23 +43,38 @@ pub(super) fn constant(kind: Type, text: &str, sql: String) -> Value {
     Value { known: Some(text.to_owned()), empty, ..Value::new(kind, sql) }
 }
 
+/// Whether it is a member of one of the platform's enumerations, as the replica has it.
+pub(super) fn is_system_member(text: &str) -> bool {
+    SYSTEM.iter().flat_map(|it| it.2).any(|member| member.1.eq_ignore_ascii_case(text))
+}
+
+fn system(path: &[Name]) -> Option<&'static System> {
+    let is_named = |text: &str| path.len() == 2 && text.to_lowercase() == path[0].key;
+    SYSTEM.iter().find(|it| is_named(it.0) || is_named(it.1))
+}
+
+/// Whether a parameter of the type `hint` is the inside of `ЗНАЧЕНИЕ(…)`. As text it would match nothing.
+pub(super) fn is_predefined(path: &[Name], hint: &Type) -> bool {
+    let is_object = *hint != Type::Text && crate::Class::find(&path[0].text).is_some();
+    system(path).is_some() || path.len() == 3 && (is_object || enumeration(path).is_some())
+}
+
 fn member(name: &str) -> Value {
     Value { is_member: true, ..literal_of(Type::Text, name) }
 }
 
 /// The enumeration's name, if the path begins with `Перечисление`.
-fn enumeration(path: &[Name]) -> Option<&Name> {
-    path.get(1).filter(|_| ["перечисление", "enum"].contains(&path[0].key.as_str()))
+pub(super) fn enumeration(path: &[Name]) -> Option<&Name> {
+    path.get(1).filter(|_| {
+        ["перечисление", "перечисления", "enum", "enums"].contains(&path[0].key.as_str())
+    })
 }
 
 impl Compiler<'_> {
     pub(super) fn predefined(&mut self, path: &[Name]) -> Result<Value> {
         let (first, name) = (&path[0], &path[path.len() - 1]);
         let is_named = |text: &str, name: &Name| text.to_lowercase() == name.key;
-        if let Some((.., members)) = SYSTEM
-            .iter()
-            .find(|it| path.len() == 2 && (is_named(it.0, first) || is_named(it.1, first)))
-        {
+        if let Some((.., members)) = system(path) {
             let found = members.iter().find(|it| is_named(it.0, name) || is_named(it.1, name));
             let mistake = name.at.mistake(format!("{first} has no member {name}"));
             return found
@@ -68,15 +83,18 @@ impl Compiler<'_> {
         }
         let is_empty = name.word() == Some(Word::EmptyRef);
         match (path.len(), enumeration(path)) {
-            (3, Some(_)) if is_empty => return Ok(member("")),
             (3, Some(owner)) => {
                 let Some(members) = self.model.metadata().enumeration(&owner.text) else {
-                    return Ok(literal_of(Type::Text, &name.text));
+                    self.warn(owner.at.mistake(format!(
+                        "{first}.{owner} is not published in OData, so its member is not checked"
+                    )));
+                    return Ok(literal_of(Type::Text, if is_empty { "" } else { &name.text }));
                 };
                 let mistake = name.at.mistake(format!("{first}.{owner} has no member {name}"));
-                let found = members.iter().find(|it| is_named(it, name));
+                let found = members.iter().map(String::as_str).find(|it| is_named(it, name));
                 return found
-                    .map(|it| member(it))
+                    .or(is_empty.then_some(""))
+                    .map(|it| Value { enumeration: Some(owner.key.clone()), ..member(it) })
                     .ok_or_else(|| mistake.suggesting(&name.text, members));
             }
             (3, None) => {}
@@ -163,8 +181,8 @@ impl Compiler<'_> {
                 return at.wrong("ССЫЛКА of text to an enumeration is not supported: the replica has its members as text");
             }
             (_, Some(name)) => {
-                let names = [name.key.clone(), format!("enum_{}", name.key)].map(|it| literal(&it));
-                format!("{} in ({})", self.case.lower(&value.type_name()), names.join(", "))
+                self.members(name)?;
+                self.case.holds_member(&value, &name.key)
             }
             _ => {
                 format!("{} = {}", value.type_name(), literal(kind.stored_name()))
@@ -172,13 +190,16 @@ impl Compiler<'_> {
         })
     }
 
+    pub(super) fn members(&self, enumeration: &Name) -> Result<&[String]> {
+        self.model.metadata().enumeration(&enumeration.text).ok_or_else(|| {
+            enumeration.at.mistake(format!("Перечисление.{enumeration} is not published in OData"))
+        })
+    }
+
     /// The members, if `path` names an enumeration.
     pub(super) fn enumeration_table(&self, path: &[Name]) -> Result<Option<Rows>> {
         let Some(name) = enumeration(path).filter(|_| path.len() == 2) else { return Ok(None) };
-        let Some(members) = self.model.metadata().enumeration(&name.text) else {
-            return name.at.wrong(format!("{} is not published in OData", dotted(path)));
-        };
-        let members = Vec::from_iter(members.iter().map(|it| literal(it))).join(", ");
+        let members = Vec::from_iter(self.members(name)?.iter().map(|it| literal(it))).join(", ");
         Ok(Some(Rows {
             sql: format!("select unnest(array[{members}]::text[]) as c0"),
             names: vec![crate::Name::new("Ссылка", "Ref")],

@@ -119,6 +119,9 @@ impl<'a> Compiler<'a> {
                 None => !self.model.excludes_member(table, &name.text),
             };
             readable.extend(is_readable.then(|| table.object.clone()));
+            if value.is_some() && is_readable {
+                self.objects.insert(table.object.clone());
+            }
             match (&value, field) {
                 (Some(_), Some(_)) => self.note_read(table, field),
                 (Some(_), None) => self.note_presented(table),

@@ -3,7 +3,7 @@
 use super::Compiler;
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Expression, Form, Name};
-use crate::language::value::{Type, Value};
+use crate::language::value::{Choice, Type, Value, when};
 
 impl Compiler<'_> {
     pub(super) fn expression(&mut self, expression: &Expression) -> Result<Value> {
@@ -139,11 +139,7 @@ impl Compiler<'_> {
         }
         let kind =
             if may_be_text && values.iter().any(is_text) { Type::Text } else { Type::Number };
-        if may_be_text
-            && values
-                .iter()
-                .all(|it| it.kind == Type::Composite(crate::language::value::Choice::Any))
-        {
+        if may_be_text && values.iter().all(|it| it.kind == Type::Composite(Choice::Any)) {
             return first.at.wrong("these may be numbers or texts: say which with ВЫРАЗИТЬ");
         }
         let typed =
@@ -169,8 +165,19 @@ impl Compiler<'_> {
         let (kind, at) = (self.named_type(target)?, target[0].at);
         let value = self.expression_like(value, &kind)?;
         let own = value.kind.clone();
+        // Text and the members of all enumerations are one type here, but a composite tells them apart.
+        let holds = match (&own, &kind, super::constants::enumeration(target)) {
+            (Type::Composite(_), _, Some(name)) => {
+                self.members(name)?;
+                Some(self.case.holds_member(&value, &name.key))
+            }
+            (Type::Composite(_), Type::Text, None) => {
+                Some(format!("{} = '{}'", value.type_name(), kind.stored_name()))
+            }
+            _ => None,
+        };
         let value = match value.narrowed(&kind) {
-            Some(value) => value,
+            Some(value) => Value { sql: when(holds.as_deref(), &value.sql), ..value },
             None if matches!(own, Type::Composite(_) | Type::Undefined)
                 || own.is_guid() && kind.is_guid() =>
             {

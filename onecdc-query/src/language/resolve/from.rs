@@ -3,7 +3,7 @@
 use super::Compiler;
 use super::source::{Body, Source};
 use crate::language::mistake::{Position, Result};
-use crate::language::syntax::{self, Argument, Join, JoinKind, Joined, Name, dotted};
+use crate::language::syntax::{self, Argument, Expression, Join, JoinKind, Joined, Name, dotted};
 use crate::language::value::SourceId;
 use crate::{Class, Table, VirtualKind};
 
@@ -75,7 +75,7 @@ impl<'a> Compiler<'a> {
         let alias = self.new_alias();
         let (mut source, path) = match table {
             syntax::Table::Nested(query) => {
-                let rows = self.apart(|this| this.subquery(query))?.rows();
+                let rows = self.nested_table(query)?;
                 let source = Source::derived(&rows, format!("({})", rows.sql), alias, is_optional);
                 return Ok((source, query.selects[0].at));
             }
@@ -104,8 +104,9 @@ impl<'a> Compiler<'a> {
         is_optional: bool,
     ) -> Result<Source<'a>> {
         let (at, title) = (path[0].at, dotted(path));
-        let source = if let Some((name, rows)) = self.temporary_tables.get(&title.to_lowercase()) {
-            Source { title, ..Source::derived(rows, name.clone(), alias, is_optional) }
+        let source = if let Some(table) = self.temporary_tables.get(&title.to_lowercase()) {
+            self.copies = self.copies.max(table.copies);
+            Source { title, ..Source::derived(&table.rows, table.name.clone(), alias, is_optional) }
         } else if let Some(rows) = self.enumeration_table(path)? {
             Source {
                 title,
@@ -176,7 +177,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn no_such_part<T>(&self, object: &Table, part: &Name) -> Result<T> {
-        const NOT_PUBLISHED: [&str; 14] = [
+        const NOT_PUBLISHED: [&str; 15] = [
             "изменения",
             "changes",
             "субконто",
@@ -185,6 +186,7 @@ impl<'a> Compiler<'a> {
             "points",
             "задачипоисполнителю",
             "tasksbyperformer",
+            "tasksbyexecutive",
             "данныеграфика",
             "scheduledata",
             "фактическийпериоддействия",
@@ -215,11 +217,12 @@ impl<'a> Compiler<'a> {
     ) -> Result<String> {
         // An item with these joins needs brackets, and cannot see the items before it.
         let is_closed = |tree: &Tree| tree.has(JoinKind::Right) || tree.has(JoinKind::Full);
-        let mut resolved = Vec::new();
+        let (mut resolved, all) =
+            (Vec::new(), Vec::from_iter(trees.iter().flat_map(Tree::sources)));
         for (place, tree) in trees.iter().enumerate().rev() {
             let earlier =
                 trees[..place].iter().filter(|_| !is_closed(tree)).flat_map(Tree::sources);
-            resolved.insert(0, self.resolve_joins(tree, earlier.collect())?);
+            resolved.insert(0, self.resolve_joins(tree, earlier.collect(), &all)?);
         }
         let mut items = Vec::new();
         for (tree, resolved) in trees.iter().zip(&resolved) {
@@ -242,7 +245,12 @@ impl<'a> Compiler<'a> {
     }
 
     /// From the last to the first, because a condition can make a braced join before it needed.
-    fn resolve_joins(&mut self, tree: &Tree, earlier: Vec<SourceId>) -> Result<Resolved> {
+    fn resolve_joins(
+        &mut self,
+        tree: &Tree,
+        earlier: Vec<SourceId>,
+        all: &[SourceId],
+    ) -> Result<Resolved> {
         let mut joins = Vec::new();
         for (place, (join, right)) in tree.joins.iter().enumerate().rev() {
             if join.is_braced && right.sources().iter().all(|id| self.sources[*id].used.is_empty())
@@ -252,10 +260,31 @@ impl<'a> Compiler<'a> {
             let joined = tree.joins[..=place].iter().flat_map(|it| it.1.sources());
             self.scope().sources =
                 earlier.iter().copied().chain([tree.source]).chain(joined).collect();
+            if let Some(alias) = self.alias_out_of_sight(&join.condition, all) {
+                return alias.at.wrong(format!(
+                    "{alias} is outside this join, and such a condition is not supported: write the joins one after another"
+                ));
+            }
             let condition = self.condition(&join.condition)?;
-            joins.insert(0, (join.kind, condition, self.resolve_joins(right, Vec::new())?));
+            joins.insert(0, (join.kind, condition, self.resolve_joins(right, Vec::new(), all)?));
         }
         Ok(Resolved { source: tree.source, joins })
+    }
+
+    /// The first alias in a condition that belongs to one of `all`, and to none that is in sight.
+    fn alias_out_of_sight<'q>(
+        &self,
+        condition: &'q Expression,
+        all: &[SourceId],
+    ) -> Option<&'q Name> {
+        let in_sight = self.scopes.last().map_or(&[][..], |scope| &scope.sources);
+        let is_out_of_sight = |path: &&[Name]| {
+            let owner = all.iter().find(|id| self.sources[**id].names == [&path[..1]]);
+            path.len() > 1
+                && owner.is_some_and(|id| !in_sight.contains(id))
+                && self.locate(path).is_err()
+        };
+        condition.paths().into_iter().find(is_out_of_sight)?.first()
     }
 
     /// Under a full join no `ON` or `WHERE` can leave out the rows that are gone.

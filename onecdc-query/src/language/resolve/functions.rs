@@ -37,7 +37,7 @@ impl Compiler<'_> {
         let (function, usage) = match (name.word(), usage) {
             (Some(function), Some((_, usage))) => (function, usage),
             (Some(Word::RecordNumber), _) => {
-                return at.wrong("АВТОНОМЕРЗАПИСИ() can only be selected as a field");
+                return at.wrong("АВТОНОМЕРЗАПИСИ() can only be a field of a query with ПОМЕСТИТЬ and no ОБЪЕДИНИТЬ");
             }
             (Some(word @ (Word::StoredDataSize | Word::GroupedBy)), _) => {
                 return at.unsupported(word);

@@ -10,6 +10,9 @@ use crate::language::syntax::{Expression, Form, Name, Word, dotted};
 use crate::language::value::{Case, SourceId, Type, Value};
 use crate::sql::clause;
 
+/// The most keys and aggregates of one query. PostgreSQL takes 1,664 columns.
+const MAX_VALUES: usize = 1000;
+
 pub(super) struct Grouping {
     /// The groups, as a table.
     source: SourceId,
@@ -17,6 +20,8 @@ pub(super) struct Grouping {
     keys: Vec<(Key, Value)>,
     /// As in `ИТОГИ`, a field that is not a key is `NULL`, and no mistake.
     pub(super) is_lenient: bool,
+    /// In `ИТОГИ`: columns, each with what `СУММА` adds up in its place.
+    pub(super) summed: Vec<(String, String)>,
 }
 
 #[derive(PartialEq)]
@@ -116,8 +121,13 @@ impl Compiler<'_> {
     ) -> Result<Vec<Value>> {
         let source = Source::new(self.new_alias(), String::new(), Body::Unknown, false);
         let source = self.add_source(source, at)?;
-        let mut grouping =
-            Grouping { source, list: List::default(), keys: Vec::new(), is_lenient: false };
+        let mut grouping = Grouping {
+            source,
+            list: List::default(),
+            keys: Vec::new(),
+            is_lenient: false,
+            summed: Vec::new(),
+        };
         for (key, value) in keys {
             let place = grouping.list.add_key(value, self.case);
             grouping.keys.push((key, self.of_group(&grouping, place)));
@@ -190,7 +200,8 @@ impl Compiler<'_> {
             return call.at.wrong(format!("{function} cannot stand here: it is an aggregate"));
         };
         // PostgreSQL would add it up over the enclosing query's rows.
-        let scopes = argument.as_ref().map(|it| self.scopes_of(it)).unwrap_or_default();
+        let paths = argument.iter().flat_map(Expression::paths);
+        let scopes = Vec::from_iter(paths.filter_map(|it| self.locate(it).ok()).map(|it| it.scope));
         if !scopes.is_empty() && !scopes.contains(&(self.scopes.len() - 1)) {
             return call.at.unsupported("an aggregate of an enclosing query's fields alone");
         }
@@ -208,10 +219,11 @@ impl Compiler<'_> {
                     false => format!("count({})", value.exact()),
                 })
             }
-            (Word::Sum, Some(argument)) => Value::new(
-                Type::Number,
-                format!("sum({distinct}{})", self.typed(argument, &Type::Number)?),
-            ),
+            (Word::Sum, Some(argument)) => {
+                let own = self.typed(argument, &Type::Number)?;
+                let summed = grouping.summed.iter().find(|it| it.0 == own).map_or(&own, |it| &it.1);
+                Value::new(Type::Number, format!("sum({distinct}{summed})"))
+            }
             (Word::Avg, Some(argument)) => Value::new(
                 Type::Number,
                 format!("trim_scale(avg({distinct}{}))", self.typed(argument, &Type::Number)?),
@@ -222,17 +234,13 @@ impl Compiler<'_> {
             }
         };
         let place = grouping.list.add(value);
+        if place == MAX_VALUES {
+            let problem = format!("it has more than the limit of {MAX_VALUES} keys and aggregates");
+            return call.at.wrong(problem);
+        }
         let value = self.of_group(&grouping, place);
         self.scope().grouping = Some(grouping);
         Ok(value)
-    }
-
-    /// The scope of each field that it names.
-    fn scopes_of(&self, expression: &Expression) -> Vec<usize> {
-        let own = expression.path().and_then(|path| self.locate(path).ok()).map(|it| it.scope);
-        own.into_iter()
-            .chain(expression.operands().into_iter().flat_map(|it| self.scopes_of(it)))
-            .collect()
     }
 
     /// What is equal for equal values, with commas between its parts.

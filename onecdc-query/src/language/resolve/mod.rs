@@ -16,6 +16,7 @@ mod parameters;
 mod paths;
 mod plan;
 mod query;
+mod roles;
 mod sections;
 mod select;
 mod source;
@@ -25,12 +26,11 @@ mod virtual_tables;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::compiled::{Compiled, Options, Precondition, Purpose};
-use super::mistake::{Position, Result};
+use super::mistake::{Mistake, Position, Result};
 use super::syntax::{Batch, Expression};
 use super::value::{Case, SourceId, Value};
 use crate::{Field, FieldType, Model, Table};
 use grouping::Grouping;
-use plan::Rows;
 use source::Source;
 
 /// The most SQL for one expression or query, in bytes. Some constructs repeat their operands, so
@@ -39,6 +39,7 @@ const MAX_SQL_BYTES: usize = 4 << 20;
 /// The most for all of them together, which bounds the time and the memory.
 const MAX_WRITTEN_BYTES: usize = 128 << 20;
 const MAX_TABLES: usize = 5000;
+const MAX_WARNINGS: usize = 20;
 
 struct Compiler<'a> {
     model: &'a Model,
@@ -48,9 +49,11 @@ struct Compiler<'a> {
     /// The innermost is last.
     scopes: Vec<Scope>,
     /// By their names in lower case.
-    temporary_tables: BTreeMap<String, (String, Rows)>,
-    /// The names and texts of the `WITH` queries.
+    temporary_tables: BTreeMap<String, batch::Temporary>,
+    /// The names of the `WITH` queries, each with what follows its `AS`.
     with: Vec<(String, String)>,
+    /// How many copies of one expression PostgreSQL may make for the tables of the current query.
+    copies: usize,
     aliases: usize,
     written_bytes: usize,
     bound: Vec<onecdc_core::Value>,
@@ -58,6 +61,7 @@ struct Compiler<'a> {
     reads: BTreeSet<(String, String)>,
     not_replicated: BTreeSet<String>,
     preconditions: Vec<Precondition>,
+    warnings: Vec<String>,
 }
 
 /// What the names of one `ВЫБРАТЬ` can mean.
@@ -81,6 +85,7 @@ pub(super) fn compile(batch: &Batch, model: &Model, options: &Options) -> Result
         scopes: Vec::new(),
         temporary_tables: BTreeMap::new(),
         with: Vec::new(),
+        copies: 1,
         aliases: 0,
         written_bytes: 0,
         bound: Vec::new(),
@@ -88,6 +93,7 @@ pub(super) fn compile(batch: &Batch, model: &Model, options: &Options) -> Result
         reads: BTreeSet::new(),
         not_replicated: BTreeSet::new(),
         preconditions: Vec::new(),
+        warnings: Vec::new(),
     };
     compiler.batch(batch)
 }
@@ -130,6 +136,13 @@ impl Compiler<'_> {
             return at.wrong(format!("the query reads more than the limit of {MAX_TABLES} tables"));
         }
         Ok(())
+    }
+
+    fn warn(&mut self, doubt: Mistake) {
+        let warning = onecdc_core::Error::from(doubt).to_string();
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
     }
 
     fn note_read(&mut self, table: &Table, field: Option<&Field>) {

@@ -5,7 +5,7 @@ use onecdc_core::ColumnType;
 use serde_json::Value as Json;
 
 use super::Compiler;
-use super::constants::{EMPTY_GUID, constant, literal_of};
+use super::constants::{EMPTY_GUID, constant, is_predefined, literal_of};
 use super::plan::{Plan, Rows};
 use crate::language::compiled::Purpose;
 use crate::language::mistake::{Position, Result};
@@ -37,19 +37,20 @@ impl<'a> Compiler<'a> {
     }
 
     /// A misspelt name would leave a condition in braces out, with no word.
-    pub(super) fn refuse_misspelt_parameters(&self, mentioned: &[Name]) -> Result<()> {
+    pub(super) fn refuse_misspelt_parameters(&mut self, mentioned: &[Name]) -> Result<()> {
         let unset = Vec::from_iter(mentioned.iter().filter(|name| self.texts(name).is_empty()));
         let is_unknown =
             |given: &&(String, String)| mentioned.iter().all(|name| name.key != key(&given.0));
-        match self.options.parameters.iter().find(is_unknown).zip(unset.first()) {
-            Some(((name, _), first)) if self.options.purpose != Purpose::Check => {
-                let mistake = first
-                    .at
-                    .mistake(format!("{name} is given, but the query has no such parameter"));
-                Err(mistake.suggesting(name, unset.iter().map(|it| &it.text)))
-            }
-            _ => Ok(()),
+        let Some((name, _)) = self.options.parameters.iter().find(is_unknown) else {
+            return Ok(());
+        };
+        let at = unset.first().map_or(Position { line: 1, column: 1 }, |first| first.at);
+        let mistake = at.mistake(format!("{name} is given, but the query has no such parameter"));
+        if !unset.is_empty() && self.options.purpose != Purpose::Check {
+            return Err(mistake.suggesting(name, unset.iter().map(|it| &it.text)));
         }
+        self.warn(mistake);
+        Ok(())
     }
 
     /// `None` if it is not given, which only a check allows.
@@ -57,7 +58,7 @@ impl<'a> Compiler<'a> {
         match self.texts(name) {
             texts if !texts.is_empty() => Ok(Some(texts)),
             _ if self.options.purpose == Purpose::Check => Ok(None),
-            _ => name.at.wrong(format!("the parameter &{name} has no value")),
+            _ => name.at.wrong(format!("the parameter &{name} has no value. Give it with --param, `// param:` in a mart, or `params` in an extract")),
         }
     }
 
@@ -78,14 +79,14 @@ impl<'a> Compiler<'a> {
             Some(texts) => {
                 match texts[0].trim().strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
                     Some(inside) if inside.trim().is_empty() => Vec::new(),
-                    Some(inside) => split(inside),
+                    Some(inside) => items_of(inside, name)?,
                     None if split(texts[0]).len() == 1 => texts,
                     // Only a text or a number could have the comma as its own.
                     None if hint.is_guid()
                         || *hint == Type::Date
                         || split(texts[0]).into_iter().all(has_guid) =>
                     {
-                        split(texts[0])
+                        items_of(texts[0], name)?
                     }
                     None => {
                         return name.at.wrong(format!(
@@ -96,6 +97,12 @@ impl<'a> Compiler<'a> {
             }
         };
         items.into_iter().map(|text| self.read(text, hint, name)).collect()
+    }
+
+    /// Whether its value begins like a JSON array of objects.
+    pub(super) fn is_table(&self, name: &Name) -> bool {
+        let inside = self.texts(name).first().and_then(|text| text.trim().strip_prefix('['));
+        inside.is_some_and(|inside| inside.trim_start().starts_with('{'))
     }
 
     /// A JSON array of objects. Its columns come in the order of the first object.
@@ -154,13 +161,12 @@ impl<'a> Compiler<'a> {
             Some((it, Form::Null | Form::Undefined)) if *hint != Type::Text => {
                 return self.apart(|this| this.expression(it));
             }
-            Some((_, Form::Predefined(path))) => {
-                let known = self.preconditions.len();
-                let value = self.predefined(path).map_err(within)?;
-                for added in &mut self.preconditions[known..] {
-                    added.error = added.error.clone().within(format!("&{name}"));
-                }
-                return Ok(value);
+            Some((_, Form::Type(path) | Form::Path(path))) if *hint == Type::Name => {
+                return self.type_literal(path).map_err(within);
+            }
+            Some((_, Form::Predefined(path))) => return self.read_predefined(path, name),
+            Some((_, Form::Path(path))) if is_predefined(path, hint) => {
+                return self.read_predefined(path, name);
             }
             Some((it, Form::Call(function, all)))
                 if function.word() == Some(Word::DateTime) && all.iter().all(is_constant) =>
@@ -182,13 +188,26 @@ impl<'a> Compiler<'a> {
             | Type::Text
             | Type::Uuid
             | Type::Reference(_) => hint.clone(),
-            Type::Moment | Type::Name | Type::Storage | Type::Structure => {
+            Type::Name => {
+                return at
+                    .wrong(format!("&{name} must be a type here. Write it like Документ.Заказ"));
+            }
+            Type::Moment | Type::Storage | Type::Structure => {
                 return at.unsupported(format!("{hint} as a parameter"));
             }
             Type::Composite(Choice::Documents) => Type::Reference(None),
             _ => guess(trimmed),
         };
         self.read_as(text, &kind, name)
+    }
+
+    fn read_predefined(&mut self, path: &[Name], name: &Name) -> Result<Value> {
+        let (known, parameter) = (self.preconditions.len(), format!("&{name}"));
+        let value = self.predefined(path).map_err(|it| it.moved(name.at, &parameter))?;
+        for added in &mut self.preconditions[known..] {
+            added.error = added.error.clone().within(&parameter);
+        }
+        Ok(value)
     }
 
     /// No text at all is the type's empty value.
@@ -258,6 +277,16 @@ impl<'de> serde::de::Visitor<'de> for Line {
         }
         Ok(self)
     }
+}
+
+/// A stray comma would add the empty value, which in `В ИЕРАРХИИ` means everything.
+fn items_of<'t>(list: &'t str, name: &Name) -> Result<Vec<&'t str>> {
+    let items = split(list);
+    if items.contains(&"") {
+        let problem = format!("&{name} has a comma with no value. Write an empty value as \"\"");
+        return name.at.wrong(problem);
+    }
+    Ok(items)
 }
 
 /// At the commas that stand outside quotes and brackets.

@@ -1,5 +1,7 @@
 //! A `SELECT` whose list is not written yet, and one that is.
 
+use std::collections::HashMap;
+
 use crate::Name;
 use crate::language::value::{Empty, Value};
 
@@ -51,10 +53,32 @@ impl Plan {
         if plans.len() == 1 {
             return plans.remove(0).rows();
         }
+        let is_constant = |plan: &Self| {
+            plan.rest.is_empty() && plan.values.iter().all(|value| value.known.is_some())
+        };
+        let are_constants = plans.iter().all(is_constant);
         Self::unify(&mut plans);
+        if are_constants {
+            return Self::listed(plans);
+        }
         let mut branches = Vec::from_iter(plans.into_iter().map(Self::rows));
         let sql = Vec::from_iter(branches.iter().map(|rows| format!("({})", rows.sql)));
         Rows { sql: sql.join("\nunion all "), ..branches.swap_remove(0) }
+    }
+
+    /// As `VALUES`, because PostgreSQL takes seconds to plan a union of thousands.
+    fn listed(mut plans: Vec<Self>) -> Rows {
+        let row = |plan: &Self| {
+            let parts = plan.values.iter().flat_map(Value::parts).map(String::as_str);
+            format!("({})", Vec::from_iter(parts).join(", "))
+        };
+        let rows = Vec::from_iter(plans.iter().map(row)).join(", ");
+        let Self { names, values, .. } = plans.swap_remove(0);
+        let columns = values.iter().enumerate().flat_map(|(place, value)| {
+            value.parts().zip(PART_ENDS).map(move |(_, end)| format!("c{place}{end}"))
+        });
+        let columns = Vec::from_iter(columns).join(", ");
+        Rows { sql: format!("select * from (values {rows}) as listed ({columns})"), names, values }
     }
 }
 
@@ -63,6 +87,14 @@ impl Rows {
     pub(super) fn values_in(&self, alias: &str, is_present: Option<&str>) -> Vec<Value> {
         let column = |(place, value)| column(value, place, alias, is_present);
         self.values.iter().enumerate().map(column).collect()
+    }
+
+    /// The most times that its SQL names one column of a subquery.
+    pub(super) fn most_mentions(&self) -> usize {
+        let mut counts = HashMap::<&str, usize>::new();
+        let words = self.sql.split(|it: char| !it.is_ascii_alphanumeric() && !"._".contains(it));
+        words.filter(|word| word.contains(".c")).for_each(|it| *counts.entry(it).or_default() += 1);
+        counts.into_values().max().unwrap_or(1)
     }
 
     pub(super) fn plan(&self, alias: &str) -> Plan {

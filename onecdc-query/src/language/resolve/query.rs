@@ -1,14 +1,15 @@
 //! A whole query: its union, its order and its limit.
 
 use super::plan::{Plan, Rows};
-use super::select::Selected;
+use super::roles::Roles;
+use super::select::{MAX_COLUMNS, Selected};
 use super::source::Source;
 use super::{Compiler, Scope};
 use crate::Class;
 use crate::language::compiled::Purpose;
 use crate::language::mistake::{Position, Result};
-use crate::language::syntax::{Expression, Name, Query};
-use crate::language::value::{SourceId, Type, Value};
+use crate::language::syntax::{Form, Name, Query};
+use crate::language::value::{Choice, SourceId, Type, Value};
 use crate::sql::clause;
 
 impl Compiler<'_> {
@@ -29,7 +30,15 @@ impl Compiler<'_> {
             query.totals.iter().flat_map(|totals| &totals.levels).map(|level| &level.expression);
         let sorted =
             Vec::from_iter(query.order.iter().map(|order| &order.expression).chain(levels));
-        let (plan, selected) = self.union(query, &sorted)?;
+        if let Some(extra) = sorted.get(MAX_COLUMNS) {
+            let problem = format!("it is ordered by more than the limit of {MAX_COLUMNS} fields");
+            return extra.at.wrong(problem);
+        }
+        let (mut roles, has_roles) =
+            (Roles::default(), query.totals.is_some() && query.selects.len() == 1);
+        let (first, selected) =
+            self.select(&query.selects[0], &sorted, has_roles.then_some(&mut roles))?;
+        let plan = self.union(query, first, &selected)?;
         let top = if let [only] = &query.selects[..] { only.top } else { None };
         let limit = top.map(|top| format!("\nlimit {top}")).unwrap_or_default();
         if sorted.is_empty() && !query.is_auto_ordered && query.totals.is_none() {
@@ -52,7 +61,7 @@ impl Compiler<'_> {
             clause("order by", &order).trim_start()
         ));
         values.push(place);
-        self.totals(totals, Plan { names: rows.names, values, rest }.rows(), &selected)
+        self.totals(totals, Plan { names: rows.names, values, rest }.rows(), &selected, &roles)
     }
 
     /// The rows as a table, its values, and a scope in which the query's end sees them.
@@ -72,10 +81,9 @@ impl Compiler<'_> {
         Ok((id, values, Scope { sources: vec![id], selected, ..Scope::default() }))
     }
 
-    fn union(&mut self, query: &Query, sorted: &[&Expression]) -> Result<(Plan, Selected)> {
-        let (first, selected) = self.select(&query.selects[0], sorted)?;
+    fn union(&mut self, query: &Query, first: Plan, selected: &Selected) -> Result<Plan> {
         if query.selects.len() == 1 {
-            return Ok((first, selected));
+            return Ok(first);
         }
         if let Some((unselected, _)) = selected.iter().find(|it| it.1 >= first.names.len()) {
             return unselected.at.wrong("only what is selected can order a union");
@@ -91,7 +99,7 @@ impl Compiler<'_> {
                     .wrong("only the first query of a union can name a temporary table");
             }
             let mut plan =
-                first.take().map_or_else(|| self.select(select, &[]).map(|it| it.0), Ok)?;
+                first.take().map_or_else(|| self.select(select, &[], None).map(|it| it.0), Ok)?;
             if plan.values.len() != width {
                 let own = plan.values.len();
                 return select.at.wrong(format!(
@@ -105,12 +113,17 @@ impl Compiler<'_> {
                 plans = vec![self.distinct(all)];
             }
         }
-        Ok((Plan::union(plans).plan(&self.new_alias()), selected))
+        Ok(Plan::union(plans).plan(&self.new_alias()))
     }
 
     fn order(&mut self, query: &Query, columns: &[Value]) -> Result<Vec<String>> {
         let mut values = Vec::new();
         for order in &query.order {
+            // As a constant it would order nothing, which is hardly what was meant.
+            if let Form::Number(_) = *order.expression.form {
+                let problem = "a number in УПОРЯДОЧИТЬ ПО is not supported: write the field's name";
+                return order.expression.at.wrong(problem);
+            }
             values.push((
                 self.expression(&order.expression)?,
                 order.is_descending,
@@ -138,7 +151,6 @@ impl Compiler<'_> {
 
     /// `АВТОУПОРЯДОЧИВАНИЕ` sorts documents by date, and other references by presentation.
     fn natural_order(&mut self, value: &Value, at: Position) -> Result<Vec<Value>> {
-        use crate::language::value::Choice;
         let is_dated = match &value.kind {
             Type::Reference(Some(object)) if let Some(table) = self.model.object(object) => {
                 matches!(table.class, Class::Document | Class::BusinessProcess)

@@ -7,7 +7,10 @@ use crate::Table;
 use crate::language::mistake::Result;
 use crate::language::syntax::{Expression, Form, Item, Name};
 use crate::language::value::{SourceId, Type, Value};
-use crate::sql::identifier;
+use crate::sql::literal;
+
+/// A function of PostgreSQL takes 100 arguments.
+const PAIRS_IN_CALL: usize = 50;
 
 impl<'a> Compiler<'a> {
     /// The conditions of `ГДЕ`. Those that name a section must all hold for one of its lines.
@@ -112,20 +115,23 @@ impl<'a> Compiler<'a> {
         let id = self.lines(section, &owner, name, false)?;
         let (names, values) =
             self.within(Scope { sources: vec![id], ..Scope::default() }, |this| this.items(items))?;
-        let item = |(name, value): (&crate::Name, &Value)| {
-            format!("{} as {}", value.shown().0, identifier(&name.russian))
+        // The keys are texts, because PostgreSQL would cut long names of columns.
+        let pair = |(name, value): (&crate::Name, &Value)| {
+            format!("{}, {}", literal(&name.russian), value.shown().0)
         };
-        let items = Vec::from_iter(names.iter().zip(&values).map(item)).join(", ");
+        let pairs = Vec::from_iter(names.iter().zip(&values).map(pair));
+        let call = |pairs: &[String]| format!("jsonb_build_object({})", pairs.join(", "));
+        let line = Vec::from_iter(pairs.chunks(PAIRS_IN_CALL).map(call)).join(" || ");
         let (relation, alias) = (self.relation(id, false)?, &self.sources[id].alias);
         let order =
             section.standard("LineNumber").map_or("1".to_owned(), |line| line.value.sql(alias));
         let lines = format!(
-            "select {items} from {relation} where {} order by {order}",
+            "select {line} as line from {relation} where {} order by {order}",
             section.is_target(alias, &owner.sql)
         );
         Ok(Value::new(
             Type::Structure,
-            format!("(select coalesce(jsonb_agg({alias}.*), '[]') from ({lines}) as {alias})"),
+            format!("(select coalesce(jsonb_agg({alias}.line), '[]') from ({lines}) as {alias})"),
         ))
     }
 }

@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 
 use super::plan::Plan;
+use super::roles::Roles;
 use super::source::Body;
 use super::{Compiler, Scope};
 use crate::Name;
 use crate::language::mistake::{Position, Result};
-use crate::language::syntax::{self, Expression, Form, Item, Select, Word};
+use crate::language::syntax::{self, Expression, Form, Item, Select};
 use crate::language::value::{Type, Value};
 
 /// A composite takes three of PostgreSQL's 1,664 columns, and one more in a group.
-const MAX_COLUMNS: usize = 400;
-const RECORD_NUMBER: &str = "row_number() over ()";
+pub(super) const MAX_COLUMNS: usize = 400;
 /// The name under which a check selects all fields of a table that it was not given.
 pub(super) const ANY_FIELDS: &str = "*";
 
@@ -21,22 +21,20 @@ pub(super) type Selected = Vec<(Expression, usize)>;
 
 impl Compiler<'_> {
     /// `sorted` are the expressions of `УПОРЯДОЧИТЬ` and `ИТОГИ`. One that the result cannot give
-    /// gets a column without a name.
+    /// gets a column without a name. `roles` are filled in for `ИТОГИ`.
     pub(super) fn select(
         &mut self,
         select: &Select,
         sorted: &[&Expression],
+        roles: Option<&mut Roles>,
     ) -> Result<(Plan, Selected)> {
         let (plan, selected) =
-            self.within(Scope::default(), |this| this.select_in_scope(select, sorted))?;
+            self.within(Scope::default(), |this| this.select_in_scope(select, sorted, roles))?;
         self.count_bytes(
             plan.rest.len()
                 + plan.values.iter().flat_map(Value::parts).map(String::len).sum::<usize>(),
             select.at,
         )?;
-        // A window function cannot be grouped or compared where it is computed.
-        let is_numbered = plan.values.iter().any(|value| *value == Value::number(RECORD_NUMBER));
-        let plan = if is_numbered { plan.rows().plan(&self.new_alias()) } else { plan };
         Ok((if select.is_distinct { self.distinct(plan) } else { plan }, selected))
     }
 
@@ -44,6 +42,7 @@ impl Compiler<'_> {
         &mut self,
         select: &Select,
         sorted: &[&Expression],
+        roles: Option<&mut Roles>,
     ) -> Result<(Plan, Selected)> {
         let trees = select
             .from
@@ -69,6 +68,9 @@ impl Compiler<'_> {
             self.begin_grouping(keys, select.at)?;
         }
         let (names, mut values) = self.items(&select.items)?;
+        if let Some(roles) = roles {
+            *roles = self.roles(select, &mut values)?;
+        }
         let mut selected = Selected::new();
         if select.items.iter().all(|item| matches!(item, Item::Field(..))) {
             let fields = select.items.iter().zip(0..).filter_map(|(item, place)| match item {
@@ -160,11 +162,6 @@ impl Compiler<'_> {
 
     fn item(&mut self, value: &Expression) -> Result<Value> {
         match &*value.form {
-            Form::Call(name, arguments)
-                if name.word() == Some(Word::RecordNumber) && arguments.is_empty() =>
-            {
-                Ok(Value::number(RECORD_NUMBER))
-            }
             Form::Path(path) if self.is_section(path) => {
                 self.nested_result(path, &[Item::All(Vec::new(), value.at)])
             }
@@ -172,14 +169,15 @@ impl Compiler<'_> {
         }
     }
 
-    /// As in 1C: the names of a path run together. Anything else has none yet.
+    /// As in 1C: the names of a path run together, less a leading `Ссылка`. Anything else has none yet.
     fn usual_name(&self, value: &Expression) -> String {
         let names = match &*value.form {
             Form::Path(path) => self.locate(path).map_or(&path[..], |located| located.names),
             Form::Section(path, _) => &path[path.len() - 1..],
             _ => &[],
         };
-        names.iter().map(|name| name.text.as_str()).collect()
+        let has_owner = names.len() > 1 && ["ссылка", "ref"].contains(&names[0].key.as_str());
+        names[usize::from(has_owner)..].iter().map(|name| name.text.as_str()).collect()
     }
 
     fn all_fields(&mut self, path: &[syntax::Name], at: Position) -> Result<Vec<(Name, Value)>> {

@@ -9,7 +9,7 @@ use super::virtual_tables::Virtual;
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax;
 use crate::language::value::{SourceId, Type, Value};
-use crate::{Field, Name, Table};
+use crate::{Class, Field, Name, Table};
 
 pub(super) struct Source<'a> {
     pub(super) alias: String,
@@ -86,6 +86,13 @@ impl<'a> Source<'a> {
         source.is_present = is_optional.then(|| format!("{} is not null", key.sql(&source.alias)));
         source.add_fields(table, &table.fields);
         source.members.extend(computed_members(table, &source.alias, source.is_present.as_deref()));
+        // A journal's `Тип` is a type, whereas OData has text for it, or nothing.
+        if let Some(own) = table.standard("Ref").filter(|_| table.class == Class::DocumentJournal) {
+            let own = Value::of_field(own, &source.alias, source.is_present.as_deref());
+            source.members.retain(|member| member.name.english != "Type");
+            let value = Value::new(Type::Name, own.type_name());
+            source.members.push(Member::new(Name::new("Тип", "Type"), value));
+        }
         source
     }
 

@@ -4,10 +4,11 @@
 use super::Compiler;
 use super::grouping::Key;
 use super::plan::{Plan, Rows};
+use super::roles::{Balance, Roles};
 use super::select::Selected;
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Expression, Form, Level, Totals};
-use crate::language::value::{Type, Value};
+use crate::language::value::{Type, Value, when};
 
 /// The most levels. Each reads all rows.
 const MAX_LEVELS: usize = 20;
@@ -19,6 +20,7 @@ struct Stage<'q> {
     keys: Vec<usize>,
     selected: &'q Selected,
     totals: &'q Totals,
+    roles: &'q Roles,
 }
 
 /// A value that is not 1C's. It only passes through.
@@ -33,6 +35,7 @@ impl Compiler<'_> {
         totals: &Totals,
         rows: Rows,
         selected: &Selected,
+        roles: &Roles,
     ) -> Result<Plan> {
         if totals.levels.len() > MAX_LEVELS {
             return totals
@@ -42,9 +45,9 @@ impl Compiler<'_> {
         let mut start = rows.plan(&self.new_alias());
         start.values.push(helper("array[]::numeric[]".to_owned()));
         let mut stage =
-            Stage { rows: self.shared(start.rows()), keys: Vec::new(), selected, totals };
+            Stage { rows: self.shared(start.rows()), keys: Vec::new(), selected, totals, roles };
         let mut branches = Vec::from_iter(
-            totals.has_overall.then(|| self.total(&stage, &stage.rows)).transpose()?,
+            totals.has_overall.then(|| self.total(&stage, &stage.rows, false)).transpose()?,
         );
         for level in &totals.levels {
             branches.extend(self.descend(&mut stage, level)?);
@@ -76,29 +79,43 @@ impl Compiler<'_> {
         let Some(ancestors) = ancestors else {
             plan.values[last] = helper(format!("({path} || {})", first(&self.identity(&value))));
             stage.rows = self.shared(plan.rows());
-            return Ok(vec![self.total(stage, &stage.rows)?]);
+            return Ok(vec![self.total(stage, &stage.rows, false)?]);
         };
         // Each row comes once for its own item, at height 0, and once for each folder above it.
         let item = format!("coalesce(up.ancestor, {})", value.exact());
         plan.rest += &format!("\nleft join ({ancestors}) as up on up.item = {}", value.sql);
-        plan.values[key] = Value::new(value.kind, item.clone());
-        plan.values.extend([first(&item), "coalesce(up.height, 0)".to_owned()].map(helper));
+        let (height, peers) =
+            ("coalesce(up.height, 0)", format!("over (partition by {path}, {item})"));
+        let own_first = format!("min({place}) filter (where {height} = 0) {peers}");
+        let is_folder = format!("max({height}) {peers} > 0");
+        plan.values.push(Value::new(value.kind, item.clone()));
+        plan.values.extend([first(&item), height.to_owned(), own_first, is_folder].map(helper));
         let mut plan = plan.rows().plan(&self.new_alias());
         let [place, path, first, height] =
-            [last - 1, last, last + 1, last + 2].map(|it| plan.values[it].sql.clone());
+            [last - 1, last, last + 2, last + 3].map(|it| plan.values[it].sql.clone());
         plan.values[last] = helper(format!(
             "({path} || array_agg({first}) over (partition by {place} order by {height} desc))"
         ));
         let climbed = self.shared(plan.rows());
-        let [folders, items] = [">", "="].map(|sign| {
-            let mut plan = climbed.plan(&self.new_alias());
-            plan.rest += &format!(" where {} {sign} 0", plan.values[last + 2].sql);
-            plan.values.truncate(last + 1);
-            plan.rows()
-        });
-        stage.rows = items;
-        let mut branches = vec![self.total(stage, &folders)?];
-        branches.extend(level.has_items.then(|| self.total(stage, &stage.rows)).transpose()?);
+
+        // An item can have rows of its own, and items below it. Its folder's total counts both, and
+        // its own group stands inside that.
+        let mut folders = climbed.plan(&self.new_alias());
+        folders.rest += &format!(" where {}", folders.values[last + 5].sql);
+        folders.values.truncate(last + 2);
+        folders.values.swap(last, last + 1);
+        let mut items = climbed.plan(&self.new_alias());
+        let [path, height, own_first, is_folder] =
+            [last, last + 3, last + 4, last + 5].map(|it| items.values[it].sql.clone());
+        items.rest += &format!(" where {height} = 0");
+        items.values.truncate(last);
+        items.values.push(helper(format!(
+            "case when {is_folder} then {path} || {own_first} else {path} end"
+        )));
+        stage.rows = items.rows();
+        let mut branches = vec![self.total(stage, &folders.rows(), true)?];
+        branches
+            .extend(level.has_items.then(|| self.total(stage, &stage.rows, false)).transpose()?);
         Ok(branches)
     }
 
@@ -131,18 +148,53 @@ impl Compiler<'_> {
         })
     }
 
-    /// One row for each path of `rows`, with the path last.
-    fn total(&mut self, stage: &Stage, rows: &Rows) -> Result<Plan> {
+    /// Puts a column for each balance at `place`: the balance in the first or the last row that
+    /// its series has in a group, and null in the rest.
+    fn with_ends(&mut self, rows: &Rows, balances: &[Balance], place: usize) -> Rows {
+        if balances.is_empty() {
+            return rows.clone();
+        }
+        let mut plan = rows.plan(&self.new_alias());
+        let end = |it: &Balance| {
+            let [own, series, step, path] = [it.column, it.series, it.step, plan.values.len() - 1]
+                .map(|at| &plan.values[at].sql);
+            let end = if it.is_opening { "min" } else { "max" };
+            let is_end = format!("{step} = {end}({step}) over (partition by {path}, {series})");
+            Value::new(Type::Number, when(Some(&is_end), own))
+        };
+        let ends = Vec::from_iter(balances.iter().map(end));
+        plan.values.splice(place..place, ends);
+        plan.rows()
+    }
+
+    /// One row for each path of `rows`, with the path last. The rows of folders have their folder
+    /// before the path, and it stands for the last key.
+    fn total(&mut self, stage: &Stage, rows: &Rows, is_of_folders: bool) -> Result<Plan> {
+        let (balances, first_end) = (&stage.roles.balances, rows.values.len() - 2);
+        let rows = &self.with_ends(rows, balances, first_end);
         let (id, values, scope) = self.over_result(rows, stage.selected, stage.totals.at)?;
-        let keys =
-            stage.keys.iter().map(|&key| (Key::Path(id, key, Vec::new()), values[key].clone()));
+        let ends = balances.iter().zip(&values[first_end..]);
+        let summed =
+            ends.map(|(own, end)| (values[own.column].sql.clone(), end.sql.clone())).collect();
+        let folder = stage.keys.last().filter(|_| is_of_folders);
+        let keys = stage.keys.iter().map(|key| {
+            let column = if Some(key) == folder { values.len() - 2 } else { *key };
+            (Key::Path(id, *key, Vec::new()), values[column].clone())
+        });
         let keys = keys.chain([(Key::Unnamed, values[values.len() - 1].clone())]).collect();
         self.within(scope, |this| {
             let mut keys = this.begin_grouping(keys, stage.totals.at)?;
-            this.scope().grouping.iter_mut().for_each(|grouping| grouping.is_lenient = true);
+            if let Some(grouping) = &mut this.scope().grouping {
+                (grouping.is_lenient, grouping.summed) = (true, summed);
+            }
             let mut values = vec![Value::null(Type::Null); rows.names.len()];
             values.extend(keys.pop());
             stage.keys.iter().zip(keys).for_each(|(&place, key)| values[place] = key);
+            for &(own, column) in &stage.roles.presentations {
+                if stage.keys.contains(&column) && !stage.keys.contains(&own) {
+                    values[own] = this.presentation(values[column].clone(), stage.totals.at)?;
+                }
+            }
             for (field, alias) in &stage.totals.fields {
                 let named = match (alias, &*field.form) {
                     (Some(alias), _) => Expression::new(alias.at, Form::Path(vec![alias.clone()])),

@@ -6,9 +6,9 @@ use super::dates::{UNITS, period_start};
 use super::source::{Body, Member, Source};
 use super::{Compiler, Scope};
 use crate::language::mistake::{Position, Result};
-use crate::language::syntax::{Argument, Expression, Form, Word};
+use crate::language::syntax::{self, Argument, Expression, Form, Word};
 use crate::language::value::{Empty, SourceId, Type, Value, when};
-use crate::sql::{EMPTY_DATE, EMPTY_REFERENCE, UNDEFINED, literal};
+use crate::sql::{EMPTY_DATE, EMPTY_REFERENCE, UNDEFINED, clause, identifier, literal};
 use crate::{
     Arguments, Class, Column, Edges, Key, Name, Request, Role, Table, VirtualKind, VirtualTable,
 };
@@ -23,7 +23,25 @@ pub(super) struct Virtual<'a> {
     condition: Option<String>,
     splits: Vec<Split>,
     has_edges: bool,
+    /// Whether its rows tell their series and their step.
+    is_numbered: bool,
     at: Position,
+}
+
+impl Virtual<'_> {
+    /// `None` unless the member is a balance that may be split by period.
+    pub(super) fn is_opening(&self, member: &Member) -> Option<bool> {
+        member.field.as_ref().filter(|it| it.role == Role::Total && !self.splits.is_empty())?;
+        let stem = member.name.russian.trim_end_matches("Дт").trim_end_matches("Кт");
+        let stem = stem.strip_suffix("Остаток")?.trim_end_matches("Развернутый");
+        Some(stem.ends_with("Начальный"))
+    }
+
+    /// Gives the series and the step of the row `alias`.
+    pub(super) fn number_rows(&mut self, alias: &str) -> [Value; 2] {
+        self.is_numbered = true;
+        ["series", "step"].map(|name| Value::number(format!("{alias}.\"its {name}\"")))
+    }
 }
 
 /// One key that splits totals in time.
@@ -98,7 +116,13 @@ impl<'a> Compiler<'a> {
         let given = self.arguments(register, kind, arguments)?;
         let (title, inner) = (format!("{register}.{}", kind.russian()), self.new_alias());
         let table = self.model.virtual_table(register, kind, &given.bounds, &inner);
-        let table = table.map_err(|error| at.mistake(error.to_string()))?;
+        let table = table.map_err(|error| {
+            let kinds = self.model.virtual_kinds(register).into_iter().map(VirtualKind::russian);
+            match Vec::from_iter(kinds).join(", ") {
+                others if others.is_empty() => at.mistake(error.to_string()),
+                others => at.mistake(format!("{error}. It has {others}")),
+            }
+        })?;
         self.require(register, None, at)?;
         for name in ["Period", "RecordType"] {
             register
@@ -125,6 +149,12 @@ impl<'a> Compiler<'a> {
                 self.require(register, Some(field), at)?;
             }
         }
+        let mut names = given.conditions.iter().flat_map(|it| it.paths()).map(|path| &path[0]);
+        if let Some(name) = names.find(|name| lacks_side(&records, name)) {
+            return name.at.wrong(format!(
+                "{name} with no side is not supported here: write the condition for Дт and for Кт, with ИЛИ between them"
+            ));
+        }
         let records = self.add_source(records, at)?;
         let conditions = self
             .within(Scope { sources: vec![records], ..Scope::default() }, |this| {
@@ -137,8 +167,15 @@ impl<'a> Compiler<'a> {
         source.add_fields(register, table.fields());
         let has_edges =
             kind == VirtualKind::BalanceAndTurnovers && given.supplement != Some(Word::Movements);
-        source.body =
-            Body::Virtual(Box::new(Virtual { table, records, condition, splits, has_edges, at }));
+        source.body = Body::Virtual(Box::new(Virtual {
+            table,
+            records,
+            condition,
+            splits,
+            has_edges,
+            is_numbered: false,
+            at,
+        }));
         Ok(source)
     }
 
@@ -187,6 +224,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn bound_date(&mut self, date: &Expression) -> Result<Option<String>> {
+        if matches!(*date.form, Form::Compare(..) | Form::In { .. } | Form::And(_) | Form::Or(_)) {
+            return date.at.wrong("this argument is a date. Put more commas before the condition");
+        }
         let value = self.expression_like(date, &Type::Date)?;
         if value.kind == Type::Undefined {
             return Ok(None);
@@ -236,8 +276,31 @@ impl<'a> Compiler<'a> {
                     .then(|| Key { sql: "true".to_owned(), name: "is there".to_owned() }),
             ),
         };
-        own.table.sql(&request).map_err(|error| own.at.mistake(error.to_string()))
+        let sql = own.table.sql(&request).map_err(|error| own.at.mistake(error.to_string()))?;
+        if !own.is_numbered {
+            return Ok(sql);
+        }
+        let dimensions = request.fields.iter().filter(|field| field.role == Role::Dimension);
+        let series =
+            Vec::from_iter(dimensions.flat_map(|it| it.columns()).map(|it| identifier(&it.name)));
+        let steps =
+            Vec::from_iter(request.split.iter().map(|it| identifier(&it.name) + " nulls first"));
+        Ok(format!(
+            "select *, dense_rank() over ({}) as \"its series\", row_number() over ({}) as \"its step\" from ({sql}) as split",
+            clause("order by", &series),
+            clause("order by", &steps)
+        ))
     }
+}
+
+/// Whether the records have it only for each side, as `СчетДт` or `СубконтоДт1`.
+fn lacks_side(records: &Source, name: &syntax::Name) -> bool {
+    let stem = name.text.trim_end_matches(|it: char| it.is_ascii_digit());
+    let has = |side: &str| {
+        let sided = format!("{stem}{side}{}", &name.text[stem.len()..]);
+        records.members.iter().any(|member| member.name.matches(&sided))
+    };
+    !has("") && (has("Дт") || has("Dr"))
 }
 
 fn one_of(expression: &Expression, words: &[Word]) -> Result<Word> {

@@ -18,7 +18,9 @@ impl Cursor {
                 true => Statement::Drop(self.temporary_name()?),
                 false => Statement::Query(self.query()?),
             });
-            if !self.sees(";") {
+            if self.sees(Word::Select) {
+                return self.unexpected("`;` or `ОБЪЕДИНИТЬ`");
+            } else if !self.sees(";") {
                 self.expect_end()?;
             }
         }

@@ -56,6 +56,7 @@ fn token(rest: &mut &[Letter], first: char, at: Position) -> Result<Token> {
             Ok(Token::Name(name, word))
         }
         '\'' | '«' | '“' => at.wrong("write text in straight double quotes"),
+        '!' => at.wrong("write `<>` for `!=`, and `НЕ` for `!`"),
         _ => at.wrong(format!("{first:?} has no meaning in a query")),
     }
 }

@@ -252,6 +252,11 @@ impl Expression {
             || self.operands().into_iter().any(Self::has_aggregate)
     }
 
+    /// All paths in it, without those of subqueries.
+    pub(crate) fn paths(&self) -> Vec<&[Name]> {
+        self.path().into_iter().chain(self.operands().into_iter().flat_map(Self::paths)).collect()
+    }
+
     /// The expressions directly inside it, without those of subqueries.
     pub(crate) fn operands(&self) -> Vec<&Self> {
         match &*self.form {

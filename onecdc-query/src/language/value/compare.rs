@@ -1,7 +1,7 @@
 //! When two values are equal, and which comes first.
 
 use super::{Choice, Empty, Type, Value};
-use crate::sql::EMPTY_REFERENCE;
+use crate::sql::{EMPTY_REFERENCE, literal};
 
 const CAPITALS: &str = "АБВГДЕЁЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯІЇЄҐЎӘҒҚҢӨҰҮҺ";
 
@@ -51,9 +51,11 @@ impl Case {
                 vec![(type_unless_reference(left), type_unless_reference(right)), texts]
             }
             (Type::Composite(choice), kind) => {
-                let mut pairs = vec![(left.holds(kind), is_there(right))];
+                let mut pairs = vec![(self.holds_type_of(left, right), is_there(right))];
                 if kind.is_guid() && choice.has_only_references() {
                     pairs.push((left.exact(), right.exact()));
+                } else if matches!(kind, Type::Reference(_)) {
+                    pairs.push((left.part_of_type(&Type::Reference(None)), right.exact()));
                 } else if *kind != Type::Undefined && choice.allows(kind) {
                     let part = Value::new(kind.clone(), left.part_of_type(kind));
                     pairs.extend(self.pairs(&part, right));
@@ -71,6 +73,27 @@ impl Case {
         }
     }
 
+    /// The condition that a composite's type lets it equal a simple value.
+    fn holds_type_of(self, composite: &Value, simple: &Value) -> String {
+        match (&simple.kind, &simple.enumeration) {
+            (_, Some(enumeration)) => self.holds_member(composite, enumeration),
+            // It may have been made of a parameter's GUID, which comes with no type.
+            (Type::Reference(Some(object)), _) if !composite.is_column => {
+                let names = [object, Type::Reference(None).stored_name()].map(literal);
+                format!("({} in ({}))", composite.type_name(), names.join(", "))
+            }
+            (kind, _) => composite.holds(kind),
+        }
+    }
+
+    /// The condition that a composite holds a member of this enumeration, named in lower case.
+    pub(crate) fn holds_member(self, composite: &Value, enumeration: &str) -> String {
+        let mut names = vec![literal(enumeration), literal(&format!("enum_{enumeration}"))];
+        // A member that came from a field of one type is text to us.
+        names.extend((!composite.is_column).then(|| literal("string")));
+        format!("({} in ({}))", self.lower(&composite.type_name()), names.join(", "))
+    }
+
     pub(crate) fn equal(self, left: &Value, right: &Value) -> String {
         let pairs = self.pairs(left, right).into_iter();
         Vec::from_iter(pairs.map(|(left, right)| format!("{left} = {right}"))).join(" and ")
@@ -85,7 +108,8 @@ impl Case {
                 self.equal(left, right)
             }
             (Type::Composite(_), Type::Reference(_)) => {
-                format!("{} and {} = {}", left.holds(&right.kind), left.reference(), right.sql)
+                let holds = self.holds_type_of(left, right);
+                format!("{holds} and {} = {}", left.reference(), right.sql)
             }
             (Type::Reference(_), Type::Composite(_)) => self.matches(right, left),
             _ => self.equal(&bare(left), &bare(right)),

@@ -1,6 +1,6 @@
 //! Into composites and out of them.
 
-use super::{Empty, Type, Value, when};
+use super::{Choice, Empty, Type, Value, is_defined, when};
 use crate::sql::{EMPTY_REFERENCE, literal};
 
 /// What OData may call a number in a composite.
@@ -48,6 +48,11 @@ impl Value {
         match self.kind {
             Type::Number => format!("trim_scale({value})::text"),
             Type::Date => format!("to_char({value}, 'YYYY-MM-DD\"T\"HH24:MI:SS')"),
+            // `НЕОПРЕДЕЛЕНО` has no text, but among recorders it has a GUID of zeros.
+            Type::Composite(Choice::Documents) if self.empty != Empty::Never => {
+                let is_undefined = format!("not ({})", is_defined(&self.type_name()));
+                format!("case when {is_undefined} then '' else {value}::text end")
+            }
             _ if self.kind.sql_name() == "text" => value,
             _ => format!("{value}::text"),
         }

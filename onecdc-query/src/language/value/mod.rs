@@ -31,6 +31,8 @@ pub(super) struct Value {
     pub(super) known: Option<String>,
     /// It is an enumeration's member as the replica spells it, so case needs no folding.
     pub(super) is_member: bool,
+    /// Of a member: its enumeration's name in lower case, unless that is the platform's own.
+    pub(super) enumeration: Option<String>,
     /// It comes straight from the replica.
     pub(super) is_column: bool,
 }
@@ -57,6 +59,7 @@ impl Value {
             origin: None,
             known: None,
             is_member: false,
+            enumeration: None,
             is_column: false,
         }
     }
@@ -175,6 +178,7 @@ impl Value {
     pub(super) fn unless_null(&self, sql: &str) -> String {
         match self.empty {
             Empty::AsNull(None) => sql.to_owned(),
+            _ if self.known.is_some() => sql.to_owned(),
             _ => format!("case when not ({}) then {sql} end", self.is_null()),
         }
     }

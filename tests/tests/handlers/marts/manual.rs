@@ -25,6 +25,7 @@ async fn the_pages_marts_follow_the_demo() {
     // The private server stops only with its last user, so the demo must end properly.
     let check = async {
         demo.wait_for_log("sales_by_month refreshed").await;
+        demo.wait_for_log("customers refreshed").await;
         let folder = onecdc.folder().join("onecdc-data");
         for (name, text) in &files {
             fs::write(folder.join(format!("demo-marts/{name}.sql")), text).unwrap();
