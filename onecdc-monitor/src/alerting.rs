@@ -63,6 +63,7 @@ pub async fn alert_while_starting(alerts: Alerts, failure: watch::Receiver<Optio
         if has_ended && error.is_some() {
             return;
         }
+        let error = error.map(|error| error.within("a starting process"));
         unstored.messages.extend(follow_outage(&mut outage, error, alerts.after));
         let retry = unstored.send(&**receiver).await;
         if has_ended && retry.is_none() {
@@ -88,7 +89,9 @@ async fn keep_looking(latest: impl Fn() -> Option<Operations>, seen: &Mutex<Seen
             let mut seen = seen.lock();
             seen.is_database_down = looked.is_err();
             seen.is_well &= looked.is_ok();
-            let message = follow_outage(&mut outage, looked.err(), alerts.after);
+            // Each process tells of this itself, and only one may be cut off.
+            let error = looked.err().map(|error| error.within(operations.database.worker()));
+            let message = follow_outage(&mut outage, error, alerts.after);
             seen.about_database.extend(message.filter(|_| alerts.receiver.is_some()));
         }
         sleep(pause).await;
@@ -133,7 +136,7 @@ fn follow_outage(
 ) -> Option<Alert> {
     let Some(error) = error else {
         let told = outage.take().filter(|outage| outage.is_sent)?.told;
-        return Some(Alert::new(AlertState::Over, vec![told]));
+        return Some(Alert::new(AlertState::Over, vec![told], Utc::now()));
     };
     let outage = outage.get_or_insert_with(|| {
         let problem = Problem::new(Topic::Reading, "the database", &error.to_string());
@@ -141,7 +144,7 @@ fn follow_outage(
         Outage { began: Instant::now(), told, is_sent: false }
     });
     let is_due = outage.began.elapsed() >= after && !std::mem::replace(&mut outage.is_sent, true);
-    is_due.then(|| Alert::new(AlertState::Problem, vec![outage.told.clone()]))
+    is_due.then(|| Alert::new(AlertState::Problem, vec![outage.told.clone()], Utc::now()))
 }
 
 async fn keep_sending(seen: &Mutex<Seen>) -> Infallible {

@@ -11,7 +11,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::{Health, Status};
+use crate::{HandlerState, Health, Status};
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -171,7 +171,9 @@ fn gauges(status: Option<&Status>) -> Registry {
     for handler in &status.handlers {
         let labels = labels([("handler", &handler.name)]);
         lag.get_or_create(&labels).set(handler.lag_seconds);
-        failing.get_or_create(&labels).set(handler.last_error.is_some().into());
+        failing
+            .get_or_create(&labels)
+            .set((HandlerState::of(handler) == HandlerState::Failing).into());
     }
     let notices = gauge("notices", "Notices of a handler or an import that nobody has dismissed");
     let none = status.handlers.iter().map(|handler| (&handler.name, 0));

@@ -19,7 +19,8 @@ pub(crate) const STARTING: &str =
 pub(crate) const PARKED: &str =
     "entries are parked as dead letters. See `onecdc dead-letters list`";
 pub(crate) const ABANDONED: &str = "it has work, and is not running. Start its Python process, or \
-    forget it with `onecdc handlers remove`";
+    forget it with `onecdc handlers remove`. After a kill, a new process waits 15 minutes for \
+    the old one's lease";
 
 /// Something that needs a person.
 #[derive(Debug, Clone, Serialize)]
@@ -36,6 +37,9 @@ pub struct Problem {
     /// The routine whose run or item it is about.
     #[serde(skip)]
     pub(crate) routine: Option<String>,
+    /// Whether nothing of its source is read.
+    #[serde(skip)]
+    pub(crate) is_outage: bool,
 }
 
 /// What kind of thing is wrong.
@@ -137,13 +141,20 @@ impl SourceStatus {
         if problems.is_empty() && self.health != Health::Healthy {
             problems.push(Problem::new(Topic::Reading, &self.name, STARTING).of(&self.name));
         }
+        let is_down = !self.nodes.iter().any(|node| node.is_read_at_all);
+        for problem in &mut problems {
+            problem.is_outage = is_down && problem.topic == Topic::Reading;
+        }
         problems
     }
 }
 
 pub(crate) fn of_handler(handler: &HandlerStatus) -> Option<Problem> {
-    let is_abandoned = HandlerState::of(handler) == HandlerState::Abandoned;
-    let text = handler.last_error.as_deref().or(is_abandoned.then_some(ABANDONED))?;
+    let text = match HandlerState::of(handler) {
+        HandlerState::Failing => handler.last_error.as_deref()?,
+        HandlerState::Abandoned => ABANDONED,
+        _ => return None,
+    };
     let is_python = handler.kind == HandlerKind::Python;
     Some(Problem::new(
         if is_python { Topic::PythonHandler } else { Topic::Handler },
@@ -160,6 +171,7 @@ impl Problem {
             source: None,
             text: text.to_owned(),
             routine: None,
+            is_outage: false,
         }
     }
 

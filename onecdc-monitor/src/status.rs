@@ -96,6 +96,9 @@ pub struct WatchedNode {
     /// What the ledger knows of it.
     #[serde(flatten)]
     pub status: NodeStatus,
+    /// Whether it is read or, if it is `watch`, at least one of its objects.
+    #[serde(skip)]
+    pub(crate) is_read_at_all: bool,
 }
 
 /// From best to worst.
@@ -157,8 +160,8 @@ impl HandlerState {
     /// That of this handler.
     pub fn of(handler: &HandlerStatus) -> Self {
         match handler {
-            HandlerStatus { last_error: Some(_), .. } => Self::Failing,
             HandlerStatus { is_enabled: false, .. } => Self::Disabled,
+            HandlerStatus { last_error: Some(_), .. } => Self::Failing,
             HandlerStatus { kind: HandlerKind::Python, worker: None, has_work: true, .. } => {
                 Self::Abandoned
             }
@@ -298,6 +301,10 @@ impl WatchedNode {
             watched_for
         };
         let mut node = Self::judge(&name, status, round, settings, waited);
+        let is_read = |it: &WatchedObject| {
+            it.error.is_none() && it.lag_seconds.is_some_and(|lag| lag <= longest_lag(round))
+        };
+        node.is_read_at_all = noted.is_none() && objects.iter().any(is_read);
         if objects.iter().any(|it| it.last_poll_at.is_none()) {
             node.health = node.health.max(Health::Starting);
         }
@@ -312,20 +319,25 @@ impl WatchedNode {
         settings: &Settings,
         watched_for: Duration,
     ) -> Self {
-        let longest = (poll * 3 + POLL_ALLOWANCE).as_secs_f64();
         let left = status.lost_selection_seconds.map(|age| settings.settle.as_secs_f64() - age);
         let settling_seconds = left.filter(|left| *left > 0.0);
         let health = if settling_seconds.is_some() {
             Health::Settling
         } else if status.last_error.is_some() {
             Health::Failing
-        } else if status.lag_seconds.unwrap_or(watched_for.as_secs_f64()) > longest {
+        } else if status.lag_seconds.unwrap_or(watched_for.as_secs_f64()) > longest_lag(poll) {
             Health::Stalled
         } else if status.lag_seconds.is_none() {
             Health::Starting
         } else {
             Health::Healthy
         };
-        Self { node: name.node.clone(), health, settling_seconds, status }
+        let is_read_at_all = health == Health::Healthy;
+        Self { node: name.node.clone(), health, settling_seconds, status, is_read_at_all }
     }
+}
+
+/// In seconds.
+fn longest_lag(poll: Duration) -> f64 {
+    (poll * 3 + POLL_ALLOWANCE).as_secs_f64()
 }

@@ -12,6 +12,7 @@ use crate::{Problem, Topic};
 const MOST_TEXT_CHARS: usize = 3500;
 const MOST_PART_CHARS: usize = 600;
 const MOST_NAMED_SUBJECTS: usize = 10;
+const CORRECT_SETTINGS: &str = "Correct the settings, and run `onecdc settings reload`";
 const SEE_STATUS: &str = "Run `onecdc status` for the whole text";
 
 /// Tells that problems have begun, or that they are over.
@@ -80,6 +81,7 @@ impl AlertedProblem {
         // A doubt's remedy is a statement, whose quotes hold names.
         let remedy = match remedy {
             Some(remedy) if problem.topic != Topic::Doubt => without_quoted(remedy),
+            None if problem.topic == Topic::Settings => CORRECT_SETTINGS.to_owned(),
             remedy => remedy.unwrap_or(SEE_STATUS).to_owned(),
         };
         let subject = problem.source.as_ref().unwrap_or(&problem.subject);
@@ -93,15 +95,19 @@ impl AlertedProblem {
 }
 
 impl Alert {
-    pub(crate) fn new(state: AlertState, problems: Vec<AlertedProblem>) -> Self {
-        let text = describe(state, &problems);
+    pub(crate) fn new(
+        state: AlertState,
+        problems: Vec<AlertedProblem>,
+        now: DateTime<Utc>,
+    ) -> Self {
+        let text = describe(state, &problems, now);
         Self { id: Uuid::new_v4().to_string(), state, text, problems }
     }
 
     pub(super) fn sample() -> Self {
         let text = "this is a sample from `onecdc alerts test`. Nothing needs to be done";
         let problem = Problem::new(Topic::Alerts, "alerts", text);
-        Self::new(AlertState::Test, vec![AlertedProblem::new(&problem, Utc::now())])
+        Self::new(AlertState::Test, vec![AlertedProblem::new(&problem, Utc::now())], Utc::now())
     }
 
     /// What a webhook is sent.
@@ -110,8 +116,8 @@ impl Alert {
     }
 }
 
-/// Subjects with one cause share a paragraph.
-fn describe(state: AlertState, problems: &[AlertedProblem]) -> String {
+/// Subjects with one cause share a paragraph. It has times, because a message can come late.
+fn describe(state: AlertState, problems: &[AlertedProblem], now: DateTime<Utc>) -> String {
     let mut text = match (state, problems.len()) {
         (AlertState::Test, _) => "onecdc: a test".to_owned(),
         (AlertState::Problem, 1) => "onecdc: a problem".to_owned(),
@@ -129,9 +135,13 @@ fn describe(state: AlertState, problems: &[AlertedProblem]) -> String {
             subjects += &format!(" and {} more", alike.len() - MOST_NAMED_SUBJECTS);
         }
         let AlertedProblem { cause, remedy, .. } = alike[0];
+        let since = alike.iter().map(|it| it.since).fold(now, DateTime::min);
+        let [since, now] = [since, now].map(|time| time.format("%F %R UTC"));
         let paragraph = match state {
-            AlertState::Over => format!("\n\n{subjects}. It was: {cause}"),
-            _ => format!("\n\n{subjects}: {cause}\n{remedy}"),
+            AlertState::Over => {
+                format!("\n\n{subjects}. It was: {cause}\nSince {since}, over by {now}")
+            }
+            _ => format!("\n\n{subjects}: {cause}\n{remedy}\nSince {since}"),
         };
         if text.chars().count() + paragraph.chars().count() > MOST_TEXT_CHARS {
             return text + &format!("\n\nAnd {left} more.");

@@ -23,6 +23,7 @@ pub(crate) struct Tracked {
     topic: Topic,
     source: Option<String>,
     routine: Option<String>,
+    is_outage: bool,
     told: AlertedProblem,
     seen_at: Time,
     is_sent: bool,
@@ -53,7 +54,7 @@ impl Look<'_> {
         let messages = [(AlertState::Over, over), (AlertState::Problem, begun)].into_iter();
         messages
             .filter(|(_, all)| !all.is_empty())
-            .map(|(state, all)| Alert::new(state, all))
+            .map(|(state, all)| Alert::new(state, all, self.now))
             .collect()
     }
 
@@ -63,40 +64,42 @@ impl Look<'_> {
         for problem in self.problems.iter().filter(|it| it.topic != Topic::Alerts) {
             seen.entry(key(problem)).or_insert(problem);
         }
-        let failed_runs = self.problems.iter().filter(|it| it.topic == Topic::Run);
-        let failed_routines: HashSet<_> = failed_runs.map(|it| &it.routine).collect();
         for known in tracked.iter_mut() {
             let problem = seen.remove(&known.key);
-            // An item that has been given up has left the queue, but it is not over.
-            if problem.is_some() || known.is_sent && failed_routines.contains(&known.routine) {
+            if problem.is_some() || known.is_sent && self.has_grown(known) {
                 known.seen_at = self.now;
             }
             if let Some(problem) = problem.filter(|_| !known.is_sent) {
                 known.told = AlertedProblem::new(problem, known.told.since);
             }
         }
-        // Also those that only another process reads.
-        let unread = (self.problems.iter().map(|it| (it.topic, &it.source)))
-            .chain(tracked.iter().map(|it| (it.topic, &it.source)))
-            .filter(|(topic, _)| *topic == Topic::Reading);
-        let unread: HashSet<_> = unread.map(|(_, source)| source).collect();
         let told_routines: HashSet<_> =
             tracked.iter().filter(|it| it.is_sent).map(|it| &it.routine).collect();
-        seen.retain(|_, it| match it.topic {
-            // The jobs of a base that is down fail too, which is no news.
-            Topic::Job => !unread.contains(&it.source),
-            Topic::Run => !told_routines.contains(&it.routine),
-            _ => true,
-        });
+        seen.retain(|_, it| it.topic != Topic::Run || !told_routines.contains(&it.routine));
         tracked.extend(seen.into_iter().map(|(key, problem)| Tracked {
             key,
             topic: problem.topic,
             source: problem.source.clone(),
             routine: problem.routine.clone(),
+            is_outage: problem.is_outage,
             told: AlertedProblem::new(problem, self.now),
             seen_at: self.now,
             is_sent: false,
         }));
+        // The jobs of a base that is down fail too, which is no news.
+        let down: HashSet<_> =
+            tracked.iter().filter(|it| it.is_outage).map(|it| it.source.clone()).collect();
+        tracked.retain(|it| it.is_sent || it.topic != Topic::Job || !down.contains(&it.source));
+    }
+
+    /// Whether it is now part of another: a job of a run that has failed, or an object of a base
+    /// that is down.
+    fn has_grown(&self, known: &Tracked) -> bool {
+        self.problems.iter().any(|it| match known.topic {
+            Topic::Job => it.topic == Topic::Run && it.routine == known.routine,
+            Topic::Reading => it.is_outage && it.source == known.source,
+            _ => false,
+        })
     }
 
     fn take_over(&self, tracked: &mut Vec<Tracked>, calm: Duration) -> Vec<AlertedProblem> {
@@ -145,7 +148,9 @@ fn key(problem: &Problem) -> String {
     // A doubt begins with its table, and may go on with counts.
     let start = problem.text.split(',').next().filter(|_| problem.topic == Topic::Doubt);
     let start = start.unwrap_or_default().split(' ').filter(|word| word.parse::<u64>().is_err());
-    let detail = Vec::from_iter(start.chain(problem.routine.as_deref())).join(" ");
+    // An object that has failed for weeks must not hide an outage.
+    let extent = problem.routine.as_deref().or(problem.is_outage.then_some("outage"));
+    let detail = Vec::from_iter(start.chain(extent)).join(" ");
     format!("{:?} {subject} {detail}", problem.topic)
 }
 
@@ -169,6 +174,7 @@ mod tests {
             });
             let problem = |(base, topic, _): &(&str, Topic, _)| Problem {
                 routine: matches!(topic, Topic::Job | Topic::Run).then(|| "nightly".to_owned()),
+                is_outage: *topic == DOWN,
                 ..Problem::new(*topic, base, &format!("{second} failures")).of(base)
             };
             let look = Look {

@@ -56,8 +56,10 @@ const ERRORS: [(&str, &str); 18] = [
     ("See `onecdc dead-letters list`", "См. `onecdc dead-letters list`"),
     ("it has work, and is not running", "для обработчика есть работа, но он не запущен"),
     (
-        "Start its Python process, or forget it with `onecdc handlers remove`",
-        "Запустите его процесс Python или удалите его командой `onecdc handlers remove`",
+        "Start its Python process, or forget it with `onecdc handlers remove`. After a kill, a new \
+         process waits 15 minutes for the old one's lease",
+        "Запустите его процесс Python или удалите его командой `onecdc handlers remove`. После \
+         аварийной остановки новый процесс 15 минут ждёт, пока освободится место старого",
     ),
     ("Check the user and the password", "Проверьте имя пользователя и пароль"),
     (

@@ -31,6 +31,11 @@ pub struct TakenAlert {
 
 #[doc(hidden)]
 impl Database {
+    /// The name of this process.
+    pub fn worker(&self) -> &str {
+        &self.0.worker
+    }
+
     pub async fn alert_state(&self) -> Result<TrackedProblems> {
         let state = self.queue().rows("select version, problems, now() from @.onecdc_alert_state");
         let (version, problems, now) = state.fetch_one(self.pool()).await.explain()?;

@@ -191,6 +191,26 @@ async fn bases_that_fail_together_make_one_message() {
 }
 
 #[tokio::test]
+async fn a_watched_object_that_fails_hides_no_outage_of_its_base() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let receiver = Receiver::start().await;
+    let settings = format!("poll = '300ms'\nwatch = ['Catalog_*']\n{}", receiver.settings());
+    let onecdc = stand.with_nodes(&[], &settings);
+    onecdc.run(&["sync"]).await.expect_code(0);
+    // Only a sweep would clear it.
+    let fail = format!(
+        "update onecdc.onecdc_watched_objects set sweep_error = 'no right' where object = '{ITEMS}'"
+    );
+    stand.db.execute(&fail).await;
+    let _running = onecdc.spawn(&["run"]);
+    let partial = receiver.await_message(1).await;
+    assert!(partial["text"].as_str().unwrap().contains("\nSince 20"), "{partial}");
+    stand.base.require_login("Обмен", "another");
+    let outage = receiver.await_message(2).await;
+    assert_eq!((&partial["state"], &outage["state"]), (&"problem".into(), &"problem".into()));
+}
+
+#[tokio::test]
 async fn an_import_that_fails_gets_its_all_clear() {
     let socket = closed_socket();
     let import = format!("[imports.pos]\nfrom = 'ftp://{}/in'", socket.local_addr().unwrap());

@@ -91,14 +91,30 @@ impl Browser {
         wait_until(expression, async || self.evaluate(expression).await == true).await;
     }
 
-    /// Moves the mouse to an element, and clicks it this often.
-    pub(crate) async fn point_at(&self, path: &str, clicks: usize) {
+    /// Moves the mouse to an element.
+    pub(crate) async fn point_at(&self, path: &str) {
         self.await_element(path).await;
         let origin = json!({ "element-6066-11e4-a52e-4f735466cecf": self.find(path).await });
-        let mut actions = vec![json!({ "type": "pointerMove", "origin": origin, "x": 0, "y": 0 })];
-        let click = ["pointerDown", "pointerUp"].map(|kind| json!({ "type": kind, "button": 0 }));
-        actions.extend(click.into_iter().cycle().take(2 * clicks));
+        let actions = [json!({ "type": "pointerMove", "origin": origin, "x": 0, "y": 0 })];
         self.perform(json!({ "type": "pointer", "id": "mouse", "actions": actions })).await;
+    }
+
+    /// WebDriver would count the clicks by their times, which a busy machine stretches.
+    pub(crate) async fn double_click(&self, selector: &str) {
+        let at = self
+            .evaluate(&format!(
+                "document.querySelector({selector:?}).getBoundingClientRect().toJSON()"
+            ))
+            .await;
+        let [x, y] = ["x", "y"].map(|axis| at[axis].as_f64().unwrap() + 10.0);
+        for count in [1, 2] {
+            for kind in ["mousePressed", "mouseReleased"] {
+                let params =
+                    json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": count });
+                let command = json!({ "cmd": "Input.dispatchMouseEvent", "params": params });
+                self.post("/goog/cdp/execute", command).await;
+            }
+        }
     }
 
     pub(crate) async fn press(&self, keys: &str) {

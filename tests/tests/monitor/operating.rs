@@ -188,7 +188,7 @@ async fn plots_have_times_and_show_a_value_on_hover() {
     let times = desk.shown(".lag .axis time").await;
     let is_time = |text: &str| chrono::NaiveTime::parse_from_str(text, "%T").is_ok();
     assert!(times.split('|').filter(|it| is_time(it)).count() == 4, "{times}");
-    desk.browser.point_at("(//figure[contains(@class, 'lag')]//*[@data-value])[last()]", 0).await;
+    desk.browser.point_at("(//figure[contains(@class, 'lag')]//*[@data-value])[last()]").await;
     let readout = desk.shown(".lag .readout").await;
     let (time, value) = readout.split_once(" · ").unwrap();
     assert!(is_time(time) && value.ends_with("\u{a0}s"), "{readout}");
@@ -223,7 +223,7 @@ async fn a_double_click_starts_one_run() {
     let Some(desk) = Desk::open(&settings, "/jobs", |_| ()).await else { return };
     let count = "(window.posts = 0, addEventListener('submit', () => posts++))";
     desk.browser.evaluate(count).await;
-    desk.browser.point_at("//button[. = 'Run now']", 2).await;
+    desk.browser.double_click("#schedules button").await;
     desk.await_shown("output", "Started run 1").await;
     assert_eq!(desk.browser.evaluate("posts").await, 1);
     // As from a browser with no script.

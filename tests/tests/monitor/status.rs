@@ -90,6 +90,9 @@ async fn a_failed_run_shows_and_a_removed_output_does_not() {
         "{told}"
     );
     stand.with_settings("").run(&["status"]).await.expect_code(0);
+    stand.db.execute("update onecdc.onecdc_handlers set enabled = false").await;
+    let told = broken.run(&["status"]).await.stdout;
+    assert!(told.contains("switched off") && !told.contains("no-such"), "{told}");
 }
 
 struct Own;
