@@ -14,8 +14,8 @@ use crate::retry::{Retries, rest, unless_stopped};
 use crate::watch::is_recorder;
 use crate::{Load, Source};
 
-/// Flags that users set, and other processes' requests, are noticed this soon.
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// Flags that users set, and other processes' requests, are noticed within `poll`, or this.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 /// A load that failed for good, or was cancelled, is not queued again sooner by a running process.
 const HOLD_AFTER_FAILURE: Duration = Duration::from_secs(3600);

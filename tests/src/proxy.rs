@@ -31,6 +31,7 @@ struct State {
     idle: Vec<(usize, Peer)>,
     silence_at: Option<String>,
     silenced: usize,
+    statements: usize,
     version: Option<String>,
 }
 
@@ -68,6 +69,11 @@ impl Proxy {
     /// How many connections have gone silent.
     pub fn silenced(&self) -> usize {
         self.shared.lock().silenced
+    }
+
+    /// How many statements its clients have run. A script of several counts as one.
+    pub fn statements(&self) -> usize {
+        self.shared.lock().statements
     }
 
     /// Tells new clients that the server has this version.
@@ -210,6 +216,7 @@ impl Client {
         };
         match asked[0] {
             b'P' => _ = self.prepared.insert(name(5), asked.to_vec()),
+            b'Q' | b'E' => self.shared.lock().statements += 1,
             b'C' if asked[5] == b'S' => _ = self.prepared.remove(&name(6)),
             _ => {}
         }

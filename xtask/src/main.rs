@@ -44,7 +44,7 @@ enum Task {
         #[command(flatten)]
         trial: trial::Options,
     },
-    /// Run the feed, loads, marts and outputs under faults, and check that nothing grows
+    /// Run the whole product under faults, and check that nothing grows
     #[cfg(target_os = "linux")]
     Soak {
         /// For how long

@@ -1,5 +1,6 @@
 //! The connections of one process, and the service tables that all of its sources share.
 
+mod gathering;
 pub(crate) mod hints;
 pub(crate) mod migrations;
 pub(crate) mod processes;
@@ -19,6 +20,7 @@ use crate::connection::sessions::Sessions;
 use crate::connection::{Connector, LEASE_CONNECTIONS};
 use crate::failure::Explain;
 use crate::schema::Schema;
+use gathering::Gatherer;
 use hints::Hints;
 use migrations::{HANDLERS, QUEUE};
 
@@ -39,6 +41,8 @@ pub(crate) struct Connections {
     /// Extracts take only some of the sessions, so that they cannot starve the feed.
     pub(crate) extract_turns: tokio::sync::Semaphore,
     pub(crate) hints: Hints,
+    /// For the leases of nodes.
+    pub(crate) gatherer: Gatherer,
     /// Keeps handlers' reads from taking all of the connections that feeds need too.
     pub(crate) reader_turns: tokio::sync::Semaphore,
     /// The replicas whose rules this process has failed to store. Its handlers pass them by.
@@ -184,6 +188,7 @@ impl DatabaseBuilder {
             sessions: Sessions::new(connector.clone(), (shared - shared / 2) as usize),
             extract_turns: tokio::sync::Semaphore::new((shared / 8).max(1) as usize),
             hints: Hints::new(connector.pool(1)),
+            gatherer: Gatherer::new(connector.leases.clone()),
             reader_turns: tokio::sync::Semaphore::new((shared / 4).max(1) as usize),
             withheld_schemas: Default::default(),
             restamped: Default::default(),

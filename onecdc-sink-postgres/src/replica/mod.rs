@@ -23,13 +23,14 @@ mod traits;
 mod versions;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use onecdc_core::{Error, Kind, Object, Result};
 use onecdc_sql::Target;
 use tokio::sync::Mutex;
+use uuid::Uuid;
 
 use crate::Database;
 use crate::database::migrations::{self, Component};
@@ -65,6 +66,8 @@ pub struct Replica {
     versions: Option<Arc<versions::OwnSettings>>,
     pub(crate) prepared: Arc<Mutex<HashMap<String, Arc<StoredObject>>>>,
     pruned_at: Arc<Mutex<Option<Instant>>>,
+    /// The nodes that another process held at the last look.
+    held_elsewhere: Arc<parking_lot::Mutex<HashSet<Uuid>>>,
 }
 
 impl Replica {
@@ -76,7 +79,6 @@ impl Replica {
         migrations::apply(&mut connection, &schema, &VERSIONS).await?;
         migrations::apply(&mut connection, &schema, &QUERY).await?;
         migrations::apply(&mut connection, &schema, &PYTHON).await?;
-        let (prepared, pruned_at) = Default::default();
         let rules = Arc::new(OwnRules::open(&mut connection, &schema).await.explain()?);
         Ok(Self {
             database: database.clone(),
@@ -84,8 +86,9 @@ impl Replica {
             moved_from: None,
             rules,
             versions: None,
-            prepared,
-            pruned_at,
+            prepared: Arc::default(),
+            pruned_at: Arc::default(),
+            held_elsewhere: Arc::default(),
         })
     }
 

@@ -77,6 +77,9 @@ impl Ledger for Replica {
     }
 
     async fn acquire(&self, node: &Node, term: Duration) -> Result<Acquired> {
+        if let Some(holder) = nodes::still_held_by(self, node, term).await {
+            return Ok(Acquired::HeldBy(holder));
+        }
         rules::adopt(self).await?;
         nodes::acquire(self, node, term).await.explain()
     }

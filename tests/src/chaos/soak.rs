@@ -1,4 +1,5 @@
-//! The feed, loads, a mart and two outputs under faults, for long enough to show a leak.
+//! The feed, watching, loads, versions, views, marts and outputs under faults, for long enough to
+//! show a leak.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -26,11 +27,24 @@ from onecdc."AccumulationRegister_Prodazhi" s
 left join onecdc."Catalog_Nomenklatura" n on n."Ref_Key" = s."Nomenklatura_Key"
 where not s.is_deleted_or_empty
 group by 1"#;
+/// A second source, which watches the same base.
+const WATCHED: &str = "watched";
+const REPORT: &str = "// key: Товар
+// sources: watched
+ВЫБРАТЬ Номенклатура КАК Товар, СуммаОборот КАК Сумма
+ИЗ РегистрНакопления.Продажи.Обороты()";
+/// The same from the views, which are of the source that the feed writes.
+const REPORT_FROM_VIEWS: &str = "
+select 'watched', Номенклатура, sum(СуммаОборот) from Обороты.Продажи()
+group by 2 having sum(СуммаОборот) <> 0";
 /// Makes two minutes stand for the 30 days of retention.
 const AGE: &str = "set local lock_timeout = '200ms';
     update onecdc.onecdc_replicator_log set started_at = '2000-01-01', finished_at = '2000-01-01'
     where finished_at between '2001-01-01' and now() - interval '2 minutes';
     update onecdc.onecdc_jobs set finished_at = '2000-01-01'
+    where finished_at between '2001-01-01' and now() - interval '2 minutes'";
+const AGE_WATCHED: &str = "set local lock_timeout = '200ms';
+    update watched.onecdc_replicator_log set started_at = '2000-01-01', finished_at = '2000-01-01'
     where finished_at between '2001-01-01' and now() - interval '2 minutes'";
 
 /// Deals a fault every few seconds to three processes and all of their servers, and gives a
@@ -62,6 +76,7 @@ impl Soak {
         let onecdc = self.stand.with_nodes(&[NODE, SECOND_NODE], &self.settings(spool.path()));
         fs::create_dir(onecdc.folder().join("marts"))?;
         fs::write(onecdc.folder().join("marts/sales.sql"), format!("-- key: item{MART}"))?;
+        fs::write(onecdc.folder().join("marts/report.sdbl"), REPORT)?;
         let base = self.stand.base.clone();
         let mut workload = Workload::new(&base, seed);
         workload.history(super::HISTORY_STEPS);
@@ -80,6 +95,7 @@ impl Soak {
             sampled.with_context(|| fleet.last_words())?;
             // These may meet a cut connection or a lock; others will follow.
             self.stand.db.try_rows(AGE).await.ok();
+            self.stand.db.try_rows(AGE_WATCHED).await.ok();
             if faults % 10 == 0 && began.elapsed() < time.mul_f64(0.95) {
                 ask_for_loads(&self.stand).await.ok();
             }
@@ -95,20 +111,33 @@ impl Soak {
         fleet.stop().await?;
         drain(&onecdc, &base).await?;
 
-        let verified = onecdc.run(&["verify", ITEMS, CUSTOMERS, ORDERS, SALES]).await;
-        ensure!(verified.code == Some(0), "verify: {}{}", verified.stdout, verified.stderr);
+        // Watching sees a change of an old document only in a sweep.
+        let objects = [ITEMS, CUSTOMERS, ORDERS, SALES];
+        let verify = |source| [&["verify", "--source", source][..], &objects].concat();
+        let totals = |source| vec!["verify", "--totals", "--source", source, SALES];
+        let sweep = vec!["sync", "--sweep"];
+        for command in [sweep, verify(SCHEMA), verify(WATCHED), totals(SCHEMA), totals(WATCHED)] {
+            let output = onecdc.run(&command).await;
+            ensure!(output.code == Some(0), "{command:?}: {}{}", output.stdout, output.stderr);
+        }
         let messages = self.check_followers().await?;
         let packets = base.stats().acknowledgements.len();
         Ok(format!(
             "{}{faults} faults, {packets} packets, {messages} messages; \
-             verify is clean, and the mart and both outputs agree with the replica",
+             verify and verify --totals are clean, and the marts, the views and both outputs agree \
+             with the replica",
             levels.judge()?
         ))
     }
 
     fn settings(&self, spool: &Path) -> String {
         format!(
-            "poll = '500ms'\nsettle = '2s'\nlease = '2s'\npage_size = '1MB'\nspool_dir = '{}'\n\
+            "keep_versions = ['*']\n\
+             [defaults]\npoll = '500ms'\nsettle = '2s'\nlease = '2s'\npage_size = '1MB'\n\
+             spool_dir = '{}'\n\
+             [sources.{WATCHED}]\nurl = '${{BASE_URL}}'\nsweep = '1m'\n\
+             watch = ['{ITEMS}', '{CUSTOMERS}', '{ORDERS}', '{SALES}']\n\
+             [views.own]\nsources = '{SCHEMA}'\n\
              [marts]\n\
              [outputs.bi]\nclickhouse = '{}'\ntables = ['{SCHEMA}.*', 'marts.*']\nmin_interval = '2s'\n\
              [outputs.bus]\nrabbitmq = '{}'\nexchange = '{QUEUE}'\nhistory = true\n\
@@ -123,10 +152,16 @@ impl Soak {
     async fn check_followers(&self) -> Result<usize> {
         let (db, differences) = (&self.stand.db, self.stand.differences().await);
         ensure!(differences.is_empty(), "the replica differs from 1C: {}", summary(&differences));
-        let unlike = format!(
-            "((({MART}) except table marts.sales) union (table marts.sales except ({MART}))) u"
-        );
-        ensure!(db.count(&unlike).await == 0, "the mart differs from its query");
+        for (mart, query) in [("marts.sales", MART), ("marts.report", REPORT_FROM_VIEWS)] {
+            let unlike = format!(
+                "((({query}) except table {mart}) union (table {mart} except ({query}))) u"
+            );
+            ensure!(db.count(mart).await > 0, "{mart} is empty");
+            ensure!(db.count(&unlike).await == 0, "{mart} differs from its query");
+        }
+        let versions =
+            format!(r#"{SCHEMA}_versions."Document_ZakazKlienta" where valid_to is not null"#);
+        ensure!(db.count(&versions).await > 0, "no earlier version of an order was kept");
 
         let orders = r#"select "Ref_Key", "Versiya" from onecdc."Document_ZakazKlienta"
             where not is_deleted_or_empty"#;

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use onecdc_core::ledger::{Acquired, Ledger};
 use onecdc_core::{MessageNo, Node};
-use onecdc_sim::{Base, Fault, Gate, ITEMS, NODE, Request, Times, Workload};
+use onecdc_sim::{Base, Fault, Gate, ITEMS, NODE, PLAN, Request, Times, Workload};
 use onecdc_sink_postgres::Replica;
-use onecdc_tests::{Database, SCHEMA, Signal, Stand, wait_until, wait_within};
+use onecdc_tests::{Database, Process, SCHEMA, Signal, Stand, wait_until, wait_within};
 
 use crate::support::*;
 
@@ -44,6 +44,47 @@ async fn a_standby_takes_over_from_a_killed_frozen_or_stopped_reader() {
         expect_takeover(Signal::STOP, Duration::from_secs(20)),
         expect_takeover(Signal::TERM, Duration::from_secs(2)),
     );
+}
+
+#[tokio::test]
+async fn leases_of_many_bases_are_kept_together_and_a_locked_one_holds_up_no_other() {
+    const BASES: usize = 12;
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let mut settings = format!(
+        "[database]\nurl = '${{DATABASE_URL}}'\n\
+         [defaults]\nlease = '4s'\nnodes = [{{ plan = '{PLAN}', node = '{NODE}' }}]\n"
+    );
+    for shop in 0..BASES {
+        let url = stand.server.host(&format!("shop_{shop}"), &Base::trading());
+        settings += &format!("[sources.shop_{shop}]\nurl = '{url}'\n");
+    }
+    let onecdc = stand.onecdc.configured(&settings);
+    let says = async |process: &Process, words: &str| {
+        wait_until(words, async || process.log().matches(words).count() >= BASES).await
+    };
+    let reader = onecdc.spawn(&["run"]);
+    says(&reader, "reading the node").await;
+    let standby = onecdc.spawn(&["run"]);
+    says(&standby, "standing by").await;
+
+    let mut lock = stand.db.pool().begin().await.unwrap();
+    sqlx::query("select from shop_0.onecdc_exchange_nodes for update")
+        .execute(&mut *lock)
+        .await
+        .unwrap();
+    let since = stand.db.text("select clock_timestamp()").await;
+    let others = (1..BASES).map(|shop| format!("table shop_{shop}.onecdc_exchange_nodes"));
+    let others = format!("({}) nodes", others.collect::<Vec<_>>().join(" union all "));
+    // One statement gives all of its rows one time.
+    let together = format!(
+        "(select from {others} having min(reader_heartbeat_at) > '{since}'
+            and count(distinct reader_heartbeat_at) < count(*)) renewed"
+    );
+    wait_until("renewals in one statement", async || stand.db.count(&together).await == 1).await;
+    drop(lock);
+
+    reader.signal(Signal::TERM);
+    says(&standby, "reading the node").await;
 }
 
 #[tokio::test]

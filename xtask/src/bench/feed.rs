@@ -64,14 +64,8 @@ pub(super) async fn compare(bench: &Bench, megabytes: usize) -> Result<()> {
         }
         if let Some(python) = python {
             let ratio = python.time.div_duration_f64(ours.time);
-            let is_out_of_reach = python.time < (parse + copy) * 25;
-            let is_met = ratio >= 25.0 || (is_out_of_reach && floors <= 1.3);
-            judge(
-                "times faster",
-                ratio,
-                "25, or 1.3 floors where the floor rules that out",
-                is_met,
-            );
+            let is_met = ratio >= 30.0 || floors <= 1.15;
+            judge("times faster", ratio, "at least 30, or within 1.15 times the floor", is_met);
         }
     }
     Ok(())

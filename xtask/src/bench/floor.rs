@@ -1,20 +1,39 @@
-//! The least that a packet can cost: reading its XML and copying its rows.
+//! The least that a packet or a load can cost: reading its XML and copying its rows.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures::TryStreamExt;
-use onecdc_tests::{Database, SCHEMA};
+use onecdc_tests::{Database, SCHEMA, Stand};
 use quick_xml::{Reader, events::Event};
 
 use super::contender::data_tables;
 
 pub(super) fn parse(packet: &Path) -> Result<Duration> {
+    parse_from(BufReader::with_capacity(1 << 18, File::open(packet)?))
+}
+
+/// Sends the queries of the last run again. Gives how long the replies took to come, one at a
+/// time, and how long to parse.
+pub(super) async fn fetch_and_parse(stand: &Stand) -> Result<[Duration; 2]> {
+    let (client, [mut fetching, mut parsing]) = (reqwest::Client::new(), [Duration::ZERO; 2]);
+    let root = stand.server.url(SCHEMA);
+    for request in stand.base.stats().log {
+        let start = Instant::now();
+        let reply = client.get(format!("{root}/{request}")).send().await?.error_for_status()?;
+        let body = reply.bytes().await?;
+        fetching += start.elapsed();
+        parsing += parse_from(&body[..])?;
+    }
+    Ok([fetching, parsing])
+}
+
+fn parse_from(xml: impl BufRead) -> Result<Duration> {
     let start = Instant::now();
-    let mut reader = Reader::from_reader(BufReader::with_capacity(1 << 18, File::open(packet)?));
+    let mut reader = Reader::from_reader(xml);
     let mut buffer = Vec::new();
     while !matches!(reader.read_event_into(&mut buffer)?, Event::Eof) {
         buffer.clear();

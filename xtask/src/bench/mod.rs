@@ -6,6 +6,7 @@ mod contender;
 mod feed;
 mod floor;
 mod full;
+mod idle;
 mod load;
 mod marts;
 mod packets;
@@ -18,13 +19,16 @@ mod watch;
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use self::contender::Contender;
 use crate::postgres::with_server;
 use crate::{install, shell};
+
+static MISSED_TARGETS: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -36,7 +40,7 @@ pub(crate) struct Options {
     /// Leave out onecdc
     #[arg(long, conflicts_with = "skip_python")]
     skip_ours: bool,
-    /// Another onecdc, such as the last release. `feed` runs both in turn, and gives ratios
+    /// Another onecdc, such as the last release. `feed` and `idle` measure it too
     #[arg(long, value_name = "BINARY", conflicts_with = "skip_ours")]
     peer: Option<PathBuf>,
     /// Measure onecdc this many times, and report the median
@@ -80,6 +84,8 @@ enum Scenario {
     Publish,
     /// 200 bases in one process, some of them hanging
     Chain,
+    /// The statements that a reader and a standby send for 200 quiet bases
+    Idle,
     /// A grouped mart against REFRESH MATERIALIZED VIEW
     Marts,
     /// Likewise with 12 groups, also over ten times the facts
@@ -154,6 +160,9 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         if wants(Scenario::Chain) && !options.skip_ours {
             chain::compare(url, &binary.canonicalize()?).await?;
         }
+        if wants(Scenario::Idle) {
+            idle::count(&bench).await?;
+        }
         if wants(Scenario::Marts) && !options.skip_ours {
             let group_rows = options.group_rows.get();
             marts::small_groups(&bench, &binary.canonicalize()?, options.facts, group_rows).await?;
@@ -202,13 +211,16 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         if wants(Scenario::Pace) && !options.skip_ours {
             watch::pace(url, binary).await?;
         }
+        let missed = MISSED_TARGETS.load(Relaxed);
+        ensure!(missed == 0, "targets missed: {missed}");
         Ok(())
     })
     .await
 }
 
-/// Prints a figure beside its target.
+/// Prints a figure beside its target. After a miss the rest is measured, and then the run fails.
 fn judge(what: &str, figure: f64, target: &str, is_met: bool) {
+    MISSED_TARGETS.fetch_add(usize::from(!is_met), Relaxed);
     let verdict = if is_met { "met" } else { "MISSED" };
     println!("  {what}: {figure:.2} (target: {target}; {verdict})");
 }

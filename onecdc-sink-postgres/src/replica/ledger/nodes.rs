@@ -16,6 +16,7 @@ use crate::Replica;
 use crate::database::WORKER_PREFIX;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code};
 use crate::replica::lock::{ask_for_loads, lock_schema};
+use crate::schema::literal;
 
 type Statement = Query<'static, Postgres, PgArguments>;
 
@@ -40,6 +41,27 @@ fn fenced() -> Error {
     Error::new(Kind::Fenced, "another process has taken the node over")
 }
 
+/// How long a statement on a lease may wait for those of other nodes.
+fn gathering_time(term: Duration) -> Duration {
+    (term / 24).min(Duration::from_millis(500))
+}
+
+/// A standby's cheap look. `None` if the node may be free.
+pub(crate) async fn still_held_by(
+    replica: &Replica,
+    node: &Node,
+    term: Duration,
+) -> Option<String> {
+    replica.held_elsewhere.lock().get(&node.key)?;
+    let holder = format!(
+        "select reader_owner::text from {} where queue_guid = '{}'
+            and starts_with(reader_owner, '{WORKER_PREFIX}') and lease_until > now()",
+        replica.schema.qualify("onecdc_exchange_nodes"),
+        node.key,
+    );
+    replica.database.0.gatherer.ask(holder, gathering_time(term)).await
+}
+
 pub(crate) async fn acquire(
     replica: &Replica,
     node: &Node,
@@ -56,6 +78,7 @@ pub(crate) async fn acquire(
     let holder = holder.bind(&key).bind(WORKER_PREFIX).fetch_optional(database.leases()).await?;
     let (epoch, owner, is_held) = holder.unwrap_or_default();
     if is_held {
+        replica.held_elsewhere.lock().insert(node.key);
         let owner = owner.unwrap_or_default();
         let is_ours = owner.starts_with(WORKER_PREFIX);
         return Ok(Acquired::HeldBy(if is_ours {
@@ -64,6 +87,7 @@ pub(crate) async fn acquire(
             format!("the Python onecdc {owner}")
         }));
     }
+    replica.held_elsewhere.lock().remove(&node.key);
     database.evict(owner.as_slice()).await;
     let take = replica.schema.scalar(include_str!("acquire.sql"));
     let take = take.bind(key).bind(&node.plan).bind(&node.code).bind(&database.0.worker);
@@ -80,6 +104,23 @@ pub(crate) async fn acquire(
 }
 
 pub(crate) async fn renew(replica: &Replica, lease: Lease, term: Duration) -> Result<()> {
+    let (database, nodes) = (&replica.database.0, replica.schema.qualify("onecdc_exchange_nodes"));
+    let unless_locked = format!(
+        "update {nodes}
+         set reader_heartbeat_at = now(), lease_until = now() + make_interval(secs => {})
+         where queue_guid = (
+            select queue_guid from {nodes}
+            where queue_guid = '{}' and epoch = {} and reader_owner = {} for update skip locked
+         )
+         returning ''::text",
+        term.as_secs_f64(),
+        lease.node,
+        lease.epoch,
+        literal(&database.worker),
+    );
+    if database.gatherer.ask(unless_locked, gathering_time(term)).await.is_some() {
+        return Ok(());
+    }
     let renew = leased!(
         "update @.onecdc_exchange_nodes
          set reader_heartbeat_at = now(), lease_until = now() + make_interval(secs => $4)"
