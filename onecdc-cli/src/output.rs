@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use chrono::{DateTime, Local, Utc};
 use comfy_table::{Table, presets};
 use serde::Serialize;
 
@@ -38,9 +39,14 @@ pub(crate) fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
+    grid(header.map(str::to_uppercase).into(), rows.into_iter().map(Vec::from))
+}
+
+/// A table with any number of columns, whose header is shown as it is.
+pub(crate) fn grid(header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_header(header.map(str::to_uppercase));
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell.replace('\n', " ")))));
+    table.load_preset(presets::NOTHING).set_header(header);
+    table.add_rows(rows.map(|row| row.into_iter().map(|cell| plain(&cell.replace('\n', " ")))));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt()
 }
@@ -48,6 +54,11 @@ pub(crate) fn table<const N: usize>(
 /// Text from 1C must not steer the terminal.
 pub(crate) fn plain(text: &str) -> String {
     text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
+}
+
+/// A time by this machine's clock, to the second.
+pub(crate) fn local(time: DateTime<Utc>) -> String {
+    time.with_timezone(&Local).format("%F %T").to_string()
 }
 
 /// A cell for a value that may be absent.

@@ -6,11 +6,9 @@ const MAX_WORDS_BYTES: usize = 600;
 
 pub(crate) fn of_transport(error: reqwest::Error, address: &str) -> Error {
     if error.is_timeout() && !error.is_connect() {
-        return Error::new(
-            Kind::Timeout,
-            format!("ClickHouse at {address} did not answer in time"),
-        )
-        .with_remedy("If it is only slow, raise `timeout`");
+        let problem = format!("ClickHouse at {address} did not answer in time");
+        return Error::new(Kind::Timeout, problem)
+            .with_remedy("If it is only slow, raise `timeout`");
     }
     // The outer error quotes the URL, and with it the statement.
     let error = error.without_url();

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use chrono::NaiveDate;
@@ -11,6 +10,7 @@ use onecdc_core::import::{
     shorten,
 };
 use onecdc_core::{Error, Kind, Result};
+use parking_lot::Mutex;
 use uuid::Uuid;
 
 use crate::sql::{DURABLE, identifier, list, literal, statements};
@@ -69,7 +69,7 @@ impl ImportTarget {
             // A look reads all the numbers of a table.
             if cramped.contains(&table)
                 || reported.iter().any(|subject| subject.starts_with(&prefix))
-                || self.may_wrap.load(Relaxed) && self.written().contains(&table)
+                || self.may_wrap.load(Relaxed) && self.written.lock().contains(&table)
             {
                 let found = arithmetic::wrapping_columns(&self.server, &table, REMEDY).await?;
                 notices.extend(found.into_iter().map(|(name, why)| (prefix.clone() + &name, why)));
@@ -78,12 +78,8 @@ impl ImportTarget {
         Ok(notices)
     }
 
-    fn written(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.written.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     async fn alter(&self, table: &str, changes: &str) -> Result<()> {
-        self.written().insert(table.to_owned());
+        self.written.lock().insert(table.to_owned());
         self.may_wrap.store(true, Relaxed);
         let table = self.server.everywhere(table);
         self.server.execute(&format!("ALTER TABLE {table} {changes}")).await
@@ -223,7 +219,7 @@ impl Target for ImportTarget {
 
     async fn stage(&self, slot: &Slot, fields: &[Field], rows: Encoded) -> Result<Box<dyn Staged>> {
         let (server, name) = (self.server.clone(), format!("{STAGING}{}", Uuid::new_v4().simple()));
-        self.written().insert(slot.table.clone());
+        self.written.lock().insert(slot.table.clone());
         // Replicas fetch the parts when they reach the table itself.
         let local = format!("ENGINE = MergeTree PARTITION BY {FILE_DATE} ORDER BY tuple()");
         let create = format!(

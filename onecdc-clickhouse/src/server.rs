@@ -1,7 +1,7 @@
 //! Requests to one ClickHouse database.
 
 use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use flate2::Compression;
@@ -9,6 +9,7 @@ use flate2::write::GzEncoder;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use onecdc_core::{Error, Kind, Result};
 use onecdc_io::tls::http_client;
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use reqwest::header::CONTENT_ENCODING;
 use reqwest::{Body, RequestBuilder};
@@ -156,14 +157,12 @@ impl Server {
         let sql = format!("SELECT name FROM system.settings WHERE name IN ({names}) AND {is_free}");
         let known: Vec<(String,)> = self.rows(&sql).await?;
         let is_known = |(name, _): &(&str, _)| known.iter().any(|(known,)| known == name);
-        *self.0.newer_settings.lock().unwrap_or_else(PoisonError::into_inner) =
-            NEWER_SETTINGS.into_iter().filter(is_known).collect();
+        *self.0.newer_settings.lock() = NEWER_SETTINGS.into_iter().filter(is_known).collect();
         Ok(())
     }
 
     fn with_newer(&self, settings: &[(&'static str, &'static str)]) -> Vec<(&str, &str)> {
-        let newer = self.0.newer_settings.lock().unwrap_or_else(PoisonError::into_inner);
-        [settings, &newer].concat()
+        [settings, &self.0.newer_settings.lock()].concat()
     }
 
     /// Checks the cluster, and tells whether the database exists.

@@ -127,6 +127,13 @@ impl Error {
         self
     }
 
+    /// [`Error::within`], unless its message already begins with that name.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn about(self, name: &str) -> Self {
+        if self.message().starts_with(name) { self } else { self.within(name) }
+    }
+
     /// How to react.
     pub fn kind(&self) -> Kind {
         self.0.kind

@@ -219,6 +219,7 @@ pub trait StateStore: Send {
 
 impl Change {
     /// Puts, deletes or parks its entry.
+    #[doc(hidden)]
     pub async fn write_to(&self, transaction: &mut dyn Transaction) -> Result<()> {
         match self {
             Self::Put(entry) => transaction.put(entry).await,

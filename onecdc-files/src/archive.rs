@@ -18,10 +18,8 @@ pub(crate) fn open<R: Read + Seek>(file: R, max_unpacked_size: u64) -> Result<Zi
     let sizes = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
     let size = sizes.fold(0u64, |sum, entry| sum.saturating_add(entry.size()));
     if size > max_unpacked_size {
-        return Err(bad_file(format!(
-            "it unpacks to {size} bytes, and the limit is {max_unpacked_size}"
-        ))
-        .with_remedy("If it is genuine, raise `max_unpacked_size`"));
+        let problem = format!("it unpacks to {size} bytes, and the limit is {max_unpacked_size}");
+        return Err(too_large(problem));
     }
     Ok(archive)
 }
@@ -81,6 +79,10 @@ fn is_russian(name: &str) -> bool {
     letters.iter().all(|letter| letter.is_ascii() || is_letter(*letter) || *letter == '№')
         && (name.contains(|letter| matches!(letter, 'А'..='п')) || !name.contains(is_letter))
         && !letters.windows(3).any(is_mixed)
+}
+
+pub(crate) fn too_large(problem: String) -> Error {
+    bad_file(problem).with_remedy("If it is genuine, raise `max_unpacked_size`")
 }
 
 pub(crate) fn damaged(error: impl std::fmt::Display) -> Error {

@@ -7,6 +7,7 @@ use onecdc_core::import::{FileVersion, Journal, Load, Slot, Target};
 use onecdc_core::{Error, Kind, Result};
 use tokio::sync::{Mutex, mpsc, oneshot};
 
+use crate::archive::too_large;
 use crate::location::Visit;
 use crate::names::fold;
 use crate::package::{Member, Package};
@@ -88,11 +89,8 @@ impl Reader<'_> {
     ) -> Result<bool> {
         let (pattern, limit) = (self.import.pattern.clone(), self.import.max_unpacked_size);
         if version.size > limit {
-            return Err(bad_file(format!(
-                "it has {} bytes, and the limit is {limit}",
-                version.size
-            ))
-            .with_remedy("If it is genuine, raise `max_unpacked_size`"));
+            let problem = format!("it has {} bytes, and the limit is {limit}", version.size);
+            return Err(too_large(problem));
         }
         let Some(copy) = visit.fetch(name, version, &self.import.spool_dir).await? else {
             return Ok(false);

@@ -68,10 +68,9 @@ impl FilePattern {
         }
         // Taken at its word, such a name would make a table for each day.
         if STRAY_DATE.is_match(&table) {
-            return Err(bad_file(format!(
-                "the table's name would be {table:?}, with a date in it"
-            ))
-            .with_remedy("Name files like 20241110_Продажи.csv, or set `pattern`"));
+            let problem = format!("the table's name would be {table:?}, with a date in it");
+            return Err(bad_file(problem)
+                .with_remedy("Name files like 20241110_Продажи.csv, or set `pattern`"));
         }
         let day = groups.name("date").map(|date| day(date.as_str())).transpose()?;
         Ok(Some(Slot { table, day }))

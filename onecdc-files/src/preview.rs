@@ -7,6 +7,7 @@ use std::path::Path;
 use chrono::NaiveDate;
 use onecdc_core::import::{Cell, Field, FieldType};
 use onecdc_core::{Error, Number, Result};
+use serde::Serialize;
 
 use crate::package::{Member, Package};
 use crate::read::{Column, Reason, Row, Rows, Table};
@@ -42,7 +43,7 @@ pub struct Preview {
 }
 
 /// A row that is not loaded.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct LeftOut {
     /// From 1.

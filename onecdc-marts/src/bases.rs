@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use onecdc_core::Result;
+use onecdc_query::sql::qualified;
 use onecdc_sink_postgres::Database;
 use onecdc_sink_postgres::extension::{identifier, literal};
 
@@ -87,11 +88,7 @@ fn union(bases: &[Found], is_read: impl Fn(&String) -> bool) -> String {
             false => format!(", null::{kind} as {}", identifier(column)),
         };
         let (columns, name) = (String::from_iter(columns.iter().map(column)), literal(name));
-        format!(
-            "select {name}::text as source{columns} from {}.{}",
-            identifier(schema),
-            identifier(table)
-        )
+        format!("select {name}::text as source{columns} from {}", qualified(schema, table))
     };
     Vec::from_iter(bases.iter().map(select)).join(" union all ")
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use onecdc_core::handler::TableName;
 use onecdc_core::{Error, Kind, Result};
+use onecdc_query::sql::qualified;
 use onecdc_sink_postgres::Database;
-use onecdc_sink_postgres::extension::{identifier, literal};
+use onecdc_sink_postgres::extension::literal;
 use parking_lot::Mutex;
 use sqlx::PgPool;
 use tokio::sync::Notify;
@@ -43,7 +44,7 @@ impl Home {
     }
 
     pub(crate) fn view(&self, mart: &str) -> String {
-        format!("{}.{}", identifier(&self.schema), identifier(mart))
+        qualified(&self.schema, mart)
     }
 
     pub(crate) async fn find_readers(&self) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The indexes that refreshes need on the tables that marts read.
 
-use onecdc_core::Result;
+use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::extension::identifier;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
@@ -97,10 +97,7 @@ async fn tend_on(home: &Home, connection: &mut PgConnection) -> Result<()> {
         sqlx::query_as("select pg_try_advisory_lock(hashtext($1)), pg_backend_pid()").bind(&prefix);
     let (is_ours, backend): (bool, i32) = lock.fetch_one(&mut *connection).await.explain()?;
     if !is_ours {
-        return Err(onecdc_core::Error::new(
-            onecdc_core::Kind::Stale,
-            "another process is making them",
-        ));
+        return Err(Error::new(Kind::Stale, "another process is making them"));
     }
     connection.execute("set lock_timeout = '60s'").await.explain()?;
     let wanted = sqlx::query_scalar::<_, Json<Index>>(home.database.sql(

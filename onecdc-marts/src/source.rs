@@ -2,6 +2,7 @@
 
 use onecdc_core::handler::TableName;
 use onecdc_core::names::MERGED_ON;
+use onecdc_query::sql::qualified;
 use onecdc_sink_postgres::Database;
 use onecdc_sink_postgres::extension::identifier;
 use sqlx::{AssertSqlSafe, PgConnection, PgExecutor};
@@ -55,7 +56,8 @@ pub(crate) struct Stamps {
 pub(crate) struct Watched {
     /// Each qualified name, and whether it has no stamps. Images are neither.
     relations: Vec<(String, Option<bool>)>,
-    in_replicas: Vec<String>,
+    /// The tables that replication may have to alter.
+    pub(crate) in_replicas: Vec<String>,
     functions: Vec<i64>,
 }
 
@@ -124,36 +126,23 @@ impl Source {
             let nature = found.nature(listing.as_ref());
             let gone_on = listing.and_then(|listing| listing.gone_column);
             let gone_on = gone_on.filter(|name| found.named.contains(name));
-            let Found {
-                schema_name,
-                table_name,
-                written,
-                columns,
-                types,
-                is_small,
-                read,
-                indexed,
-                ..
-            } = found;
-            let name = TableName::new(schema_name, table_name);
-            let read = read.unwrap_or_else(|| columns.clone());
             sources.push(Self {
-                name,
-                written,
+                name: TableName::new(found.schema_name, found.table_name),
+                written: found.written,
                 nature,
-                columns,
-                types,
-                is_small,
-                read,
+                read: found.read.unwrap_or_else(|| found.columns.clone()),
+                columns: found.columns,
+                types: found.types,
+                is_small: found.is_small,
                 gone_on,
-                indexed,
+                indexed: found.indexed,
             });
         }
         Ok(sources)
     }
 
     pub(crate) fn qualified(&self) -> String {
-        format!("{}.{}", identifier(&self.name.schema), identifier(&self.name.table))
+        qualified(&self.name.schema, &self.name.table)
     }
 
     pub(crate) fn stamps(&self) -> Option<&Stamps> {
@@ -229,7 +218,7 @@ impl Found {
                 has_rules: false,
             }),
             (None, Some(listing), _) => Nature::Stamped(Stamps {
-                storage: [&self.schema_name, &self.table_name].map(|n| identifier(n)).join("."),
+                storage: qualified(&self.schema_name, &self.table_name),
                 key: self.key.clone(),
                 is_mart: false,
                 has_rules: listing.has_rules,
@@ -257,11 +246,6 @@ impl Watched {
             in_replicas: replicas.map(Source::qualified).chain(images).collect(),
             functions,
         }
-    }
-
-    /// The tables that replication may have to alter.
-    pub(crate) fn in_replicas(&self) -> Vec<String> {
-        self.in_replicas.clone()
     }
 
     pub(crate) async fn signature(&self, on: impl PgExecutor<'_>) -> sqlx::Result<Signature> {

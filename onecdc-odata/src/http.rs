@@ -76,7 +76,7 @@ impl Http {
     pub(crate) async fn query(&self, resource: &Resource) -> Result<Response, Failure> {
         let mut failures = 0;
         loop {
-            match self.gate.pass(self.send(Method::GET, resource, self.timeout)).await {
+            match self.gate.pass(self.get(resource)).await {
                 Err(Failure { error, .. })
                     if error.kind() == Kind::Busy && failures < BUSY_RETRIES =>
                 {
@@ -98,6 +98,11 @@ impl Http {
     ) -> Result<Response, Failure> {
         let request = self.request(method, &self.root.url(resource))?;
         self.execute(request, wait_limit).await.map_err(Failure::minding_rights)
+    }
+
+    /// [`Http::send`] for a `GET`, with the usual timeout.
+    pub(crate) async fn get(&self, resource: &Resource) -> Result<Response, Failure> {
+        self.send(Method::GET, resource, self.timeout).await
     }
 
     /// A write. It waits for its turn, and is never repeated.

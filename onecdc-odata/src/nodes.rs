@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 use onecdc_core::{
     Column, ColumnType, Entry, Error, Kind, MessageNo, Node, NodeName, Object, Result, Shape,
     Table, Value,
 };
-use reqwest::Method;
 
 use crate::Client;
 use crate::address::Resource;
-use crate::reply::AtomReply;
+use crate::reply::{AtomReply, into_entry};
 
 /// A node's standard properties. Declaring them here spares each poll the need for `$metadata`.
 const PROPERTIES: [(&str, ColumnType); 6] = [
@@ -31,10 +30,10 @@ impl Client {
         let columns = PROPERTIES.iter().map(|&(name, kind)| Column::new(name, kind)).collect();
         let object = Object::new(Shape::Item, Table::new(&set, columns, vec![0], vec![0]));
         let read = async {
-            let http = &self.0.http;
-            let response = http.send(Method::GET, &Resource::new(&set), http.timeout).await?;
+            let response = self.0.http.get(&Resource::new(&set)).await?;
             let reply = AtomReply::begin(self, response).await?;
-            let entries: Vec<_> = reply.entries_of(Arc::new(object)).try_collect().await?;
+            let entries = reply.changes_of(Arc::new(object)).map(|change| into_entry(change?));
+            let entries: Vec<_> = entries.try_collect().await?;
             entries.iter().map(|entry| node(&plan, entry)).collect::<Result<_>>()
         };
         read.await.map_err(|error| error.within(&set))

@@ -78,13 +78,7 @@ impl AtomReply {
 
     /// Reads everything as an entry of `object`, passing over the properties that it lacks.
     pub(crate) fn changes_of(&self, object: Arc<Object>) -> BoxStream<'static, Result<Change>> {
-        let batches = self.batches_of(object);
-        batches.map_ok(|batch| stream::iter(batch.changes).map(Ok)).try_flatten().boxed()
-    }
-
-    /// Likewise, for callers that have nowhere to park what cannot be read.
-    pub(crate) fn entries_of(&self, object: Arc<Object>) -> BoxStream<'static, Result<Entry>> {
-        self.changes_of(object).map(|change| into_entry(change?)).boxed()
+        changes_in(self.batches_of(object))
     }
 
     /// The changes in batches, which also tell of those properties.
@@ -138,6 +132,11 @@ async fn download(
     Ok(size)
 }
 
+pub(crate) fn changes_in(batches: BoxStream<'_, Result<Batch>>) -> BoxStream<'_, Result<Change>> {
+    batches.map_ok(|batch| stream::iter(batch.changes).map(Ok)).try_flatten().boxed()
+}
+
+/// For callers that have nowhere to park what cannot be read.
 pub(crate) fn into_entry(change: Change) -> Result<Entry> {
     match change {
         Change::Put(entry) => Ok(entry),

@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use chrono::{NaiveDateTime, TimeDelta};
-use futures::{TryStreamExt, stream};
+use futures::TryStreamExt;
 use onecdc_core::{
-    Change, Column, ColumnType, Entry, EntryId, Error, Key, Metadata, Object, Result, Row, Shape,
-    Table, Value,
+    Change, Column, ColumnType, Entry, EntryId, Key, Metadata, Object, Result, Row, Shape, Table,
+    Value,
 };
 use serde_json::{Map, json};
 use uuid::Uuid;
@@ -16,6 +16,7 @@ use uuid::Uuid;
 use crate::failure::is_forbidden_character;
 use crate::memory::Subconto;
 use crate::query::is_cut_short;
+use crate::reply::changes_in;
 use crate::{Client, Query, field};
 
 const FUNCTION: &str = "RecordsWithExtDimensions";
@@ -206,9 +207,7 @@ impl Subconto {
             Reading::OneReply => query.first_reply().await?.batches_of(subject),
             Reading::Whole => query.computed(subject).await?,
         };
-        let mut postings = batches
-            .map_ok(|batch| stream::iter(batch.changes.into_iter().map(Ok::<_, Error>)))
-            .try_flatten();
+        let mut postings = changes_in(batches);
         while let Some(posting) = postings.try_next().await? {
             let mut values = Vec::new();
             if let Change::Put(posting) = &posting {

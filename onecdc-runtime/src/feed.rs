@@ -117,6 +117,17 @@ impl Source {
         let report = reader.sync(SyncOptions::default()).await;
         peeked.try_recv().map_err(|_| report.ending)
     }
+
+    /// How an attempt to hold a node ended. A failure is noted for operators.
+    pub(crate) async fn ending(&self, node: &NodeName, outcome: Result<Ending>) -> Ending {
+        // The node is well in the hands of a process with newer rules.
+        if let Err(error) = &outcome
+            && !self.is_superseded()
+        {
+            self.note_error(Some(node), error).await;
+        }
+        outcome.unwrap_or_else(Ending::Failed)
+    }
 }
 
 impl Reader {
@@ -173,13 +184,7 @@ impl Reader {
 
     async fn try_to_hold(&mut self) -> Ending {
         let outcome = self.hold().await;
-        // The node is well in the hands of a process with newer rules.
-        if let Err(error) = &outcome
-            && !self.source.is_superseded()
-        {
-            self.source.note_error(Some(&self.report.node), error).await;
-        }
-        outcome.unwrap_or_else(Ending::Failed)
+        self.source.ending(&self.report.node, outcome).await
     }
 
     async fn hold(&mut self) -> Result<Ending> {

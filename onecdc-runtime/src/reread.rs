@@ -65,10 +65,7 @@ impl Source {
         for keys in keys.chunks(KEYS_PER_SEARCH) {
             let search = |metadata: Arc<Metadata>| async move {
                 let (object, mark) = (metadata.find(object)?, self.ledger.mark().await?);
-                let Some(reply) = self.base.find(object, object, keys).await? else {
-                    return Ok(());
-                };
-                let changes = self.decode(&*reply, Instant::now(), &metadata).try_concat().await?;
+                let changes = self.search(&metadata, object, keys).await?;
                 self.store_reread(mark, Some(job), &changes).await
             };
             self.with_metadata(search).await?;
@@ -90,6 +87,17 @@ impl Source {
         Ok(())
     }
 
+    /// Those of these entries that 1C's filters bring. That a key is not among them proves nothing.
+    pub(crate) async fn search(
+        &self,
+        metadata: &Arc<Metadata>,
+        object: &Object,
+        keys: &[Key],
+    ) -> Result<Vec<Change>> {
+        let Some(reply) = self.base.find(object, object, keys).await? else { return Ok(vec![]) };
+        self.decode(&*reply, Instant::now(), metadata).try_concat().await
+    }
+
     /// The inner error concerns this key alone.
     pub(crate) async fn look_up(
         &self,
@@ -100,11 +108,8 @@ impl Source {
             metadata.find(&key.object).and_then(|object| key.values(object).map(|_| object));
         let Ok(object) = object else {
             let cause = format!("{} is not published, or has another key now", key.object);
-            return Ok(Ok(vec![Change::Park(DeadLetter::new(
-                key.clone(),
-                cause,
-                Default::default(),
-            ))]));
+            let letter = DeadLetter::new(key.clone(), cause, Default::default());
+            return Ok(Ok(vec![Change::Park(letter)]));
         };
         match self.base.lookup(object, key).await {
             Ok(Lookup::Found(reply)) => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use chrono::{DateTime, NaiveDateTime, SubsecRound, Utc};
 use onecdc_core::Result;
 use onecdc_core::queue::NewJob;
-use onecdc_core::runs::{NewRun, RoutineState, RunId, Runs, Starter};
+use onecdc_core::runs::{NewRun, RoutineState, RunId, Starter};
 use tokio_util::sync::CancellationToken;
 
 use crate::Schedule;
@@ -21,7 +21,7 @@ pub trait Routine: Send + Sync {
     /// The items of one run, each for a [`Runner`](crate::Runner).
     ///
     /// This asks no server, so that none can hold up the rest. An item that finds more work adds it
-    /// with [`Runs::add_items`].
+    /// with [`Runs::add_items`](onecdc_core::runs::Runs::add_items).
     fn items(&self, context: &RunContext) -> Vec<NewJob>;
 }
 
@@ -46,7 +46,7 @@ pub struct RunContext {
 
 #[derive(Clone)]
 pub(crate) struct Routines {
-    pub(crate) shared: Arc<Shared>,
+    shared: Arc<Shared>,
     pub(crate) by_name: BTreeMap<String, (Schedule, Arc<dyn Routine>)>,
 }
 
@@ -70,7 +70,7 @@ impl Routines {
 
     pub(crate) async fn fire_due(&self) -> Result<()> {
         if !self.by_name.is_empty() {
-            self.fire(self.runs()?.now().await?).await?;
+            self.fire(self.shared.runs()?.now().await?).await?;
         }
         Ok(())
     }
@@ -78,7 +78,7 @@ impl Routines {
     pub(crate) async fn fire(&self, now: DateTime<Utc>) -> Result<Vec<RunId>> {
         let names: Vec<_> = self.by_name.keys().map(String::as_str).collect();
         let mut started = Vec::new();
-        for (name, state) in self.runs()?.routines(&names, now).await? {
+        for (name, state) in self.shared.runs()?.routines(&names, now).await? {
             let next = self.by_name.get(&name).and_then(|(when, _)| when.next_firing(&state));
             if let Some(firing) = next.filter(|firing| *firing <= now) {
                 let starter = Starter::Schedule { firing, fired_through: state.fired_through };
@@ -110,12 +110,8 @@ impl Routines {
     }
 
     pub(crate) async fn start(&self, run: &NewRun) -> Result<Option<RunId>> {
-        let started = self.runs()?.start(run).await?;
+        let started = self.shared.runs()?.start(run).await?;
         started.inspect(|id| tracing::info!("started run {id} of {}", run.routine));
         Ok(started)
-    }
-
-    pub(crate) fn runs(&self) -> Result<&dyn Runs> {
-        self.shared.runs()
     }
 }

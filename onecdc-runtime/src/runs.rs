@@ -37,7 +37,7 @@ impl Runtime {
                 .with_remedy(format!("There are these: [{}]", known.join(", ")))
         };
         self.routines.by_name.get(routine).ok_or_else(unknown)?;
-        let runs = self.routines.runs()?;
+        let runs = self.shared.runs()?;
         let now = runs.now().await?;
         let state = runs.routines(&[routine], now).await?.remove(routine).ok_or_else(unknown)?;
         let mut run = self.routines.new_run(routine, &state, Starter::Person(person.into()), now);
@@ -51,8 +51,8 @@ impl Runtime {
     /// Works on a run until all of its items have ended, here or in other processes, and gives how
     /// they stand. Somebody is waiting, so an item that fails here is not tried again.
     pub async fn finish_run(&self, run: RunId, stop: &CancellationToken) -> Result<Vec<JobStatus>> {
-        let runs = self.routines.runs()?;
+        let runs = self.shared.runs()?;
         self.workers(stop).finish_run(runs, run).await?;
-        self.routines.shared.queue.statuses(&runs.items(run).await?).await
+        self.shared.queue.statuses(&runs.items(run).await?).await
     }
 }

@@ -10,7 +10,6 @@ use crate::failure::Explain;
 
 pub use crate::connection::SETTINGS;
 pub use crate::failure::{explain, session_changed};
-pub use crate::publication::missing_replica_identity;
 pub use crate::replica::followed::{Images, MAX_IMAGES};
 pub use crate::schema::{identifier, literal};
 

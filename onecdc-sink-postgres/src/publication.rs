@@ -4,7 +4,7 @@ use sqlx::PgExecutor;
 
 /// The statement without which a publication would refuse updates and deletes in `table`, if one is
 /// needed. `table` is a quoted name, and need not exist.
-pub async fn missing_replica_identity(
+pub(crate) async fn missing_replica_identity(
     executor: impl PgExecutor<'_>,
     table: &str,
 ) -> sqlx::Result<Option<String>> {

@@ -1,10 +1,13 @@
 use std::sync::Arc;
 
 use onecdc_core::{Error, Kind, Result};
+use onecdc_query::sql::qualified;
 use sea_query::{PostgresQueryBuilder, QueryBuilder};
 use sqlx::postgres::PgArguments;
 use sqlx::query::{Query, QueryAs, QueryScalar};
 use sqlx::{AssertSqlSafe, FromRow, Postgres};
+
+pub use onecdc_query::sql::identifier;
 
 type Row = sqlx::postgres::PgRow;
 
@@ -32,7 +35,7 @@ impl Schema {
     }
 
     pub(crate) fn qualify(&self, table: &str) -> String {
-        format!("{}.{}", identifier(&self.0), identifier(table))
+        qualified(&self.0, table)
     }
 
     pub(crate) fn sql(&self, template: &'static str) -> AssertSqlSafe<String> {
@@ -61,9 +64,14 @@ impl Schema {
     }
 }
 
-/// A name, quoted for SQL.
-pub fn identifier(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+/// Names, quoted, with commas between them.
+pub(crate) fn identifiers<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    Vec::from_iter(names.into_iter().map(identifier)).join(", ")
+}
+
+/// Likewise, as columns of the table `alias`.
+pub(crate) fn columns_of(alias: &str, names: &[&str]) -> String {
+    Vec::from_iter(names.iter().map(|name| format!("{alias}.{}", identifier(name)))).join(", ")
 }
 
 /// Text, quoted for SQL.

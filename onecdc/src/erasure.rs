@@ -62,11 +62,9 @@ impl Installation {
             job.status.source == source.name() && job.object.as_ref() == Some(&plan.object)
         });
         if let Some(load) = load {
-            return Err(Error::new(
-                Kind::Rejected,
-                format!("{} has an unfinished load", plan.object),
-            )
-            .with_remedy(format!("First run `onecdc jobs cancel {}`", load.status.id.0)));
+            let problem = format!("{} has an unfinished load", plan.object);
+            return Err(Error::new(Kind::Rejected, problem)
+                .with_remedy(format!("First run `onecdc jobs cancel {}`", load.status.id.0)));
         }
         let dropped = Some((source.name().to_owned(), plan.object.clone()));
         // A schema or a view that is somebody else's is not in the way.

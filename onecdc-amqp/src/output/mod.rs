@@ -77,7 +77,7 @@ impl Publisher {
     }
 
     /// Also sends the rows that a load adds. Without this, only a rebuild does, and the replica
-    /// should be told so with `Replica::restamping_loaded_rows`.
+    /// should be told so with `Database::restamp_loaded_rows`.
     #[must_use]
     pub fn with_history(self, sends_history: bool) -> Self {
         Self { sends_history, ..self }

@@ -7,10 +7,9 @@ use onecdc_core::Result;
 use onecdc_sink_postgres::{Backdated, BackdatedEntry};
 
 use super::entries::OfSource;
-use super::versions::local;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{or_dash, plain, table};
+use crate::output::{local, or_dash, plain, table};
 
 #[derive(Args)]
 pub(crate) struct Arguments {

@@ -148,11 +148,8 @@ async fn chosen(installation: &Installation, choice: &Choice) -> Result<Vec<Lett
             0 => return Err(Error::new(Kind::NotFound, format!("no dead letter {id} is open"))),
             1 => {}
             _ => {
-                return Err(Error::new(
-                    Kind::Config,
-                    format!("several sources have a letter {id}"),
-                )
-                .with_remedy("Name one with --source"));
+                let problem = format!("several sources have a letter {id}");
+                return Err(Error::new(Kind::Config, problem).with_remedy("Name one with --source"));
             }
         }
     }

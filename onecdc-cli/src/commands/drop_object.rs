@@ -23,14 +23,11 @@ pub(super) async fn perform(
     Arguments { object, consent }: Arguments,
     context: &Context,
 ) -> Result<Exit> {
-    let plan =
-        async |replication: &Replication| match replication.replica.plan_drop(&object).await? {
-            plan if plan.is_empty() => Err(Error::new(
-                Kind::NotFound,
-                format!("the replica has nothing of {}", plan.object),
-            )),
-            plan => Ok(plan),
-        };
+    let plan = async |replication: &Replication| {
+        let plan = replication.replica.plan_drop(&object).await?;
+        let problem = format!("the replica has nothing of {}", plan.object);
+        if plan.is_empty() { Err(Error::new(Kind::NotFound, problem)) } else { Ok(plan) }
+    };
     let drop = async |installation: &Installation| {
         let plans = entries::in_sources(installation, plan).await?;
         entries::refuse_several(&plans, context.only_sources.is_some())?;

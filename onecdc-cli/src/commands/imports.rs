@@ -4,16 +4,15 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
-use comfy_table::{Table, presets};
 use onecdc::{Settings, USUAL_FILE};
-use onecdc_core::import::FieldType;
+use onecdc_core::import::{Field, FieldType};
 use onecdc_core::{Error, Kind, Result};
-use onecdc_files::Preview;
+use onecdc_files::{LeftOut, Preview};
 use serde::Serialize;
 
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{plain, table};
+use crate::output::{grid, plain, table};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -50,13 +49,6 @@ struct Column {
     r#type: &'static str,
 }
 
-#[derive(Serialize)]
-struct LeftOut {
-    line: u64,
-    reason: &'static str,
-    text: String,
-}
-
 pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit> {
     let Command::Preview { file, import, rows } = command;
     let has_file = context.config_file.is_some() || Path::new(USUAL_FILE).exists();
@@ -84,20 +76,16 @@ impl From<Preview> for Shown {
             FieldType::DateTime => "timestamp",
             FieldType::Text => "text",
         };
-        let (columns, left_out) = (preview.columns.into_iter(), preview.left_out.into_iter());
+        let column = |field: Field| Column { name: field.name, r#type: type_name(field.kind) };
         Self {
             file: preview.file,
             table: preview.table,
             day: preview.day.map(|day| day.to_string()),
             header_lines: preview.header_lines.into_iter().flatten().collect(),
-            columns: columns
-                .map(|field| Column { name: field.name, r#type: type_name(field.kind) })
-                .collect(),
+            columns: preview.columns.into_iter().map(column).collect(),
             row_count: preview.row_count,
             rows: preview.rows,
-            left_out: left_out
-                .map(|row| LeftOut { line: row.line, reason: row.reason, text: row.text })
-                .collect(),
+            left_out: preview.left_out,
             notice: preview.doubt.map(|doubt| doubt.to_string()),
             error: preview.error.map(|error| error.to_string()),
         }
@@ -116,20 +104,19 @@ fn describe(shown: &Shown) -> String {
         [line] => _ = writeln!(text, "The header is on line {line}."),
         [first, .., last] => _ = writeln!(text, "The header is on lines {first} to {last}."),
     }
-    let names = Vec::from_iter(shown.columns.iter().map(|column| &column.name));
+    let names = Vec::from_iter(shown.columns.iter().map(|column| column.name.clone()));
     if shown.error.is_some() && !names.is_empty() {
         _ = writeln!(text, "Its columns are {names:?}.");
     }
     if shown.error.is_none() {
         let types = shown.columns.iter().map(|column| [column.name.clone(), column.r#type.into()]);
         _ = writeln!(text, "\n{}", table(["column", "type"], types));
-        let mut rows = Table::new();
-        rows.load_preset(presets::NOTHING).set_header(names);
-        let cell = |cell: &Option<String>| plain(&cell.as_deref().unwrap_or("").replace('\n', " "));
-        rows.add_rows(shown.rows.iter().map(|row| row.iter().map(cell)));
-        rows.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        let cells = |row: &Vec<Option<String>>| {
+            row.iter().cloned().map(Option::unwrap_or_default).collect()
+        };
+        let rows = grid(names, shown.rows.iter().map(cells));
         let (count, first) = (shown.row_count, shown.rows.len());
-        _ = writeln!(text, "\nRows: {count}. The first {first}:\n{}", rows.trim_fmt());
+        _ = writeln!(text, "\nRows: {count}. The first {first}:\n{rows}");
     }
     if !shown.left_out.is_empty() {
         let rows = shown

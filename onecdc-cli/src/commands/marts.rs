@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytesize::ByteSize;
-use chrono::{DateTime, Local, Utc};
+use chrono::{DateTime, Utc};
 use clap::Subcommand;
 use onecdc::Installation;
 use onecdc_core::handler::Handler;
@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{or_dash, plain};
+use crate::output::{local, or_dash, plain};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -88,11 +88,8 @@ async fn choose(marts: &Marts, typed: &[String]) -> Result<Vec<Arc<Mart>>> {
     let known: Vec<_> = all.iter().map(|mart| mart.short_name()).collect();
     let names: Vec<_> = typed.iter().map(|typed| short_name(marts, typed)).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
-        return Err(Error::new(
-            Kind::Config,
-            format!("there is no file {name}.sql among the marts"),
-        )
-        .with_remedy("`onecdc marts list` shows them"));
+        let problem = format!("there is no file {name}.sql among the marts");
+        return Err(Error::new(Kind::Config, problem).with_remedy("`onecdc marts list` shows them"));
     }
     all.retain(|mart| names.is_empty() || names.iter().any(|name| name == mart.short_name()));
     Ok(all)
@@ -141,7 +138,7 @@ async fn list(installation: &Installation, marts: &Marts, context: &Context) -> 
                 Strategy::Whole if mart.has_incremental_parts => "partly whole".to_owned(),
                 _ => format!("{strategy:?}").to_lowercase(),
             })),
-            or_dash(mart.refreshed_at.map(|at| at.with_timezone(&Local).format("%F %T"))),
+            or_dash(mart.refreshed_at.map(local)),
             or_dash(mart.refresh_seconds.map(|seconds| format!("{seconds:.3} s"))),
             size(mart.bytes),
             size(mart.lineage_bytes),

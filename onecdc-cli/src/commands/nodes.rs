@@ -86,10 +86,8 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
 async fn create(client: &Client, plans: BTreeSet<String>, code: &str, about: &str) -> Result<Node> {
     let plans = Vec::from_iter(plans);
     let ([plan], false) = (&plans[..], code.is_empty()) else {
-        return Err(Error::new(
-            Kind::Config,
-            "give the node a code, and name its plan with --plan",
-        ));
+        let problem = "give the node a code, and name its plan with --plan";
+        return Err(Error::new(Kind::Config, problem));
     };
     let name = NodeName::new(plan, code);
     match client.nodes(plan).await?.into_iter().find(|node| name.means(node.key, &node.code)) {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::env;
 
-use chrono::{DateTime, Local, Utc};
 use onecdc::Installation;
 use onecdc_core::queue::{JobState, JobStatus, Queue};
 use onecdc_core::runs::{RunId, Runs};
@@ -15,7 +14,7 @@ use serde::Serialize;
 use super::dead_letters;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{or_dash, table};
+use crate::output::{local, or_dash, table};
 
 #[derive(Serialize)]
 struct Record {
@@ -86,8 +85,8 @@ pub(super) async fn list(
             run.id.to_string(),
             run.routine.clone(),
             run.started_by.clone(),
-            moment(run.started_at),
-            or_dash(run.finished_at.map(moment)),
+            local(run.started_at),
+            or_dash(run.finished_at.map(local)),
             run.rows.to_string(),
             tally(run),
         ]
@@ -129,7 +128,7 @@ fn describe_record(Record { run, jobs }: &Record) -> String {
     let header = ["id", "source", "job", "state", "rows", "attempts", "seconds", "worker", "error"];
     let ListedRun { id, routine, started_by, started_at, .. } = run;
     let (when, tally, items) =
-        (moment(*started_at), tally(run), table(header, jobs.iter().map(row)));
+        (local(*started_at), tally(run), table(header, jobs.iter().map(row)));
     format!("Run {id} of {routine}, started by {started_by} at {when}: {tally}\n\n{items}")
 }
 
@@ -138,8 +137,4 @@ fn tally(run: &ListedRun) -> String {
     let ends = ends.iter().filter(|(count, _)| *count > 0);
     let rest: String = ends.map(|(count, end)| format!(", {count} {end}")).collect();
     format!("{} of {} done{rest}", run.done, run.items)
-}
-
-fn moment(moment: DateTime<Utc>) -> String {
-    moment.with_timezone(&Local).format("%F %T").to_string()
 }

@@ -1,6 +1,5 @@
 //! `onecdc versions`.
 
-use chrono::{DateTime, Local, Utc};
 use clap::Args;
 use onecdc::{Installation, Replication};
 use onecdc_core::Result;
@@ -9,7 +8,7 @@ use onecdc_sink_postgres::Story;
 use super::entries::{self, OfSource};
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::plain;
+use crate::output::{local, plain};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -51,8 +50,4 @@ fn describe(OfSource { source, it: story }: &OfSource<Story>) -> String {
         text += &format!("\nIts movements in {register} keep no versions.\n");
     }
     text + "\n"
-}
-
-pub(super) fn local(time: DateTime<Utc>) -> String {
-    time.with_timezone(&Local).format("%F %T").to_string()
 }

@@ -1,11 +1,11 @@
 //! Looking whether a view's numbers pass the size at which ClickHouse wraps around.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use onecdc_core::Result;
 use onecdc_core::handler::{TableName, Window};
+use parking_lot::Mutex;
 
 use super::view;
 use crate::{Server, arithmetic};
@@ -30,12 +30,12 @@ struct NextLook {
 impl Sizes {
     /// Notes that the table may have passed its size, or come back under it.
     pub(super) fn suspect(&self, table: &TableName) {
-        self.looks().entry(table.clone()).or_default().is_needed = true;
+        self.0.lock().entry(table.clone()).or_default().is_needed = true;
     }
 
     pub(super) fn is_due(&self, table: &TableName) -> bool {
         let has_rested = |look: &NextLook| look.not_before.is_none_or(|at| at <= Instant::now());
-        self.looks().get(table).is_some_and(|look| look.is_needed && has_rested(look))
+        self.0.lock().get(table).is_some_and(|look| look.is_needed && has_rested(look))
     }
 
     /// Keeps a notice for each column that passes the size.
@@ -49,7 +49,7 @@ impl Sizes {
         let found = arithmetic::wrapping_columns(server, &view::name(table), REMEDY).await;
         let took = began.elapsed();
         let not_before = (took > QUICK_LOOK).then(|| began + took * PAUSE_IN_LOOKS);
-        self.looks().insert(table.clone(), NextLook { is_needed: true, not_before });
+        self.0.lock().insert(table.clone(), NextLook { is_needed: true, not_before });
         let found = found?;
         for subject in window.notices().await? {
             let column = subject.strip_prefix(&prefix);
@@ -60,11 +60,7 @@ impl Sizes {
         for (column, message) in found {
             window.raise_notice(&format!("{prefix}{column}"), &message).await?;
         }
-        self.looks().insert(table.clone(), NextLook { is_needed: false, not_before });
+        self.0.lock().insert(table.clone(), NextLook { is_needed: false, not_before });
         Ok(())
-    }
-
-    fn looks(&self) -> MutexGuard<'_, HashMap<TableName, NextLook>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -17,11 +17,8 @@ pub(super) fn parse(line: &str) -> Result<Option<Listed>> {
     };
     let (facts, name) = line.split_once(' ').filter(has_facts).ok_or_else(|| {
         let line = String::from_iter(line.chars().take(200));
-        Error::new(
-            Kind::Rejected,
-            format!("the FTP server sent a line that cannot be read: {line:?}"),
-        )
-        .with_remedy("Turn MLSD off on the server")
+        let problem = format!("the FTP server sent a line that cannot be read: {line:?}");
+        Error::new(Kind::Rejected, problem).with_remedy("Turn MLSD off on the server")
     })?;
     let fact = |wanted: &str| {
         let mut facts = facts.split(';').filter_map(|fact| fact.split_once('='));

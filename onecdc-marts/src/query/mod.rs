@@ -5,6 +5,7 @@ mod inline;
 use onecdc_core::Result;
 use onecdc_core::handler::TableName;
 use onecdc_core::names::preferred_table_name;
+use onecdc_query::sql::qualified;
 use onecdc_sink_postgres::Database;
 use onecdc_sink_postgres::extension::identifier;
 use sqlx::postgres::PgErrorPosition;
@@ -233,8 +234,8 @@ async fn diagnose(
     let Some(missing) = missing else { return Err(error) };
     match missing.find(connection).await? {
         Some(meant) if !missing.is(&meant) => {
-            let (schema, table) = (identifier(&meant.schema), identifier(&meant.table));
-            Err(error.with_remedy(format!("Write it as {schema}.{table}")))
+            let meant = qualified(&meant.schema, &meant.table);
+            Err(error.with_remedy(format!("Write it as {meant}")))
         }
         _ => Ok(missing),
     }

@@ -76,11 +76,8 @@ impl<'a> Heads<'a> {
             let (images, since, from) = match &followed.images {
                 _ if source.is_mart() => {
                     let name = list([schema, table].map(|part| literal(part)));
-                    (
-                        "images".into(),
-                        "images_since".into(),
-                        format!("{marts} where (schema_name, name) = ({name})"),
-                    )
+                    let row = format!("{marts} where (schema_name, name) = ({name})");
+                    ("images".into(), "images_since".into(), row)
                 }
                 Some(images) => (literal(images.table()), images.whole_since(), own),
                 None => ("null".into(), "null".into(), own),
@@ -104,19 +101,11 @@ impl<'a> Heads<'a> {
         let head = |(place, stamp, has_moved, images, are_whole): (i32, _, bool, _, _)| {
             let place = place as usize;
             let (source, followed) = (&plan.sources[place], &plan.followed[&place]);
-            Head {
-                place,
-                source,
-                followed,
-                stamp,
-                seen: has_moved.then(|| seen(place)),
-                images,
-                are_whole,
-            }
+            let seen = has_moved.then(|| seen(place));
+            Head { place, source, followed, stamp, seen, images, are_whole }
         };
-        Ok(Self(
-            read.fetch_all(session.connection()).await.explain()?.into_iter().map(head).collect(),
-        ))
+        let rows = read.fetch_all(session.connection()).await.explain()?;
+        Ok(Self(rows.into_iter().map(head).collect()))
     }
 
     /// Where the mart stands once it has taken in the snapshot.

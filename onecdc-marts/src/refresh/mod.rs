@@ -10,7 +10,7 @@ mod view;
 use std::time::{Duration, Instant};
 
 use onecdc_core::{Error, Kind, Result};
-use onecdc_sink_postgres::extension::identifier;
+use onecdc_query::sql::qualified;
 use uuid::Uuid;
 
 pub(crate) use session::{connections, give_way};
@@ -63,7 +63,7 @@ impl Refresh<'_> {
         let mut session = Session::open(self.home).await?;
         let backend = session.backend().await?;
         let gave_way =
-            give_way(backend, self.plan.watched.in_replicas(), self.home.database.pool());
+            give_way(backend, self.plan.watched.in_replicas.clone(), self.home.database.pool());
         tokio::select! {
             biased;
             error = gave_way => Err(error),
@@ -263,7 +263,7 @@ impl Refresh<'_> {
     fn new_name(&self, role: &str) -> String {
         let mart = &self.mart[..self.mart.floor_char_boundary(NAME_BYTES)];
         let name = format!("{mart}_{role}_{:08x}", Uuid::new_v4().as_fields().0);
-        format!("{}.{}", identifier(&self.home.storage_schema()), identifier(&name))
+        qualified(&self.home.storage_schema(), &name)
     }
 }
 

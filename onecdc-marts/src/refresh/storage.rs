@@ -2,7 +2,7 @@
 
 use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::extension::{identifier, literal};
-use sqlx::Row;
+use sqlx::FromRow;
 
 use super::session::Session;
 use crate::algebra::{SIGN, list};
@@ -146,14 +146,8 @@ impl Storage<'_> {
 
     async fn write(&self, session: &mut Session, steps: String) -> Result<Merged> {
         let row = session.row(steps + &self.merging()).await?;
-        let merged = || {
-            Ok(Merged {
-                rows: row.try_get(0)?,
-                duplicate: row.try_get(1)?,
-                is_sound: row.try_get(2)?,
-            })
-        };
-        merged().explain()
+        let (rows, duplicate, is_sound) = FromRow::from_row(&row).explain()?;
+        Ok(Merged { rows, duplicate, is_sound })
     }
 
     /// Flags the keys that an earlier table with the same key had, and this one lacks.
@@ -180,9 +174,7 @@ impl Storage<'_> {
         let (all, key) = (self.all(), &plan.key);
         let (columns, stamp) =
             (self.names("", &all), format!("{}::timestamptz", literal(self.stamp)));
-        let fresh = |columns: &[usize]| -> Vec<_> {
-            columns.iter().map(|column| format!("fresh.c{column}")).collect()
-        };
+        let fresh = |columns: &[usize]| list(columns.iter().map(|at| format!("fresh.c{at}")));
         let imaged = self.images.map(|images| {
             format!(
                 ", imaged as (
@@ -232,9 +224,9 @@ impl Storage<'_> {
             imaged = imaged.unwrap_or_default(),
             stored_key = self.names("stored.", key),
             stored_all = self.names("stored.", &all),
-            fresh_key = fresh(key).join(", "),
-            fresh_all = fresh(&all).join(", "),
-            shown = key.iter().map(shown).collect::<Vec<_>>().join(", "),
+            fresh_key = fresh(key),
+            fresh_all = fresh(&all),
+            shown = list(key.iter().map(shown)),
         )
     }
 
@@ -248,6 +240,6 @@ impl Storage<'_> {
 
     fn names(&self, prefix: &str, columns: &[usize]) -> String {
         let name = |&at: &usize| format!("{prefix}{}", identifier(&self.plan.columns[at].name));
-        columns.iter().map(name).collect::<Vec<_>>().join(", ")
+        list(columns.iter().map(name))
     }
 }

@@ -7,7 +7,6 @@ use bytes::Bytes;
 use onecdc_core::{Error, Kind, Result};
 use onecdc_io::Spool;
 use parking_lot::Mutex;
-use reqwest::Method;
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
@@ -28,7 +27,7 @@ impl AsRef<[u8]> for Document {
 
 pub(crate) async fn download(client: &Client) -> Result<Bytes> {
     let http = &client.0.http;
-    let mut response = http.send(Method::GET, &Resource::new("$metadata"), http.timeout).await?;
+    let mut response = http.get(&Resource::new("$metadata")).await?;
     let spool = Spool::new(&client.0.limits.spool_dir);
     let (mut digest, mut size) = (Sha256::new(), 0);
     while let Some(chunk) = http.chunk(&mut response).await? {

@@ -17,9 +17,7 @@ use crate::subconto;
 
 /// Understands a saved `$metadata` document.
 pub fn parse_metadata(document: &[u8]) -> Result<Metadata> {
-    let edmx = edmx::read(document)?;
-    Ok(Metadata::new(Version::of(document), classify::objects(&edmx))
-        .with_enumerations(edmx.enumerations))
+    parse(document, Version::of(document), false)
 }
 
 /// Likewise, but the bases of a chain run one configuration, so they share one copy.
@@ -32,15 +30,18 @@ pub(crate) fn parse_shared(document: &[u8], with_subconto: bool) -> Result<Arc<M
     if let Some(metadata) = parsed.get(&(version, with_subconto)).and_then(Weak::upgrade) {
         return Ok(metadata);
     }
-    let edmx = edmx::read(document)?;
-    let mut objects = classify::objects(&edmx);
-    if with_subconto {
-        objects.iter_mut().for_each(subconto::add_columns);
-    }
-    let rules = Rules { has_subconto: with_subconto, ..Rules::default() };
-    let metadata = Metadata::new(version, objects).with_enumerations(edmx.enumerations);
-    let metadata = Arc::new(metadata.with_rules(rules));
+    let metadata = Arc::new(parse(document, version, with_subconto)?);
     parsed.retain(|_, metadata| metadata.strong_count() > 0);
     parsed.insert((version, with_subconto), Arc::downgrade(&metadata));
     Ok(metadata)
+}
+
+fn parse(document: &[u8], version: Version, has_subconto: bool) -> Result<Metadata> {
+    let edmx = edmx::read(document)?;
+    let mut objects = classify::objects(&edmx);
+    if has_subconto {
+        objects.iter_mut().for_each(subconto::add_columns);
+    }
+    let rules = Rules { has_subconto, ..Rules::default() };
+    Ok(Metadata::new(version, objects).with_enumerations(edmx.enumerations).with_rules(rules))
 }

@@ -13,7 +13,7 @@ mod stream;
 
 use std::sync::Arc;
 
-use futures::stream::{BoxStream, StreamExt, TryStreamExt};
+use futures::stream::{BoxStream, StreamExt};
 use onecdc_core::extract::{QueryResult, RowQuery};
 use onecdc_core::{Entry, Error, Kind, Metadata, Object, Result, Shape, Table, Value};
 
@@ -23,7 +23,7 @@ pub(crate) use gathering::{Contents, unsendable};
 use crate::address::Resource;
 use crate::filter::{literal, position};
 use crate::http::MAX_ERROR_BYTES;
-use crate::reply::{AtomReply, into_entry};
+use crate::reply::{AtomReply, changes_in, into_entry};
 use crate::{Client, Filter};
 use selection::Selection;
 
@@ -240,9 +240,8 @@ impl Query {
     /// that cannot be decoded, is an error of [`Kind::BadEntry`] with its key, and the rest follow.
     pub fn entries(self) -> BoxStream<'static, Result<Entry>> {
         let name = self.object.name.clone();
-        let changes = self.batches().map_ok(|batch| futures::stream::iter(batch.changes).map(Ok));
         let entry = move |change| into_entry(change).map_err(|error| error.within(&name));
-        changes.try_flatten().map(move |change: Result<_>| entry(change?)).boxed()
+        changes_in(self.batches()).map(move |change| entry(change?)).boxed()
     }
 
     /// The same query, with its choice of fields worked out.

@@ -7,7 +7,6 @@ mod service;
 pub use object::ObjectRecipient;
 use onecdc_core::Kind;
 use onecdc_core::delivery::Undelivered;
-use reqwest::Method;
 pub use service::ServiceRecipient;
 
 use crate::Client;
@@ -52,8 +51,7 @@ async fn judge(client: &Client, Failure { error, has_ended }: Failure) -> Undeli
 
 /// A web server whose 1C is down answers 500 to everything, even to this.
 async fn is_up(client: &Client) -> bool {
-    let http = &client.0.http;
-    match http.send(Method::GET, &Resource::new(""), http.timeout).await {
+    match client.0.http.get(&Resource::new("")).await {
         Ok(_) => true,
         Err(failure) => !failure.error.is_transient(),
     }

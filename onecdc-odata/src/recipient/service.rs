@@ -35,8 +35,7 @@ impl ServiceRecipient {
     }
 
     async fn answers_queries(&self) -> bool {
-        let http = &self.client.0.http;
-        let reply = http.send(Method::GET, &Resource::new(""), http.timeout).await;
+        let reply = self.client.0.http.get(&Resource::new("")).await;
         reply
             .err()
             .is_none_or(|Failure { error, .. }| error.code().is_some() && !error.is_transient())

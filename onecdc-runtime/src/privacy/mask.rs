@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use onecdc_core::rules::{KeyedHash, PersonalRules, Rules, Treatment};
 use onecdc_core::{
-    Change, Column, ColumnType, Entry, Error, Kind, Metadata, Object, Pattern, Result, Row, Table,
+    Change, Column, ColumnType, Error, Kind, Metadata, Object, Pattern, Result, Row, Table,
 };
 
 use super::rule::key_refused;
@@ -155,8 +155,7 @@ impl Mask {
                     rows.into_iter().map(|row| mask.apply(row)).collect()
                 };
                 let rows = self.tables.iter().map(rows).collect();
-                let Entry { object, rows: published, .. } = &mut entry;
-                (*object, *published) = (self.object.clone(), rows);
+                (entry.object, entry.rows) = (self.object.clone(), rows);
                 Change::Put(entry)
             }
             Change::Delete(_, key) => Change::Delete(self.object.clone(), key),
@@ -167,11 +166,9 @@ impl Mask {
 
 impl TableMask {
     fn new(privacy: &Privacy, object: &Object, at: usize, origin: &str, are_totals: bool) -> Self {
-        let left = |(at, column): (usize, &Column)| match privacy.clauses.treatment(
-            origin,
-            &column.name,
-            are_totals,
-        ) {
+        let treatment =
+            |column: &Column| privacy.clauses.treatment(origin, &column.name, are_totals);
+        let left = |(at, column)| match treatment(column) {
             Treatment::Kept => Some((at, None)),
             Treatment::Hashed(key) => Some((at, Some(key))),
             Treatment::Excluded => None,

@@ -101,11 +101,9 @@ impl FromStr for Rule {
         let parts: Vec<_> = text.split('.').map(str::trim).collect();
         let (table, member) = match parts[..] {
             _ if parts.len() > 3 || parts.contains(&"") => {
-                return Err(Error::new(
-                    Kind::Config,
-                    format!("{text:?} names no object or column"),
-                )
-                .with_remedy("Write Object, Object.Column or Object.Section.Column"));
+                let problem = format!("{text:?} names no object or column");
+                return Err(Error::new(Kind::Config, problem)
+                    .with_remedy("Write Object, Object.Column or Object.Section.Column"));
             }
             [object, section, column] => (format!("{object}_{section}"), Some(column)),
             _ => (parts[0].to_owned(), parts.get(1).copied()),

@@ -7,7 +7,6 @@ use std::time::Duration;
 use futures::TryStreamExt;
 use onecdc_core::ledger::{Watermark, Write};
 use onecdc_core::{Change, DeadLetter, Error, Key, Kind, Object, Period, Result, Value, watch};
-use tokio::time::Instant;
 
 use super::check::Check;
 use super::rows::Changed;
@@ -139,11 +138,10 @@ impl Check<'_> {
 
     /// Those of `keys` that 1C's filters do not bring are asked for one by one, if `needed`.
     async fn read(&self, object: &Arc<Object>, keys: &[Key], needed: &[Key]) -> Result<Answers> {
-        let (source, began, mut answers) =
-            (self.watched.source, Instant::now(), Answers::default());
+        let mut answers = Answers::default();
         let is_one_request = keys.len() == 1 && needed.len() == 1;
-        if !is_one_request && let Some(reply) = source.base.find(object, object, keys).await? {
-            answers.changes = source.decode(&*reply, began, &self.metadata).try_concat().await?;
+        if !is_one_request {
+            answers.changes = self.watched.source.search(&self.metadata, object, keys).await?;
         }
         let found: HashSet<_> = answers.changes.iter().map(Change::id).collect();
         for key in needed.iter().filter(|key| !found.contains(&key.id())) {

@@ -22,13 +22,9 @@ impl Source {
     }
 
     pub(super) fn watched(&self) -> Result<Watched<'_>> {
-        let (inventory, store) =
-            self.ledger.inventory().zip(self.ledger.watch_store()).ok_or_else(|| {
-                Error::new(
-                    Kind::Config,
-                    "`watch` needs a ledger with an inventory and a watch store",
-                )
-            })?;
+        let problem = "`watch` needs a ledger with an inventory and a watch store";
+        let parts = self.ledger.inventory().zip(self.ledger.watch_store());
+        let (inventory, store) = parts.ok_or_else(|| Error::new(Kind::Config, problem))?;
         Ok(Watched { source: self, inventory, store })
     }
 

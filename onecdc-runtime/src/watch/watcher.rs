@@ -126,13 +126,7 @@ impl Source {
             let _ = timeout(term, ledger.release(lease)).await;
             outcome.map(|()| Ending::Done)
         };
-        let outcome = hold.await;
-        if let Err(error) = &outcome
-            && !self.is_superseded()
-        {
-            self.note_error(Some(&watch::node_name()), error).await;
-        }
-        outcome.unwrap_or_else(Ending::Failed)
+        self.ending(&watch::node_name(), hold.await).await
     }
 }
 
@@ -241,10 +235,7 @@ impl Watcher<'_> {
             }
         };
         let object = &mut self.objects[place];
-        let outcome = outcome.map_err(|error| match error.message() {
-            named if named.starts_with(&object.state.object) => error,
-            _ => error.within(&object.state.object),
-        });
+        let outcome = outcome.map_err(|error| error.about(&object.state.object));
         match &outcome {
             Ok(true) => object.looked(look, None),
             Ok(false) => object.pass(look),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use sqlx::PgPool;
 use sqlx::postgres::PgListener;
 use tokio::sync::broadcast::{self, Receiver, Sender};
-use tokio::task::AbortHandle;
+use tokio_util::task::AbortOnDropHandle;
 
 const CHANNEL: &str = "onecdc";
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
@@ -18,7 +18,7 @@ pub(crate) type Hint = Arc<str>;
 pub(crate) struct Hints {
     pool: PgPool,
     sender: Sender<Hint>,
-    listener: OnceLock<AbortHandle>,
+    listener: OnceLock<AbortOnDropHandle<Infallible>>,
 }
 
 impl Hints {
@@ -38,15 +38,9 @@ impl Hints {
                     tokio::time::sleep(RECONNECT_AFTER).await;
                 }
             };
-            tokio::spawn(keep_listening).abort_handle()
+            AbortOnDropHandle::new(tokio::spawn(keep_listening))
         });
         receiver
-    }
-}
-
-impl Drop for Hints {
-    fn drop(&mut self) {
-        self.listener.get().inspect(|listener| listener.abort());
     }
 }
 

@@ -12,7 +12,7 @@ use crate::Database;
 use crate::database::migrations::ensure_schema;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code, explain};
 use crate::publication::missing_replica_identity;
-use crate::schema::{Schema, identifier, literal};
+use crate::schema::{Schema, identifier, identifiers, literal};
 
 const SERVICE_COLUMNS: [&str; 4] = ["source", "run_id", "extracted_on", "archived_on"];
 const DEFINITIONS: &str =
@@ -59,11 +59,9 @@ pub(super) async fn prepare(
         match outcome {
             Ok(Some(layout)) => return Ok(layout),
             Ok(None) => {
-                return Err(Error::new(
-                    Kind::Rejected,
-                    "the table exists, and is not an extract's",
-                )
-                .with_remedy("Name another, or give it the columns `source` and `run_id`"));
+                let problem = "the table exists, and is not an extract's";
+                return Err(Error::new(Kind::Rejected, problem)
+                    .with_remedy("Name another, or give it the columns `source` and `run_id`"));
             }
             Err(error) if code(&error) == LOCK_NOT_AVAILABLE && attempts < DDL_ATTEMPTS => {
                 tokio::time::sleep(Duration::from_millis(300) * attempts).await;
@@ -98,11 +96,11 @@ async fn try_prepare(
         return Ok(None);
     };
     sqlx::raw_sql(AssertSqlSafe(plan.statements.join(";"))).execute(&mut *transaction).await?;
-    let (names, identifiers): (Vec<_>, Vec<_>) = plan.claims.into_iter().unzip();
+    let (names, claimed): (Vec<_>, Vec<_>) = plan.claims.into_iter().unzip();
     let claim = queue.query(
         "insert into @.onecdc_extract_columns select $1, $2, * from unnest($3::text[], $4::text[])",
     );
-    let claim = claim.bind(&target.schema).bind(&target.table).bind(names).bind(identifiers);
+    let claim = claim.bind(&target.schema).bind(&target.table).bind(names).bind(claimed);
     claim.execute(&mut *transaction).await?;
     transaction.commit().await.map(|()| Some(layout))
 }
@@ -147,11 +145,9 @@ async fn plan(
             return Ok(None);
         }
     }
-    let filled = list(["source", "run_id"].into_iter().chain(names));
-    Ok(Some((
-        Layout { table, history, filled, all: list(existing.keys().map(String::as_str)) },
-        plan,
-    )))
+    let filled = identifiers(["source", "run_id"].into_iter().chain(names));
+    let all = identifiers(existing.keys().map(String::as_str));
+    Ok(Some((Layout { table, history, filled, all }, plan)))
 }
 
 impl Plan {
@@ -217,8 +213,4 @@ async fn read(connection: &mut PgConnection, table: &str) -> sqlx::Result<Existi
          where attrelid = to_regclass($1) and attnum > 0 and not attisdropped",
     );
     Ok(columns.bind(table).fetch_all(connection).await?.into_iter().collect())
-}
-
-fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    names.map(identifier).collect::<Vec<_>>().join(", ")
 }

@@ -10,7 +10,7 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use crate::replica::lock::LOCK_SETTING;
-use crate::schema::{Schema, identifier, literal};
+use crate::schema::{Schema, identifiers, literal};
 
 /// The `exchange_message_no` of a row that a person wrote: by hand, or by a purge.
 pub(crate) const BY_HAND: i64 = -2;
@@ -78,7 +78,7 @@ impl Images<'_> {
         );
         run(connection, create).await?;
         self.mirror(connection, &[]).await?;
-        let owner = Vec::from_iter(owner.iter().map(|column| identifier(column))).join(", ");
+        let owner = identifiers(owner.iter().copied());
         run(connection, format!("create index on {storage} ({owner})")).await
     }
 

@@ -191,8 +191,7 @@ impl Replica {
             return Ok(Vec::new());
         }
         let object = &stored.object;
-        let snapshot = self.pool().begin_with("begin isolation level repeatable read read only");
-        let mut snapshot = snapshot.await.explain()?;
+        let mut snapshot = self.snapshot().await?;
         let mut entries = BTreeMap::<Key, Vec<Vec<Row>>>::new();
         for (index, table) in stored.tables.iter().enumerate().filter(|(_, table)| table.exists()) {
             for row in rows_of(&mut snapshot, table, scope, keys).await? {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use onecdc_core::Object;
 use onecdc_core::ledger::Stamp;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, Postgres, Transaction};
 use uuid::Uuid;
 
 use crate::Replica;
@@ -29,6 +29,14 @@ impl SchemaLock {
     /// one would undo another's changes of type.
     pub(crate) fn admits(&self, object: &Object) -> bool {
         self.metadata_version.is_none_or(|version| version == object.version.0)
+    }
+}
+
+impl Replica {
+    /// Begins a transaction, and takes the write lock in it.
+    pub(crate) async fn lock(&self) -> sqlx::Result<(Transaction<'static, Postgres>, SchemaLock)> {
+        let mut transaction = self.pool().begin().await?;
+        lock_schema(&mut transaction, &self.schema).await.map(|lock| (transaction, lock))
     }
 }
 

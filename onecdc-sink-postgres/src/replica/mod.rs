@@ -29,6 +29,7 @@ use std::time::{Duration, Instant};
 
 use onecdc_core::{Error, Kind, Object, Result};
 use onecdc_sql::Target;
+use sqlx::{Postgres, Transaction};
 use tokio::sync::Mutex;
 
 use crate::Database;
@@ -37,6 +38,8 @@ use crate::failure::Explain;
 use crate::schema::Schema;
 use rules::OwnRules;
 use tables::StoredObject;
+
+type Time = chrono::DateTime<chrono::Utc>;
 
 const REPLICA: Component = Component {
     name: "replica",
@@ -72,10 +75,9 @@ impl Replica {
     pub async fn open(database: &Database, schema: &str) -> Result<Self> {
         let schema = Schema::new(schema)?;
         let mut connection = database.0.pool.acquire().await.explain()?;
-        migrations::apply(&mut connection, &schema, &REPLICA).await?;
-        migrations::apply(&mut connection, &schema, &VERSIONS).await?;
-        migrations::apply(&mut connection, &schema, &QUERY).await?;
-        migrations::apply(&mut connection, &schema, &PYTHON).await?;
+        for component in [&REPLICA, &VERSIONS, &QUERY, &PYTHON] {
+            migrations::apply(&mut connection, &schema, component).await?;
+        }
         let (prepared, pruned_at) = Default::default();
         let rules = Arc::new(OwnRules::open(&mut connection, &schema).await.explain()?);
         Ok(Self {
@@ -105,11 +107,8 @@ impl Replica {
         if known == self.schema() {
             return Ok(());
         }
-        Err(Error::new(
-            Kind::Config,
-            format!("the job queue knows this source's schema as {known}"),
-        )
-        .with_remedy(format!(
+        let problem = format!("the job queue knows this source's schema as {known}");
+        Err(Error::new(Kind::Config, problem).with_remedy(format!(
             "Give the source another name, or this deployment its own `queue_schema`. If the \
                  source has left that schema for good, delete its row from {}",
             queue.qualify("onecdc_source_names")
@@ -136,6 +135,11 @@ impl Replica {
 
     pub(crate) fn pool(&self) -> &sqlx::PgPool {
         self.database.pool()
+    }
+
+    /// A transaction that only reads, and sees all as of one commit.
+    async fn snapshot(&self) -> Result<Transaction<'static, Postgres>> {
+        self.pool().begin_with("begin isolation level repeatable read read only").await.explain()
     }
 
     /// Creates or alters the object's tables, if they must be.
@@ -165,10 +169,7 @@ impl Replica {
     async fn prepare_anew(&self, object: &Arc<Object>) -> Result<Arc<StoredObject>> {
         self.adopt_rules_once().await?;
         let prepared = tables::prepare(self, object).await;
-        let prepared = Arc::new(prepared.map_err(|error| match error.message() {
-            named if named.starts_with(&object.name) => error,
-            _ => error.within(&object.name),
-        })?);
+        let prepared = Arc::new(prepared.map_err(|error| error.about(&object.name))?);
         self.prepared.lock().await.insert(object.name.clone(), prepared.clone());
         Ok(prepared)
     }

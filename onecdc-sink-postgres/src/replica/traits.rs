@@ -21,7 +21,7 @@ use crate::replica::rules;
 use crate::replica::versions::shortfalls;
 use crate::replica::write::Staging;
 
-use super::lock::{ask_for_loads, lock_schema};
+use super::lock::ask_for_loads;
 use crate::replica::ledger::{confirmed_since, entries, metadata, nodes, objects};
 use crate::replica::lock;
 use onecdc_core::{MessageNo, Object};
@@ -148,8 +148,7 @@ impl Ledger for Replica {
     }
 
     async fn ask_for_loads(&self) -> Result<()> {
-        let mut transaction = self.pool().begin().await.explain()?;
-        let lock = lock_schema(&mut transaction, &self.schema).await.explain()?;
+        let (mut transaction, lock) = self.lock().await.explain()?;
         ask_for_loads(&mut transaction, &self.schema, lock.stamp, None).await.explain()?;
         transaction.commit().await.explain()
     }

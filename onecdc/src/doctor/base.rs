@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use bytesize::ByteSize;
 use onecdc_core::{ChangeSource, Error, Kind, Metadata, Pattern, Period};
 use onecdc_odata::Client;
@@ -10,7 +11,7 @@ use onecdc_runtime::missing_subconto;
 
 use super::checks::{Checks, Verdict};
 use super::nodes::{self, publishing_lines};
-use super::watching;
+use super::{requests, watching};
 use crate::settings::{Settings, SourceTable};
 
 const LEAST_SPOOL: ByteSize = ByteSize::gib(1);
@@ -31,7 +32,8 @@ pub(super) async fn examine(
     settings: &Settings,
 ) -> Checks {
     let mut checks = Checks::of(name);
-    if let Some(metadata) = reach(&mut checks, source, client).await {
+    let reached = reach(&mut checks, source, client).await;
+    if let Some((metadata, _)) = &reached {
         let own = source.settings();
         if own.nodes.is_empty() && own.watch.is_empty() {
             let idle = Error::new(Kind::Config, "no node is named, so no change is followed");
@@ -39,22 +41,29 @@ pub(super) async fn examine(
                 idle.with_remedy("Unless loads are all that you want, set `watch` or `nodes`");
             checks.add_problem("node", Verdict::Warning, &idle);
         }
-        nodes::examine(&mut checks, &own.nodes, client, &metadata).await;
-        rights(&mut checks, &settings.loaded_patterns(name), client, &metadata).await;
-        watching::examine(&mut checks, &own, client, &metadata).await;
+        nodes::examine(&mut checks, &own.nodes, client, metadata).await;
+        rights(&mut checks, &settings.loaded_patterns(name), client, metadata).await;
+        watching::examine(&mut checks, &own, client, metadata).await;
         for gap in metadata.objects().iter().filter_map(|object| missing_subconto(object)) {
             checks.add_problem("subconto", Verdict::Warning, &gap);
         }
     }
     spool(&mut checks, client);
+    if let Some((_, document)) = reached
+        && let Err(error) =
+            requests::examine(&mut checks, name, source, client, settings, document).await
+    {
+        checks.add_problem("address", Verdict::Failed, &error);
+    }
     checks
 }
 
+/// `$metadata` can take 1C a minute, so its document is kept for the later checks.
 async fn reach(
     checks: &mut Checks,
     source: &SourceTable,
     client: &Client,
-) -> Option<Arc<Metadata>> {
+) -> Option<(Arc<Metadata>, Bytes)> {
     let document = client.fetch_metadata().await.map_err(|error| match error.status() {
         Some(401) => ("login", error.with_remedy(CHECK_LOGIN)),
         Some(404) => ("publication", error.with_remedy(PUBLISH_ODATA)),
@@ -68,14 +77,14 @@ async fn reach(
         let exposed = Error::new(Kind::Config, "the password travels unencrypted");
         checks.add_problem("TLS", Verdict::Warning, &exposed.with_remedy("Publish over https://"));
     }
-    checks.metadata_document = Some(document.clone());
     // The rules for personal data are checked here too, and hide what they exclude.
-    let metadata = source.privacy.guard(Arc::new(client.clone())).parse_metadata(document).await;
+    let guarded = source.privacy.guard(Arc::new(client.clone()));
+    let metadata = guarded.parse_metadata(document.clone()).await;
     let count = metadata.as_ref().map_or(0, |metadata| metadata.objects().len());
     let metadata = metadata.and_then(|metadata| match count {
         0 => Err(Error::new(Kind::NotFound, "OData is on, but no object is published")
             .with_remedy(publishing_lines("Справочники.Номенклатура"))),
-        _ => Ok(metadata),
+        _ => Ok((metadata, document)),
     });
     checks.add("publication", metadata, format!("{count} objects are published"))
 }

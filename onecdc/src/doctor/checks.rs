@@ -1,6 +1,5 @@
 //! What the checks find.
 
-use bytes::Bytes;
 use onecdc_core::{Error, Result};
 use serde::Serialize;
 
@@ -36,13 +35,11 @@ pub enum Verdict {
 pub(super) struct Checks {
     subject: String,
     pub(super) made: Vec<Check>,
-    /// `$metadata` can take 1C a minute, so it is kept for the later checks of a source.
-    pub(super) metadata_document: Option<Bytes>,
 }
 
 impl Checks {
     pub(super) fn of(subject: &str) -> Self {
-        Self { subject: subject.to_owned(), made: Vec::new(), metadata_document: None }
+        Self { subject: subject.to_owned(), made: Vec::new() }
     }
 
     /// Notes how a check went, and passes its value on to those that depend on it.
@@ -57,10 +54,6 @@ impl Checks {
             Err(error) => self.add_problem(check, Verdict::Failed, error),
         }
         outcome.ok()
-    }
-
-    pub(super) fn has_passed(&self, check: &str) -> bool {
-        self.made.iter().any(|made| made.check == check && made.verdict == Verdict::Ok)
     }
 
     pub(super) fn add_problem(&mut self, check: &'static str, verdict: Verdict, error: &Error) {

@@ -14,13 +14,11 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, stream};
 use onecdc_core::{ChangeSource, Result};
-use onecdc_odata::Client;
 use onecdc_sink_postgres::server_programs;
 
 use checks::Checks;
 pub use checks::{Check, Verdict};
 
-use crate::settings::SourceTable;
 use crate::{Base, Settings, parts};
 
 const SOURCES_AT_ONCE: usize = 16;
@@ -29,7 +27,7 @@ const SOURCES_AT_ONCE: usize = 16;
 pub async fn examine(settings: &Settings) -> Result<Vec<Check>> {
     let bases = parts::check(settings)?;
     let sources = settings.sources.values().zip(&bases);
-    let sources = sources.map(|(table, it)| examine_source(&it.name, table, &it.client, settings));
+    let sources = sources.map(|(table, it)| base::examine(&it.name, table, &it.client, settings));
     let mut all: Vec<_> = stream::iter(sources).buffered(SOURCES_AT_ONCE).collect().await;
     all.push(database(settings, &bases).await);
     #[cfg(feature = "imports")]
@@ -47,23 +45,6 @@ pub async fn examine(settings: &Settings) -> Result<Vec<Check>> {
         all.push(checks);
     }
     Ok(all.into_iter().flat_map(|checks| checks.made).collect())
-}
-
-async fn examine_source(
-    name: &str,
-    source: &SourceTable,
-    client: &Client,
-    settings: &Settings,
-) -> Checks {
-    let mut checks = base::examine(name, source, client, settings).await;
-    if let Some(document) = checks.metadata_document.take()
-        && checks.has_passed("publication")
-        && let Err(error) =
-            requests::examine(&mut checks, name, source, client, settings, document).await
-    {
-        checks.add_problem("address", Verdict::Failed, &error);
-    }
-    checks
 }
 
 async fn database(settings: &Settings, bases: &[Base]) -> Checks {

@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use std::slice;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use onecdc_core::handler::TableName;
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON};
 use onecdc_core::{Error, Key, Kind, Metadata, Result};
@@ -20,15 +19,13 @@ use tokio::time::Instant;
 
 use super::all_tables;
 use crate::failure::Explain;
-use crate::replica::followed;
 use crate::replica::images::{BY_HAND, run};
-use crate::replica::lock::lock_schema;
+use crate::replica::lock::SchemaLock;
 use crate::replica::tables::{StoredObject, describe_on};
 use crate::replica::versions::Versioned;
+use crate::replica::{Time, followed};
 use crate::schema::{Schema, identifier, literal};
 use crate::{EntryName, Replica};
-
-type Time = DateTime<Utc>;
 
 /// Keys made of these tell nothing about anybody.
 const BLANK_KEY_PARTS: [&str; 7] =
@@ -104,8 +101,7 @@ impl Replica {
     /// from being stored again. Run the handlers next, and then [`Replica::finish_purge`].
     pub async fn purge(&self, entry: &EntryName) -> Result<()> {
         let erase = async {
-            let mut transaction = self.pool().begin().await?;
-            let stamp = lock_schema(&mut transaction, &self.schema).await?.stamp;
+            let (mut transaction, SchemaLock { stamp, .. }) = self.lock().await?;
             let holders = self.holders(&mut transaction, entry).await?;
             self.remember_purged(&mut transaction, entry, &holders.stored.tables[0]).await?;
             for holder in &holders.tables {
@@ -155,8 +151,7 @@ impl Replica {
     }
 
     async fn delete_rows(&self, holder: &Holder) -> sqlx::Result<()> {
-        let mut transaction = self.pool().begin().await?;
-        lock_schema(&mut transaction, &self.schema).await?;
+        let (mut transaction, _) = self.lock().await?;
         // Somebody may have lifted the purge meanwhile.
         let (table, is_its) = (&holder.qualified, &holder.is_its);
         let delete =

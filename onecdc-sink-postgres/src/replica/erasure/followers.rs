@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use onecdc_core::handler::TableName;
 use sqlx::{AssertSqlSafe, PgConnection};
 use tokio::time::{Instant, sleep};
 
 use crate::Database;
-
-type Time = DateTime<Utc>;
+use crate::replica::Time;
 
 const ASK_EVERY: Duration = Duration::from_millis(200);
 

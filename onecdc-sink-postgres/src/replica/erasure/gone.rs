@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use onecdc_core::Result;
 use onecdc_core::handler::TableName;
 use serde::Serialize;
@@ -10,10 +9,8 @@ use sqlx::AssertSqlSafe;
 
 use crate::Replica;
 use crate::failure::Explain;
-use crate::replica::lock::lock_schema;
+use crate::replica::Time;
 use crate::schema::identifier;
-
-type Time = DateTime<Utc>;
 
 /// The write lock is held for one such batch at a time.
 const ROWS_PER_COMMIT: usize = 50_000;
@@ -101,8 +98,7 @@ impl Replica {
                 if found.is_empty() {
                     return sqlx::Result::Ok(deleted);
                 }
-                let mut transaction = self.pool().begin().await?;
-                lock_schema(&mut transaction, &self.schema).await?;
+                let (mut transaction, _) = self.lock().await?;
                 let delete = sqlx::query(AssertSqlSafe(delete.as_str())).bind(cutoff).bind(passed);
                 let batch = delete.bind(found).execute(&mut *transaction).await?.rows_affected();
                 // A user's trigger may keep them.

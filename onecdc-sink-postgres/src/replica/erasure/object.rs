@@ -9,7 +9,7 @@ use super::all_tables;
 use crate::Replica;
 use crate::failure::{Explain, code};
 use crate::replica::images::run;
-use crate::replica::lock::lock_schema;
+use crate::replica::lock::SchemaLock;
 use crate::replica::versions::Versioned;
 
 const HAS_DEPENDENTS: &str = "2BP01";
@@ -73,8 +73,7 @@ impl Replica {
     /// Drops the object's tables, versions and dead letters, in one transaction. Its purged entries
     /// stay purged.
     pub async fn drop_object(&self, ObjectDrop { object, .. }: &ObjectDrop) -> Result<()> {
-        let mut transaction = self.pool().begin().await.explain()?;
-        let stamp = lock_schema(&mut transaction, &self.schema).await.explain()?.stamp;
+        let (mut transaction, SchemaLock { stamp, .. }) = self.lock().await.explain()?;
         let tables = all_tables(&mut transaction, &self.schema, object).await.explain()?;
         self.outputs_of(&mut transaction, &tables).await?;
         let drop_all = async {
@@ -146,11 +145,9 @@ impl Replica {
         for table in tables.iter().map(|table| TableName::new(self.schema(), table)) {
             for follower in self.database.followers(connection, &table).await.explain()? {
                 if follower.mart.is_some() {
-                    return Err(Error::new(
-                        Kind::Rejected,
-                        format!("{} reads {table}", follower.name),
-                    )
-                    .with_remedy("Take the table out of that mart, or drop the mart, first"));
+                    let problem = format!("{} reads {table}", follower.name);
+                    return Err(Error::new(Kind::Rejected, problem)
+                        .with_remedy("Take the table out of that mart, or drop the mart, first"));
                 }
                 outputs.push(follower.name);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, NaiveDateTime, Utc};
+use chrono::{NaiveDateTime, Utc};
 use onecdc_core::{Error, Kind, Metadata, Object, Result, Shape};
 use serde::Serialize;
 use sqlx::PgConnection;
@@ -12,9 +12,8 @@ use super::reader::{Reader, local, no_versions};
 use super::search::{BackdatedEntry, Backdating, Search};
 use crate::Replica;
 use crate::failure::Explain;
+use crate::replica::Time;
 use crate::replica::versions::shortfalls::{Lack, Shortfall};
-
-type Time = DateTime<Utc>;
 
 const UNKEPT: &str = "these keep no versions, and were not checked";
 const UNPUBLISHED: &str = "these are no longer published, or are excluded, and were not checked";

@@ -3,24 +3,22 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use chrono::{DateTime, Local, NaiveDateTime, Utc};
+use chrono::{Local, NaiveDateTime};
 use onecdc_core::names::{
     EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON, is_retired_name,
 };
 use onecdc_core::{Error, Kind, Object, Result};
 use serde_json::{Map, Value};
 use sqlx::types::Json;
-use sqlx::{AssertSqlSafe, PgConnection, Postgres, Transaction};
+use sqlx::{AssertSqlSafe, PgConnection};
 
 use super::revision::{Revision, State, text};
-use crate::Replica;
 use crate::failure::Explain;
+use crate::replica::Time;
 use crate::replica::tables::{StoredObject, StoredTable, describe_on};
 use crate::replica::versions::shortfalls::{self, Shortfall};
 use crate::replica::versions::{Versioned, view_name};
-use crate::schema::{Schema, identifier};
-
-type Time = DateTime<Utc>;
+use crate::schema::{Schema, columns_of, identifier};
 
 pub(super) struct Reader {
     schema: Schema,
@@ -34,12 +32,6 @@ pub(super) struct Reader {
     pub(super) first_packets: Vec<Time>,
     /// For each table, its fields' names in the database and in 1C, those that 1C has dropped too.
     claims: Vec<Vec<(String, String)>>,
-}
-
-impl Replica {
-    pub(super) async fn snapshot(&self) -> Result<Transaction<'static, Postgres>> {
-        self.pool().begin_with("begin isolation level repeatable read read only").await.explain()
-    }
 }
 
 impl Reader {
@@ -146,14 +138,10 @@ impl Reader {
         );
         // A row that another recorder takes over is updated, so nothing else shows that it left.
         if table.declared.has_movable_rows() {
-            let of = |alias: &str, columns: &[&str]| {
-                let qualified = columns.iter().map(|it| format!("{alias}.{}", identifier(it)));
-                Vec::from_iter(qualified).join(", ")
-            };
             let key = Vec::from_iter(table.declared.key.iter().map(|&at| &*table.columns[at]));
             let (owner, sides) = (table.naming_columns(), ["onecdc_version", "taken"]);
             let ([key, taken_key], [owner, taker]) =
-                (sides.map(|it| of(it, &key)), sides.map(|it| of(it, &owner)));
+                (sides.map(|it| columns_of(it, &key)), sides.map(|it| columns_of(it, &owner)));
             select += &format!(
                 " union all
                  select taken.valid_from, taken.{MERGED_ON}, taken.{EXCHANGE_MESSAGE_NO}::bigint,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use chrono::{DateTime, NaiveDateTime, Utc};
+use chrono::NaiveDateTime;
 use onecdc_core::ledger::Stamp;
 use onecdc_core::{Key, Result, Shape};
 use serde::Serialize;
@@ -15,11 +15,10 @@ use super::effect::{Effect, Terms, add_up};
 use super::reader::Reader;
 use super::revision::{Event, Revision, State, text};
 use crate::failure::Explain;
+use crate::replica::Time;
 use crate::replica::images::run;
 use crate::replica::versions::shortfalls::{Lack, Shortfall};
-use crate::schema::{identifier, literal};
-
-type Time = DateTime<Utc>;
+use crate::schema::{columns_of, identifier, literal};
 
 /// A document, or one document's movements in one register.
 #[derive(Debug, Clone, Serialize)]
@@ -109,19 +108,16 @@ impl Search {
         let (tables, time) =
             (&self.reader.stored.tables, |time| literal(&Stamp::from(time).to_string()));
         let (own, since) = (&tables[0], time(self.since));
-        let columns = |alias: &str, names: Vec<&str>| {
-            Vec::from_iter(names.into_iter().map(|name| format!("{alias}.{}", identifier(name))))
-                .join(", ")
-        };
         let date = identifier(&own.columns[self.reader.object().date.unwrap_or_default()]);
 
         let mut parts = Vec::new();
         for (place, (table, versioned)) in tables.iter().zip(&self.reader.versioned).enumerate() {
             let Some(versioned) = versioned else { continue };
-            let name = columns("it", table.naming_columns());
+            let name = columns_of("it", &table.naming_columns());
             // Unlike `exists`, this is never planned as a join that reads the whole table.
             let has_own_row = |condition: &str| {
-                let (own_name, own) = (columns("own", own.naming_columns()), own.qualified_name());
+                let (own_name, own) =
+                    (columns_of("own", &own.naming_columns()), own.qualified_name());
                 format!(
                     "(select true from {own} as own where ({own_name}) = ({name}) and {condition} limit 1)"
                 )

@@ -11,7 +11,6 @@ use sqlx::{Connection, PgConnection};
 
 use crate::Replica;
 use crate::failure::Explain;
-use crate::replica::lock::lock_schema;
 use crate::replica::tables::claim_tables;
 use crate::schema::Schema;
 
@@ -54,8 +53,7 @@ pub(crate) async fn store(
         connection.shrink_buffers();
     }
 
-    let mut transaction = replica.pool().begin().await.explain()?;
-    let lock = lock_schema(&mut transaction, schema).await.explain()?;
+    let (mut transaction, lock) = replica.lock().await.explain()?;
     check_owner(replica, lock.address.as_deref().unwrap_or(address), address)?;
     if lock.metadata_version == Some(version) && lock.address.as_deref() == Some(address) {
         return transaction.rollback().await.explain();

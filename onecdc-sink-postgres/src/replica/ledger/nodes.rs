@@ -15,7 +15,7 @@ use sqlx::{PgConnection, PgExecutor, Postgres, Row};
 use crate::Replica;
 use crate::database::WORKER_PREFIX;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code};
-use crate::replica::lock::{ask_for_loads, lock_schema};
+use crate::replica::lock::ask_for_loads;
 
 type Statement = Query<'static, Postgres, PgArguments>;
 
@@ -143,8 +143,7 @@ pub(crate) async fn record(replica: &Replica, lease: Lease, note: &CycleStep) ->
     if !matches!(note, CycleStep::Selecting { ask_for_loads: true, .. }) {
         return execute(replica.pool(), statement).await;
     }
-    let mut transaction = replica.pool().begin().await.explain()?;
-    let lock = lock_schema(&mut transaction, &replica.schema).await.explain()?;
+    let (mut transaction, lock) = replica.lock().await.explain()?;
     ask_for_loads(&mut transaction, &replica.schema, lock.stamp, None).await.explain()?;
     execute(&mut *transaction, statement).await?;
     transaction.commit().await.explain()

@@ -9,7 +9,6 @@ use onecdc_core::ledger::{ObjectState, Stamp};
 
 use crate::Replica;
 use crate::failure::Explain;
-use crate::replica::lock::lock_schema;
 
 impl Replica {
     /// Takes back the request for a full load of an object. Its tables are then in doubt.
@@ -60,8 +59,7 @@ pub(crate) async fn states(replica: &Replica) -> sqlx::Result<Vec<ObjectState>> 
 
 /// A new request or doubt gets a stamp, so that a load that was already running does not clear it.
 async fn stamp_requests(replica: &Replica) -> sqlx::Result<()> {
-    let mut transaction = replica.pool().begin().await?;
-    let lock = lock_schema(&mut transaction, &replica.schema).await?;
+    let (mut transaction, lock) = replica.lock().await?;
     let stamp = replica.schema.query(
         "update @.onecdc_metadata_objects
          set full_load_asked_at = coalesce(full_load_asked_at, case when full_load_is_required then $1 end),

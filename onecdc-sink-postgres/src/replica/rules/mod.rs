@@ -20,7 +20,7 @@ pub(crate) use leftovers::leftovers;
 use crate::Replica;
 use crate::failure::Explain;
 use crate::replica::ledger::list_tables;
-use crate::replica::lock::{SchemaLock, lock_schema};
+use crate::replica::lock::SchemaLock;
 use crate::replica::versions;
 use crate::schema::Schema;
 
@@ -134,8 +134,7 @@ pub(crate) async fn adopt(replica: &Replica) -> Result<()> {
 }
 
 async fn store(replica: &Replica, metadata: &Metadata) -> Result<()> {
-    let mut transaction = replica.pool().begin().await.explain()?;
-    let lock = lock_schema(&mut transaction, &replica.schema).await.explain()?;
+    let (mut transaction, lock) = replica.lock().await.explain()?;
     match replica.rules.compare(lock.rules.as_deref()) {
         Standing::Superseded => return Err(superseded(Kind::Config)),
         Standing::Unknown => {

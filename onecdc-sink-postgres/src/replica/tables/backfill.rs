@@ -3,16 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use chrono::{DateTime, Utc};
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, IS_DELETED_OR_EMPTY, MERGED_ON};
 use onecdc_core::{Key, Object, Shape};
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use super::{StoredObject, StoredTable};
+use crate::replica::Time;
 use crate::schema::{Schema, identifier};
-
-type Time = DateTime<Utc>;
 
 /// `tables` have just been given the column.
 pub(super) async fn run(

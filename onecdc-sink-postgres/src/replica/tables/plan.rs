@@ -13,7 +13,7 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use super::catalog::Existing;
 use super::{Capacity, Names};
 use crate::replica::versions::{follow_rename, view_name};
-use crate::schema::{Schema, identifier, literal};
+use crate::schema::{Schema, identifier, identifiers, literal};
 
 /// A table as 1C declares it. It is stored, to tell 1C's changes of type from a user's.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -46,8 +46,9 @@ pub(super) struct Plan<'a> {
     retirements: Vec<Retirement>,
     statements: Vec<String>,
     /// The tables that it creates, and the columns that it adds to others.
-    added: Vec<(String, Option<String>)>,
-    given_gone_on: Vec<String>,
+    pub(super) added: Vec<(String, Option<String>)>,
+    /// The tables that had rows before they had `gone_on`.
+    pub(super) given_gone_on: Vec<String>,
 }
 
 /// A column, or a whole table, that makes way for one of a new type.
@@ -102,11 +103,8 @@ impl<'a> Plan<'a> {
             let old_type = old_type(index);
             if old_type.is_some() || !existing.columns.contains_key(name) {
                 let (table, column) = (table.clone(), Some(name.clone()));
-                self.retirements.extend(old_type.map(|old_type| Retirement {
-                    table,
-                    column,
-                    old_type,
-                }));
+                let retirement = |old_type| Retirement { table, column, old_type };
+                self.retirements.extend(old_type.map(retirement));
                 let mut alter = sea_query::Table::alter();
                 alter.table(target.table()).add_column(target.column(index));
                 self.statements.push(alter.to_string(PostgresQueryBuilder));
@@ -160,9 +158,8 @@ impl<'a> Plan<'a> {
         let is_whole_key = target.declared.owner == target.declared.key;
         for columns in [vec![MERGED_ON], if is_whole_key { vec![] } else { owner.collect() }] {
             if columns.first().is_some_and(|first| !indexed.contains(*first)) {
-                let columns: Vec<_> = columns.into_iter().map(identifier).collect();
-                let table = self.schema.qualify(target.name);
-                self.statements.push(format!("create index on {table} ({})", columns.join(", ")));
+                let (table, columns) = (self.schema.qualify(target.name), identifiers(columns));
+                self.statements.push(format!("create index on {table} ({columns})"));
             }
         }
     }
@@ -185,15 +182,6 @@ impl<'a> Plan<'a> {
 
     pub(super) fn has_added(&self) -> bool {
         !self.added.is_empty()
-    }
-
-    pub(super) fn added(&self) -> &[(String, Option<String>)] {
-        &self.added
-    }
-
-    /// The tables that had rows before they had `gone_on`.
-    pub(super) fn given_gone_on(&self) -> &[String] {
-        &self.given_gone_on
     }
 
     pub(super) fn has_retired(&self) -> bool {

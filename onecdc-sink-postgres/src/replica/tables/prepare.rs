@@ -17,7 +17,7 @@ use super::recorded::{Recorded, recorded};
 use super::{Names, StoredObject, backfill, claims, read};
 use crate::Replica;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code, explain};
-use crate::replica::lock::{SchemaLock, ask_for_loads, lock_schema};
+use crate::replica::lock::{SchemaLock, ask_for_loads};
 use crate::replica::versions::shortfalls::{self, Lack};
 use crate::replica::versions::{Prepared, follow_tables};
 use crate::schema::Schema;
@@ -37,8 +37,7 @@ pub(crate) async fn prepare(replica: &Replica, object: &Arc<Object>) -> Result<S
     object.tables.iter().try_for_each(|table| check_limits(object, table))?;
     let mut attempt = 1;
     loop {
-        let mut transaction = replica.pool().begin().await.explain()?;
-        let lock = lock_schema(&mut transaction, &replica.schema).await.explain()?;
+        let (mut transaction, lock) = replica.lock().await.explain()?;
         replica.check_rules(&lock)?;
         if !lock.admits(object) {
             return Err(Error::new(Kind::Stale, "$metadata has changed"));
@@ -109,8 +108,8 @@ async fn alter(
         ask_for_loads(connection, schema, lock.stamp, Some(&object.name)).await?;
     }
     let mut stored = read(connection, schema, object, names).await?;
-    backfill::run(connection, schema, lock.stamp, &stored, plan.given_gone_on()).await?;
-    if !keep_versions(connection, schema, lock.stamp, &stored, plan.added()).await? {
+    backfill::run(connection, schema, lock.stamp, &stored, &plan.given_gone_on).await?;
+    if !keep_versions(connection, schema, lock.stamp, &stored, &plan.added).await? {
         stored.first_write = Some(AtomicBool::new(true));
     }
     Ok(stored)

@@ -4,7 +4,6 @@ mod settings;
 pub(crate) mod shortfalls;
 mod view;
 
-use chrono::{DateTime, Utc};
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 use uuid::Uuid;
@@ -12,10 +11,9 @@ use uuid::Uuid;
 pub(crate) use settings::{OwnSettings, adopt, trim};
 pub(crate) use view::{view_name, view_schema};
 
+use crate::replica::Time;
 use crate::replica::images::{Images, Purpose, TRIGGERS, run};
 use crate::schema::{Schema, identifier};
-
-type Time = DateTime<Utc>;
 
 /// A table that has versions, or once had: its row in `onecdc_versions`.
 pub(crate) struct Versioned {

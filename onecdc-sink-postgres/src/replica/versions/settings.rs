@@ -11,7 +11,6 @@ use sqlx::PgConnection;
 use super::{Time, Versioned, view_schema};
 use crate::Replica;
 use crate::failure::Explain;
-use crate::replica::lock::lock_schema;
 use crate::schema::Schema;
 
 /// What one process was told.
@@ -129,8 +128,8 @@ async fn store(
     (patterns, seconds): (&[String], Option<f64>),
     wanted: &[String],
 ) -> sqlx::Result<()> {
-    let (schema, mut transaction) = (&replica.schema, replica.pool().begin().await?);
-    let lock = lock_schema(&mut transaction, schema).await?;
+    let schema = &replica.schema;
+    let (mut transaction, lock) = replica.lock().await?;
     // Behind a long reader, dropping a trigger would hold up every commit.
     sqlx::raw_sql("set local lock_timeout = '5s'").execute(&mut *transaction).await?;
     let store = schema.query(
