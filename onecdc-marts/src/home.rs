@@ -99,6 +99,7 @@ impl Home {
 pub(crate) fn files(folder: &Path) -> Result<BTreeMap<String, Vec<PathBuf>>> {
     let unreadable = |error: io::Error| {
         Error::new(Kind::Config, format!("the folder of marts, {}: {error}", folder.display()))
+            .with_remedy("Create the folder, or name another one in `dir` of [marts]")
     };
     let mut files = BTreeMap::<_, Vec<_>>::new();
     for entry in std::fs::read_dir(folder).map_err(unreadable)? {
