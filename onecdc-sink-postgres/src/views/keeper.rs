@@ -55,8 +55,9 @@ impl<'a> Keeper<'a> {
     pub(super) async fn open(database: &'a Database, set: &'a ViewSet) -> Result<Self> {
         let mut connection = database.pool().acquire().await.explain()?.detach();
         // While a view waits for a slow reader, its other readers wait too. The feed's DDL waits a second.
+        // A process that freezes must not keep the set from the others.
         let lock = format!(
-            "set lock_timeout = '60s';
+            "set idle_session_timeout = '3min'; set lock_timeout = '60s';
              select pg_advisory_lock(hashtext('onecdc views'), hashtext({}));
              set lock_timeout = '300ms'",
             literal(set.prefix.as_str())
@@ -147,12 +148,15 @@ impl<'a> Keeper<'a> {
         let is_foreign = |it: &(&String, &Option<String>)| it.1.as_ref() != Some(&self.comment);
         let mut unusable =
             HashSet::from_iter(found.iter().filter(is_foreign).map(|it| it.0.clone()));
-        for schema in BTreeSet::from_iter(definitions.iter().map(|it| &it.schema)) {
-            if unusable.contains(schema) {
-                let problem = format!("the schema {schema} was not made for these views");
-                let remedy = "It is left alone. Set another `prefix`, or rename that schema";
-                self.errors.push(Error::new(Kind::Config, problem).with_remedy(remedy));
-            } else if !found.contains_key(schema) {
+        let wanted = BTreeSet::from_iter(definitions.iter().map(|it| it.schema.clone()));
+        let foreign = Vec::from_iter(wanted.iter().filter(|it| unusable.contains(*it)).cloned());
+        if !foreign.is_empty() {
+            let problem = format!("these schemas were not made for it: {}", foreign.join(", "));
+            let remedy = "They are left alone. Set another `prefix`, or rename them";
+            self.errors.push(Error::new(Kind::Config, problem).with_remedy(remedy));
+        }
+        for schema in &wanted {
+            if !found.contains_key(schema) {
                 let (name, comment) = (identifier(schema), literal(&self.comment));
                 let created = self
                     .run(format!("create schema {name}; comment on schema {name} is {comment}"))
@@ -216,11 +220,9 @@ impl<'a> Keeper<'a> {
             }
         }
         let names = Vec::from_iter(definition.columns.iter().map(|it| it.name.as_str()));
-        let grants =
-            sqlx::query_scalar::<_, String>(include_str!("grants.sql")).bind(made.qualified());
-        let grants =
-            grants.bind(made.qualified()).bind(names).fetch_one(&mut self.connection).await?;
-        let create = format!("{}{grants}{record}", definition.sql(false, &[]));
+        let rights = sqlx::query_as(include_str!("grants.sql")).bind(made.qualified()).bind(names);
+        let (revokes, grants): (String, String) = rights.fetch_one(&mut self.connection).await?;
+        let create = format!("{}{revokes}{grants}{record}", definition.sql(false, &[]));
         match self.run(self.drop(&made) + &create).await {
             Err(error) if code(&error) == HAS_DEPENDENTS => {}
             made_anew => return made_anew,
