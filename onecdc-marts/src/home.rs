@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use onecdc_core::handler::TableName;
 use onecdc_core::{Error, Kind, Result};
+use onecdc_query::sql::qualified;
 use onecdc_sink_postgres::Database;
-use onecdc_sink_postgres::extension::{identifier, literal};
+use onecdc_sink_postgres::extension::literal;
 use parking_lot::Mutex;
 use sqlx::PgPool;
 use tokio::sync::Notify;
@@ -43,7 +44,7 @@ impl Home {
     }
 
     pub(crate) fn view(&self, mart: &str) -> String {
-        format!("{}.{}", identifier(&self.schema), identifier(mart))
+        qualified(&self.schema, mart)
     }
 
     pub(crate) async fn find_readers(&self) -> Result<()> {
@@ -98,6 +99,7 @@ impl Home {
 pub(crate) fn files(folder: &Path) -> Result<BTreeMap<String, Vec<PathBuf>>> {
     let unreadable = |error: io::Error| {
         Error::new(Kind::Config, format!("the folder of marts, {}: {error}", folder.display()))
+            .with_remedy("Create the folder, or name another one in `dir` of [marts]")
     };
     let mut files = BTreeMap::<_, Vec<_>>::new();
     for entry in std::fs::read_dir(folder).map_err(unreadable)? {

@@ -22,13 +22,15 @@ mod traits;
 mod versions;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use onecdc_core::{Error, Kind, Object, Result};
 use onecdc_sql::Target;
+use sqlx::{Postgres, Transaction};
 use tokio::sync::Mutex;
+use uuid::Uuid;
 
 use crate::Database;
 use crate::database::migrations::{self, Component};
@@ -36,6 +38,8 @@ use crate::failure::Explain;
 use crate::schema::Schema;
 use rules::OwnRules;
 use tables::StoredObject;
+
+type Time = chrono::DateTime<chrono::Utc>;
 
 const REPLICA: Component = Component {
     name: "replica",
@@ -64,6 +68,8 @@ pub struct Replica {
     versions: Option<Arc<versions::OwnSettings>>,
     pub(crate) prepared: Arc<Mutex<HashMap<String, Arc<StoredObject>>>>,
     pruned_at: Arc<Mutex<Option<Instant>>>,
+    /// The nodes that another process held at the last look.
+    held_elsewhere: Arc<parking_lot::Mutex<HashSet<Uuid>>>,
 }
 
 impl Replica {
@@ -71,11 +77,9 @@ impl Replica {
     pub async fn open(database: &Database, schema: &str) -> Result<Self> {
         let schema = Schema::new(schema)?;
         let mut connection = database.0.pool.acquire().await.explain()?;
-        migrations::apply(&mut connection, &schema, &REPLICA).await?;
-        migrations::apply(&mut connection, &schema, &VERSIONS).await?;
-        migrations::apply(&mut connection, &schema, &QUERY).await?;
-        migrations::apply(&mut connection, &schema, &PYTHON).await?;
-        let (prepared, pruned_at) = Default::default();
+        for component in [&REPLICA, &VERSIONS, &QUERY, &PYTHON] {
+            migrations::apply(&mut connection, &schema, component).await?;
+        }
         let rules = Arc::new(OwnRules::open(&mut connection, &schema).await.explain()?);
         Ok(Self {
             database: database.clone(),
@@ -83,8 +87,9 @@ impl Replica {
             moved_from: None,
             rules,
             versions: None,
-            prepared,
-            pruned_at,
+            prepared: Arc::default(),
+            pruned_at: Arc::default(),
+            held_elsewhere: Arc::default(),
         })
     }
 
@@ -104,11 +109,8 @@ impl Replica {
         if known == self.schema() {
             return Ok(());
         }
-        Err(Error::new(
-            Kind::Config,
-            format!("the job queue knows this source's schema as {known}"),
-        )
-        .with_remedy(format!(
+        let problem = format!("the job queue knows this source's schema as {known}");
+        Err(Error::new(Kind::Config, problem).with_remedy(format!(
             "Give the source another name, or this deployment its own `queue_schema`. If the \
                  source has left that schema for good, delete its row from {}",
             queue.qualify("onecdc_source_names")
@@ -135,6 +137,11 @@ impl Replica {
 
     pub(crate) fn pool(&self) -> &sqlx::PgPool {
         self.database.pool()
+    }
+
+    /// A transaction that only reads, and sees all as of one commit.
+    async fn snapshot(&self) -> Result<Transaction<'static, Postgres>> {
+        self.pool().begin_with("begin isolation level repeatable read read only").await.explain()
     }
 
     /// Creates or alters the object's tables, if they must be.
@@ -164,10 +171,7 @@ impl Replica {
     async fn prepare_anew(&self, object: &Arc<Object>) -> Result<Arc<StoredObject>> {
         self.adopt_rules_once().await?;
         let prepared = tables::prepare(self, object).await;
-        let prepared = Arc::new(prepared.map_err(|error| match error.message() {
-            named if named.starts_with(&object.name) => error,
-            _ => error.within(&object.name),
-        })?);
+        let prepared = Arc::new(prepared.map_err(|error| error.about(&object.name))?);
         self.prepared.lock().await.insert(object.name.clone(), prepared.clone());
         Ok(prepared)
     }
