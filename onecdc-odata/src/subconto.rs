@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use chrono::{NaiveDateTime, TimeDelta};
 use futures::TryStreamExt;
@@ -21,6 +22,9 @@ use crate::{Client, Query, field};
 
 const FUNCTION: &str = "RecordsWithExtDimensions";
 const FORBIDDEN: &str = "a value holds a character that XML forbids. Remove the character in 1C";
+const KIND_NAME: &str = "PredefinedDataName";
+/// An update of the configuration can rename a kind, and only one process may see its entry change.
+const KIND_NAME_LASTS: Duration = Duration::from_secs(3600);
 /// With more, they are forgotten before the next batch. Each takes about 500 bytes.
 const MOST_KEPT_POSTINGS: usize = 200_000;
 
@@ -144,6 +148,7 @@ impl Subconto {
         if fetched.postings.len() > MOST_KEPT_POSTINGS {
             *fetched = Fetched::default();
         }
+        self.note_renamed_kinds(changes).await;
         for reading in [Reading::OneReply, Reading::Whole] {
             let mut lacking = fetched.lacking(changes, reading);
             while let Some((register, period)) = lacking.pop() {
@@ -181,6 +186,19 @@ impl Subconto {
             }
         }
         Ok(())
+    }
+
+    async fn note_renamed_kinds(&self, changes: &[Change]) {
+        for change in changes {
+            if let Change::Put(entry) = change
+                && entry.object.class() == "ChartOfCharacteristicTypes"
+                && let Some(Value::Uuid(kind)) = entry.get("Ref_Key")
+                && let Some(name) = entry.get(KIND_NAME)
+                && let Some(known) = self.kinds.lock().await.get_mut(kind)
+            {
+                known.0 = name.as_text().map_or_else(|| kind.to_string(), str::to_owned);
+            }
+        }
     }
 
     /// Filters by recorder and `$skip` are unreliable on this table, so it is read by period.
@@ -246,20 +264,24 @@ impl Subconto {
 
     /// A kind's predefined name, or else its GUID. `$metadata` does not say which chart holds it.
     async fn kind_name(&self, client: &Client, metadata: &Metadata, kind: Uuid) -> Result<String> {
-        const NAME: &str = "PredefinedDataName";
         let mut kinds = self.kinds.lock().await;
-        if let Some(name) = kinds.get(&kind) {
+        if let Some((name, _)) =
+            kinds.get(&kind).filter(|known| known.1.elapsed() < KIND_NAME_LASTS)
+        {
             return Ok(name.clone());
         }
         let mut name = None;
         let has = |object: &Object, column| object.table().position(column).is_some();
-        for chart in metadata.objects().iter().filter(|o| has(o, "ValueType") && has(o, NAME)) {
+        for chart in metadata.objects().iter().filter(|o| has(o, "ValueType") && has(o, KIND_NAME))
+        {
             let query = Query::of_object(client, chart.clone()).filter(field("Ref_Key").eq(kind));
-            if let Some(entry) = query.select([NAME]).entries().try_next().await? {
-                name = entry.get(NAME).and_then(Value::as_text).map(str::to_owned);
+            if let Some(entry) = query.select([KIND_NAME]).entries().try_next().await? {
+                name = entry.get(KIND_NAME).and_then(Value::as_text).map(str::to_owned);
                 break;
             }
         }
-        Ok(kinds.entry(kind).or_insert(name.unwrap_or_else(|| kind.to_string())).clone())
+        let name = name.unwrap_or_else(|| kind.to_string());
+        kinds.insert(kind, (name.clone(), Instant::now()));
+        Ok(name)
     }
 }

@@ -186,6 +186,25 @@ impl<'a> Merge<'a> {
         self.stored_twins().expr(Expr::col(Asterisk).count()).take()
     }
 
+    /// Counts the stored rows that staged entries have, under any name of their recorder's type.
+    #[doc(hidden)]
+    pub fn count_owned(&self) -> SelectStatement {
+        let declared = self.target.declared;
+        let owner =
+            declared.owning_document().map_or(declared.owner.clone(), |(guid, _)| vec![guid]);
+        let is_owned = all(owner.into_iter().map(|column| self.is_staged_owner(column)));
+        let mut owned = self.select(self.keys);
+        owned.inner_join(self.target.table(), is_owned).expr(Expr::col(Asterisk).count()).take()
+    }
+
+    /// Lists the stored values of this column that staged rows replace by others.
+    #[doc(hidden)]
+    pub fn replaced_values(&self, column: usize) -> SelectStatement {
+        let stored = || self.target.stored(column);
+        let differs = staged(column).is_null().or(staged(column).ne(stored()));
+        self.stored_twins().expr(stored()).cond_where(all([stored().is_not_null(), differs])).take()
+    }
+
     /// Lists the staged rows that are not flagged: the position, then this column or null.
     #[doc(hidden)]
     pub fn live_rows(&self, column: Option<usize>) -> SelectStatement {

@@ -54,6 +54,6 @@ pub use pgbouncer::PgBouncer;
 pub use program::Signal;
 pub use program::{Output, Process, Program};
 pub use proxy::Proxy;
-pub use servers::{ClickHouse, Ftp};
+pub use servers::{ClickHouse, Ftp, http_client};
 pub use stand::{SCHEMA, Stand};
 pub use wait::{wait_until, wait_within};

@@ -10,6 +10,13 @@ use url::Url;
 
 use crate::needs::{required_variable, workspace_root};
 
+/// A client that keeps no connection between requests.
+pub fn http_client() -> reqwest::Client {
+    #[allow(deprecated, reason = "as in the product")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder().pool_max_idle_per_host(0).build().expect("TLS")
+}
+
 /// A database of a test's own in ClickHouse, which onecdc has yet to create.
 pub struct ClickHouse {
     /// With the credentials.
@@ -60,11 +67,8 @@ impl ClickHouse {
     }
 
     fn at(url: &str, own: Option<OwnEngine>) -> Self {
-        #[allow(deprecated, reason = "as in the product")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = reqwest::Client::builder().pool_max_idle_per_host(0).build();
         let database = format!("t{}", &uuid::Uuid::new_v4().simple().to_string()[..8]);
-        Self { address: url.parse().expect("a URL"), database, client: client.expect("TLS"), own }
+        Self { address: url.parse().expect("a URL"), database, client: http_client(), own }
     }
 
     /// The database's URL, for `clickhouse = …`.

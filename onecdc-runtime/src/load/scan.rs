@@ -13,6 +13,7 @@ use onecdc_core::{
     Shape, Turn,
 };
 use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
 use super::Window;
@@ -21,6 +22,8 @@ use crate::Source;
 
 /// A window of up to this many pages is paged through. A larger one is split.
 const PAGES_PER_WINDOW: u64 = 2;
+/// Pages commit one at a time, so one more that is decoded would only wait, and take memory.
+const PAGES_IN_MEMORY: usize = 2;
 const FEWEST_PARTS: u64 = 4;
 const MOST_PARTS: u64 = 16;
 /// How much failure a window takes before the attempt fails. See [`weight`].
@@ -52,6 +55,7 @@ pub(crate) struct Scan<'a> {
     object: &'a str,
     destination: &'a dyn Destination,
     sizer: Mutex<Sizer>,
+    pages: Semaphore,
 }
 
 impl<'a> Scan<'a> {
@@ -61,7 +65,7 @@ impl<'a> Scan<'a> {
         destination: &'a dyn Destination,
     ) -> Self {
         let sizer = Mutex::new(Sizer::new(source.settings.page_size));
-        Self { source, object, destination, sizer }
+        Self { source, object, destination, sizer, pages: Semaphore::new(PAGES_IN_MEMORY) }
     }
 
     pub(crate) async fn run(&self, mut waiting: Vec<Window>) -> Result<()> {
@@ -230,7 +234,7 @@ impl<'a> Scan<'a> {
         let may_grow = object.shape == Shape::RecordSet && reply.paging() == Paging::ByServer;
         self.sizer().timed(asked.elapsed(), may_grow);
         self.destination.await_turn().await?;
-        let turn = source.shared.pages.acquire().await;
+        let turn = (self.pages.acquire().await, source.shared.pages.acquire().await);
 
         // Rows that were added or deleted meanwhile count as read too, so the pages of a server
         // that cuts them can reach any count before the end. Only the first short one may try.

@@ -86,6 +86,20 @@ async fn a_changed_type_retires_its_column_and_reports_views() {
 }
 
 #[tokio::test]
+async fn a_whole_number_that_gains_a_fraction_is_stored() {
+    let base = Base::trading();
+    base.alter(ITEMS, |items| items.attribute("Вес", Type::Int64));
+    let Some(stand) = Stand::new(base).await else { return };
+    let key = stand.base.put(ITEMS, item("А").set("Вес", 2));
+    drain(&stand.onecdc).await;
+    stand.base.alter(ITEMS, |items| items.attribute("Вес", Type::Number));
+    stand.base.update(&key, Record::new().set("Вес", "0.5"));
+    drain(&stand.onecdc).await;
+    assert_eq!(stand.db.count("onecdc.onecdc_dead_letters").await, 0);
+    stand.expect_replicated().await;
+}
+
+#[tokio::test]
 async fn a_changed_key_retires_its_table() {
     let rates = "InformationRegister_КурсыВалют";
     let Some(stand) = Stand::new(Base::every_class()).await else { return };

@@ -176,6 +176,21 @@ async fn subconto_are_found_in_postings_that_came_before_the_chart_of_their_kind
 }
 
 #[tokio::test]
+async fn a_renamed_kind_of_subconto_stops_balances_until_the_register_is_loaded() {
+    let shop = Shop::new();
+    keep_books(&shop);
+    let Some((stand, onecdc)) = shop.loaded("subconto = true").await else { return };
+    shop.base.update(&shop.kinds[0], Record::new().set("PredefinedDataName", "УдалитьКонтрагенты"));
+    onecdc.run(&["load", KINDS]).await.expect_code(0);
+    let debts = "select Субконто1_Имя, СуммаОстаток from Остатки.Хозрасчетный()
+        where Счет_Имя = '62' order by 1";
+    let refusal = stand.db.try_rows(debts).await.unwrap_err().to_string();
+    assert!(refusal.contains("the kind of subconto Контрагенты has another name"), "{refusal}");
+    onecdc.run(&["load", "Accounting*"]).await.expect_code(0);
+    assert_eq!(stand.db.rows(debts).await, ["Астра|70", "Борей|-50"]);
+}
+
+#[tokio::test]
 async fn a_view_shows_what_1c_shows_with_presentations() {
     let shop = Shop::new();
     let order =

@@ -19,7 +19,8 @@ pub(super) fn parse(packet: &Path) -> Result<Duration> {
 /// Sends the queries of the last run again. Gives how long the replies took to come, one at a
 /// time, and how long to parse.
 pub(super) async fn fetch_and_parse(stand: &Stand) -> Result<[Duration; 2]> {
-    let (client, [mut fetching, mut parsing]) = (reqwest::Client::new(), [Duration::ZERO; 2]);
+    let client = onecdc_tests::http_client();
+    let (mut fetching, mut parsing) = (Duration::ZERO, Duration::ZERO);
     let root = stand.server.url(SCHEMA);
     for request in stand.base.stats().log {
         let start = Instant::now();

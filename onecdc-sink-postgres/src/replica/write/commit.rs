@@ -5,10 +5,10 @@ use onecdc_core::{Error, Key, Kind, Result, Summary, TableSummary};
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
-use super::merge::{Work, merge, run};
+use super::merge::{Work, are_all_new, merge, run};
 use super::owners::{settle_moves, stage_former_names};
 use super::staging::{CHANGES, Staging};
-use super::{purged, refusals};
+use super::{purged, refusals, subconto};
 use crate::failure::Explain;
 use crate::queue::store_checkpoint;
 use crate::replica::ledger::advance_node;
@@ -31,14 +31,17 @@ pub(super) async fn commit(
     );
     let mut withdrawn = superseded.execute(&mut *connection).await.explain()?.rows_affected();
 
-    let schema = &staging.replica.schema;
+    let schema = &staging.replica.schema.clone();
     let lock = lock_schema(connection, schema).await.explain()?;
     staging.replica.check_rules(&lock)?;
     if !staging.objects.iter().all(|staged| lock.admits(&staged.stored.object)) {
         return Err(Error::new(Kind::Stale, "$metadata changed during the write"));
     }
     let work = Work::all(staging, lock.stamp);
-    stage_former_names(connection, &work).await.explain()?;
+    let are_new = are_all_new(connection, &work).await.explain()?;
+    let with_stored_rows = work.iter().zip(&are_new).filter(|(_, is_new)| !**is_new);
+    let with_stored_rows = Vec::from_iter(with_stored_rows.map(|(table, _)| table));
+    stage_former_names(connection, &with_stored_rows).await.explain()?;
     if let Some(Write::Page { mark, .. }) = &staging.write {
         let outraced = schema.query(
             "delete from onecdc_staged_changes where position in (
@@ -59,9 +62,10 @@ pub(super) async fn commit(
     for table in work.iter_mut().filter(|table| table.merge.target.declared.has_movable_rows()) {
         contested.extend(settle_moves(connection, staging, table).await.explain()?);
     }
+    subconto::doubt_if_renamed(connection, schema, &work).await.explain()?;
     sqlx::raw_sql("savepoint staged").execute(&mut *connection).await.explain()?;
     let merge_all = async {
-        let tables = merge(connection, &work).await?;
+        let tables = merge(connection, &work, &are_new).await?;
         sqlx::raw_sql(CHECK_DEFERRED).execute(&mut *connection).await.map(|_| tables)
     };
     let tables = match merge_all.await.explain() {
@@ -72,7 +76,7 @@ pub(super) async fn commit(
     };
     // The merge has locked the tables that it wrote, so this still holds at the commit.
     check_types(connection, staging).await?;
-    let summary = keep_books(connection, staging, &lock, tables, contested).await?;
+    let summary = write_ledger(connection, staging, &lock, tables, contested).await?;
     sqlx::raw_sql("commit").execute(connection).await.explain()?;
     Ok(summary)
 }
@@ -164,7 +168,7 @@ async fn check_types(connection: &mut PgConnection, staging: &Staging) -> Result
 }
 
 /// Rows that others update are touched last, so that their locks are held for the least time.
-async fn keep_books(
+async fn write_ledger(
     connection: &mut PgConnection,
     staging: &Staging,
     lock: &SchemaLock,

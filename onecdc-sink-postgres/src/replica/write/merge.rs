@@ -43,25 +43,54 @@ impl<'a> Work<'a> {
     }
 }
 
-/// Two round trips, however many tables there are.
+/// For each table, whether it is known to hold no row of any staged entry. That is usual in a load,
+/// and one probe for each entry then spares two more, and one for each row.
+pub(super) async fn are_all_new(
+    connection: &mut PgConnection,
+    work: &[Work<'_>],
+) -> sqlx::Result<Vec<bool>> {
+    let is_probed = |Work { merge, may_lose_rows, .. }: &Work| {
+        merge.no == MessageNo(0) && *may_lose_rows && !merge.target.declared.has_movable_rows()
+    };
+    let probes =
+        work.iter().filter(|table| is_probed(table)).map(|table| table.merge.count_owned());
+    let mut owned =
+        count(connection, probes.map(|probe| probe.to_string(Postgres)).collect()).await?;
+    Ok(work.iter().map(|table| is_probed(table) && owned.next() == Some(0)).collect())
+}
+
+async fn count(
+    connection: &mut PgConnection,
+    queries: Vec<String>,
+) -> sqlx::Result<std::vec::IntoIter<u64>> {
+    let rows = match queries.is_empty() {
+        true => Vec::new(),
+        false => sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(connection).await?,
+    };
+    let counts = rows.iter().map(|row| Ok(row.try_get::<i64, _>(0)? as u64));
+    counts.collect::<sqlx::Result<Vec<_>>>().map(Vec::into_iter)
+}
+
+/// Two round trips, however many tables there are. `are_new` is from [`are_all_new`].
 pub(super) async fn merge(
     connection: &mut PgConnection,
     work: &[Work<'_>],
+    are_new: &[bool],
 ) -> sqlx::Result<Vec<TableSummary>> {
     // Most packets hold only new rows of a table or only known ones, and need half the work. And
     // an anti-join planned for an empty table would rescan it as it fills.
-    let with_rows = work.iter().filter(|table| table.rows > 0);
-    let counts: Vec<_> =
-        with_rows.map(|table| table.merge.count_stored().to_string(Postgres)).collect();
-    let counts = sqlx::raw_sql(AssertSqlSafe(counts.join(";"))).fetch_all(&mut *connection).await?;
-    let mut counts = counts.iter().map(|row| row.try_get::<i64, _>(0));
+    let counted = work.iter().zip(are_new).filter(|(table, is_new)| table.rows > 0 && !**is_new);
+    let counts = counted.map(|(table, _)| table.merge.count_stored().to_string(Postgres)).collect();
+    let mut counts = count(connection, counts).await?;
 
     let mut summaries = Vec::new();
     let (mut statements, mut counters) = (Vec::new(), Vec::<&mut u64>::new());
     summaries.extend(work.iter().map(|table| TableSummary::new(&table.merge.target.declared.name)));
-    for (Work { merge, rows, may_lose_rows }, summary) in work.iter().zip(&mut summaries) {
-        let stored = if *rows > 0 { counts.next().unwrap_or(Ok(0))? as u64 } else { 0 };
-        if *may_lose_rows {
+    for ((Work { merge, rows, may_lose_rows }, is_new), summary) in
+        work.iter().zip(are_new).zip(&mut summaries)
+    {
+        let stored = if *rows > 0 && !is_new { counts.next().unwrap_or(0) } else { 0 };
+        if *may_lose_rows && !is_new {
             statements.push(merge.flag().to_string(Postgres));
             counters.push(&mut summary.flagged);
         }

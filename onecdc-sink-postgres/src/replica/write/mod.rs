@@ -8,6 +8,7 @@ mod owners;
 mod purged;
 mod refusals;
 mod staging;
+mod subconto;
 mod transaction;
 mod width;
 

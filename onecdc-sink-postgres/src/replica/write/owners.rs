@@ -19,7 +19,7 @@ use crate::replica::ledger::confirmed_since;
 /// confirmations and dead letters treat them all as one entry.
 pub(super) async fn stage_former_names(
     connection: &mut PgConnection,
-    work: &[Work<'_>],
+    work: &[&Work<'_>],
 ) -> sqlx::Result<()> {
     let (mut queries, mut tables) = (Vec::new(), Vec::new());
     for Work { merge, .. } in work {
