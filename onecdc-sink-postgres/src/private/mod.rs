@@ -57,11 +57,13 @@ impl PrivateServer {
     pub async fn stop(self) -> Result<()> {
         blocking(move || {
             let _alone = self.folder.lock()?;
-            self.users.unlock().map_err(failed)?;
+            // Unlocking fails on Windows if no lock is held. Closing the file frees it anyway.
+            let _ = self.users.unlock();
             if self.users.try_lock().is_ok() && self.folder.is_running() {
                 self.folder.pg_ctl(&["stop", "--mode=fast", "--timeout=600"])?;
             }
-            self.users.unlock().map_err(failed)
+            let _ = self.users.unlock();
+            Ok(())
         })
         .await
     }
