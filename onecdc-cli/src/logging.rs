@@ -1,7 +1,7 @@
 //! The log and the progress bars, which share standard error.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use clap::{Args, ValueEnum};
 use indicatif::MultiProgress;
@@ -14,6 +14,9 @@ use crate::context::choice;
 
 /// Bars added here are moved out of the way of each line of the log.
 pub(crate) static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// What takes the log in place of standard error.
+static FILE: Mutex<Option<Box<dyn Write + Send>>> = Mutex::new(None);
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -50,10 +53,12 @@ pub(crate) fn start(options: &Options) -> Result<()> {
         Some(Level::Warning) => LevelFilter::WARN,
         Some(Level::Error) => LevelFilter::ERROR,
     };
+    // The console of Windows Server prints colour codes as text.
+    let has_colours = io::stderr().is_terminal() && !cfg!(windows);
     let lines = tracing_subscriber::fmt::layer().with_writer(|| AboveBars).with_target(false);
     let lines = match options.log_format.or(format.clone().unwrap_or_default()) {
         Some(Format::Json) => lines.json().flatten_event(true).with_span_list(false).boxed(),
-        Some(Format::Text) | None => lines.with_ansi(io::stderr().is_terminal()).boxed(),
+        Some(Format::Text) | None => lines.with_ansi(has_colours).boxed(),
     };
     // Libraries stay silent: they log addresses and settings, which can hold secrets.
     tracing_subscriber::registry()
@@ -63,12 +68,21 @@ pub(crate) fn start(options: &Options) -> Result<()> {
     level.and(format).map(drop)
 }
 
+/// Sends the rest of the log to `file`. A service of Windows has no standard error.
+#[cfg(windows)]
+pub(crate) fn redirect(file: impl Write + Send + 'static) {
+    *FILE.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(file));
+}
+
 struct AboveBars;
 
 impl Write for AboveBars {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         // A log that nobody reads any more is no reason to stop replicating.
-        BARS.suspend(|| io::stderr().write_all(line)).ok();
+        let _ = match &mut *FILE.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(file) => file.write_all(line),
+            None => BARS.suspend(|| io::stderr().write_all(line)),
+        };
         Ok(line.len())
     }
 

@@ -41,8 +41,17 @@ struct Arguments {
     logging: logging::Options,
 }
 
+fn main() -> ExitCode {
+    if cfg!(windows) {
+        // There the main thread has 1 MB of stack. Our limits on nesting assume what Linux gives.
+        let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(start);
+        return thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::FAILURE);
+    }
+    start()
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn start() -> ExitCode {
     let arguments = Arguments::parse();
     let exit = perform(arguments).await.unwrap_or_else(|error| Exit::report(&error));
     ExitCode::from(exit.code())

@@ -94,6 +94,7 @@ impl Installation {
     /// is in the report, and holds up nothing else.
     pub async fn sync(&self, options: SyncOptions, stop: &CancellationToken) -> Result<Report> {
         let parts = self.parts();
+        parts.settings.check_spool_dirs()?;
         unless_stopped(stop, parts.adopt_rules()).await?;
         let mut report = parts.runtime.sync(options, stop).await;
         report.errors.extend(stop.run_until_cancelled(self.keep_views()).await.unwrap_or_default());
@@ -166,7 +167,13 @@ impl Parts {
 
 /// Its folder is beside the settings, so that a run from elsewhere finds the same replica.
 async fn start_private_server(settings: &Settings) -> Result<PrivateServer> {
-    let server = PrivateServer::start(settings.file.resolve(PRIVATE_FOLDER.as_ref())).await?;
+    let offer_url = |error: Error| {
+        let url = "To use a database of your own, set `url` in [database], or ONECDC_DB_URL";
+        let remedy = Vec::from_iter(error.remedy().into_iter().chain([url])).join(". ");
+        error.with_remedy(remedy)
+    };
+    let folder = settings.file.resolve(PRIVATE_FOLDER.as_ref());
+    let server = PrivateServer::start(folder).await.map_err(offer_url)?;
     tracing::info!(
         "using a private PostgreSQL. While onecdc runs, connect with: psql \"$(cat '{}')\"",
         server.url_file().display()

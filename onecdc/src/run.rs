@@ -12,6 +12,7 @@ use crate::{Installation, Replication, Settings, signals};
 pub async fn run(settings: Settings, stop: &CancellationToken) -> Result<()> {
     #[cfg(feature = "monitor")]
     settings.monitor.check()?;
+    settings.check_spool_dirs()?;
     let mut hangups = signals::hangups()?;
     let installation = match Installation::open_until(settings, Some(stop)).await {
         Err(error) if error.kind() == Kind::Stopped => return Ok(()),

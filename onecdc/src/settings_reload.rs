@@ -91,6 +91,7 @@ impl Installation {
         let earlier = self.parts();
         let settings = Arc::new(earlier.settings.reloaded()?);
         let bases = parts::check(&settings)?;
+        settings.check_spool_dirs()?;
         let needs_restart = |keys: &str, rest: &str| {
             Error::new(Kind::Config, format!("a change of {keys} needs a restart. {rest}"))
         };

@@ -23,6 +23,8 @@ mod query;
 mod record;
 mod runs;
 mod selection;
+#[cfg(windows)]
+mod service;
 mod settings;
 mod status;
 mod sync;
@@ -84,6 +86,10 @@ pub(crate) enum Command {
     /// Change the settings of running processes
     #[command(subcommand)]
     Settings(settings::Command),
+    /// Install or remove the service of Windows that does `run`
+    #[cfg(windows)]
+    #[command(subcommand)]
+    Service(service::Command),
     /// Write a commented onecdc.toml for a base
     Init(init::Arguments),
     /// Check the whole path, and say how to fix what is wrong. It changes nothing
@@ -129,6 +135,8 @@ pub(crate) async fn perform(command: Option<Command>, context: &Context) -> Resu
         Command::Imports(command) => imports::perform(command, context).await,
         Command::Inboxes(command) => inboxes::perform(command, context).await,
         Command::Settings(command) => settings::perform(command, context).await,
+        #[cfg(windows)]
+        Command::Service(command) => service::perform(command, context).await,
         Command::Init(arguments) => init::perform(arguments, context).await,
         Command::Doctor => doctor::perform(context).await,
         Command::Record(arguments) => record::perform(arguments, context).await,

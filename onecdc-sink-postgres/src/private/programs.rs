@@ -33,7 +33,8 @@ pub fn server_programs() -> Result<PathBuf> {
 
 /// A cluster opens only with the major version that made it.
 pub(super) fn find(major: Option<&str>) -> Result<PathBuf> {
-    let folders: Vec<PathBuf> = match env::var_os("ONECDC_PG_BIN").filter(|dir| !dir.is_empty()) {
+    let named = env::var_os("ONECDC_PG_BIN").filter(|dir| !dir.is_empty());
+    let folders: Vec<PathBuf> = match &named {
         Some(folder) => vec![folder.into()],
         None => {
             let usual = USUAL_FOLDERS.iter().flat_map(|pattern| glob::glob(pattern)).flatten();
@@ -45,10 +46,11 @@ pub(super) fn find(major: Option<&str>) -> Result<PathBuf> {
     let suitable = found.filter(|(version, _)| major.is_none_or(|m| m == version.to_string()));
     suitable.max().map(|(_, folder)| folder).ok_or_else(|| {
         let version = major.map_or(String::new(), |major| format!(" {major}"));
-        let message = format!("the server programs of PostgreSQL{version} were not found");
+        let place = named.map_or(String::new(), |folder| format!(" in {}", folder.display()));
+        let message = format!("the server programs of PostgreSQL{version} were not found{place}");
         Error::new(Kind::Unavailable, message).with_remedy(format!(
-            "Install them with `{}`, name their folder in ONECDC_PG_BIN, or set ONECDC_DB_URL",
-            install_command()
+            "Install them with {}. If you have them, name the folder of `initdb` in ONECDC_PG_BIN",
+            way_to_install()
         ))
     })
 }
@@ -59,11 +61,13 @@ fn major_version(folder: &Path) -> Option<u32> {
     text.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok())
 }
 
-fn install_command() -> &'static str {
-    let known = INSTALL_COMMANDS.iter().find(|(marker, _)| Path::new(marker).exists());
-    match known {
-        Some((_, command)) => command,
-        None if cfg!(windows) => "winget install PostgreSQL.PostgreSQL.17",
-        None => "conda install -c conda-forge postgresql",
+fn way_to_install() -> String {
+    if cfg!(windows) {
+        // Windows Server has no winget before 2025.
+        return "`winget install PostgreSQL.PostgreSQL.17`, or with the installer from \
+                https://www.postgresql.org/download/windows/"
+            .to_owned();
     }
+    let known = INSTALL_COMMANDS.iter().find(|(marker, _)| Path::new(marker).exists());
+    format!("`{}`", known.map_or("conda install -c conda-forge postgresql", |(_, command)| command))
 }

@@ -52,7 +52,8 @@ pub(super) fn complete(settings: &mut Settings, has_sources: bool) -> Result<()>
     let retention = parsed("LOG_RETENTION_DAYS")?.map(days).map(Retention).map(Parsed);
     database.retention = database.retention.take().or(retention);
     if !has_sources && text("ODATA_URL").is_some() {
-        let source = source()?;
+        let mut source = source()?;
+        source.spool_dir.clone_from(&settings.spool_dir);
         // The Python product's users may have rights on that one schema only.
         database.queue_schema.clone_from(&source.schema);
         let name = source.schema.clone().unwrap_or("default".to_owned());

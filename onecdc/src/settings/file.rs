@@ -1,7 +1,7 @@
 //! The text of `onecdc.toml`, and errors that name its lines.
 
 use std::fmt::Display;
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -15,6 +15,10 @@ use super::references;
 use super::values::Secret;
 
 const MAX_BYTES: u64 = 4 << 20;
+/// The keys whose text may be a path or a `DOMAIN\user` of Windows.
+const KEYS_WITH_BACKSLASHES: [&str; 7] =
+    ["after", "ca_file", "dir", "from", "rule", "spool_dir", "user"];
+const USE_SINGLE_QUOTES: &str = "Put text with backslashes in single quotes";
 
 /// A settings file. The default one is empty, and stands for the variables.
 #[derive(Default)]
@@ -68,7 +72,7 @@ impl File {
     /// Its tables, with `${…}` replaced and `[defaults]` copied into each source.
     pub(super) fn tables(&self) -> Result<Spanned<DeTable<'_>>> {
         let mut root = DeTable::parse(&self.text).map_err(|error| self.explain(&error))?;
-        root.get_mut().iter_mut().try_for_each(|(_, value)| self.expand(value))?;
+        self.expand_table(root.get_mut())?;
         share_defaults(root.get_mut(), self)?;
         Ok(root)
     }
@@ -78,7 +82,7 @@ impl File {
         let (mut root, _) = DeTable::parse_recoverable(&self.text);
         let all = std::mem::take(root.get_mut()).into_iter();
         root.get_mut().extend(all.filter(|(key, _)| key.get_ref() == name));
-        root.get_mut().iter_mut().try_for_each(|(_, value)| self.expand(value))?;
+        self.expand_table(root.get_mut())?;
         Ok(root)
     }
 
@@ -95,18 +99,32 @@ impl File {
         self.error(span, reword(error.message().trim()))
     }
 
+    fn expand_table(&self, table: &mut DeTable) -> Result<()> {
+        for (key, value) in table.iter_mut() {
+            let may_be_path = KEYS_WITH_BACKSLASHES.contains(&&**key.get_ref());
+            if let Some(text) = value.get_ref().as_str().filter(|_| may_be_path) {
+                refuse_escapes(text).map_err(|error| self.blame(value.span(), error))?;
+            }
+            self.expand(value)?;
+        }
+        Ok(())
+    }
+
     fn expand(&self, value: &mut Spanned<DeValue>) -> Result<()> {
         let span = value.span();
         match value.get_mut() {
             DeValue::String(text) => {
+                let read = |path: &Path| {
+                    refuse_escapes(&path.to_string_lossy())?;
+                    read_text(&self.resolve(path))
+                };
                 let note = |value: String| self.referenced().push(value.into());
-                let expanded =
-                    references::expand(text, |path| read_text(&self.resolve(path)), note);
+                let expanded = references::expand(text, read, note);
                 *text = expanded.map_err(|error| self.blame(span, error))?.into();
                 Ok(())
             }
             DeValue::Array(items) => items.iter_mut().try_for_each(|item| self.expand(item)),
-            DeValue::Table(table) => table.iter_mut().try_for_each(|(_, item)| self.expand(item)),
+            DeValue::Table(table) => self.expand_table(table),
             _ => Ok(()),
         }
     }
@@ -122,23 +140,35 @@ fn reword(message: &str) -> String {
             _ => format!("expected {expected}"),
         },
         _ if message.contains("escape") || message.contains("unicode") => {
-            format!("{message}. Put text with backslashes in single quotes")
+            format!("{message}. {USE_SINGLE_QUOTES}")
         }
         _ => message.to_owned(),
     }
 }
 
-/// A small text file, without the mark that Windows puts at its start.
+/// `"C:\temp\new"` is valid TOML, but holds a tab and a line break.
+fn refuse_escapes(path: &str) -> Result<()> {
+    if path.contains(char::is_control) {
+        let problem = r"in double quotes, `\t`, `\n` and the like are control characters";
+        return Err(Error::new(Kind::Config, problem).with_remedy(USE_SINGLE_QUOTES));
+    }
+    Ok(())
+}
+
+/// A small text file in UTF-8, or in UTF-16 with its mark, as Notepad and PowerShell save it.
 pub(super) fn read_text(path: &Path) -> Result<String> {
-    let wrong = |problem: String| Error::new(Kind::Config, problem).within(path.display());
-    let file = std::fs::File::open(path).map_err(|error| wrong(error.to_string()))?;
-    match io::read_to_string(file.take(MAX_BYTES + 1)) {
-        Ok(text) if text.len() as u64 > MAX_BYTES => Err(wrong("it is larger than 4 MiB".into())),
-        Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-            Err(wrong("its encoding is not UTF-8".into()).with_remedy("Save it as UTF-8"))
-        }
-        Err(error) => Err(wrong(error.to_string())),
+    let wrong = |problem: &str| Error::new(Kind::Config, problem).within(path.display());
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| wrong(&error.to_string()))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(wrong("it is larger than 4 MiB"));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err(wrong("its encoding is not UTF-8")
+            .with_remedy("Save it as UTF-8. What Notepad calls ANSI is Windows-1251")),
     }
 }
 

@@ -23,6 +23,7 @@ mod reload;
 mod routines;
 mod schedule;
 mod source;
+mod spools;
 pub(crate) mod values;
 mod views;
 
@@ -159,13 +160,6 @@ impl Settings {
         !rules.all(|rule| self.agree_on(other, &rule))
     }
 
-    /// The folder for spools that are not one source's: the top-level one, or else a source's.
-    pub(crate) fn spool_dir(&self) -> PathBuf {
-        let mut named =
-            self.spool_dir.iter().chain(self.sources.values().flat_map(|it| &it.spool_dir));
-        named.next().map_or_else(std::env::temp_dir, |folder| self.file.resolve(folder))
-    }
-
     fn find(named: Option<&Path>) -> Result<File> {
         let path = named.or(Some(Path::new(USUAL_FILE)).filter(|usual| usual.exists()));
         path.map_or(Ok(File::default()), File::read)
@@ -190,10 +184,15 @@ impl Settings {
     fn checked(mut self) -> Result<Self> {
         let has_work = ["imports", "marts", "outputs"].map(|name| self.digests.get(name).is_some());
         if self.sources.is_empty() && !has_work.contains(&true) {
-            return Err(Error::new(Kind::Config, "no source is configured").with_remedy(
+            // Notepad adds `.txt`, and Explorer hides it.
+            let is_misnamed = self.file.path.is_none() && Path::new("onecdc.toml.txt").exists();
+            let remedy = if is_misnamed {
+                "Rename onecdc.toml.txt to onecdc.toml"
+            } else {
                 "Describe one in onecdc.toml, or set ONECDC_ODATA_URL, ONECDC_EXCHANGE_NAME and \
-                 ONECDC_QUEUE_GUID. `onecdc demo` needs no settings",
-            ));
+                 ONECDC_QUEUE_GUID. `onecdc demo` needs no settings"
+            };
+            return Err(Error::new(Kind::Config, "no source is configured").with_remedy(remedy));
         }
         let next_year = (Utc::now() + TimeDelta::days(366)).naive_utc();
         let is_mistyped = |(_, it): &(_, &SourceTable)| it.settings().since > Some(next_year);

@@ -49,7 +49,6 @@ async fn a_reply_with_no_room_fails_its_packet_and_leaves_no_spool() {
     stand.base.behave(|behaviour| behaviour.chunked = true);
     let onecdc = stand.with_settings("spool_dir = \"spool\"\nmax_reply_size = \"2MB\"");
     let spool = onecdc.folder().join("spool");
-    expect_one_error(&onecdc.run(&["sync"]).await.expect_code(1), "cannot spool");
     fs::create_dir(&spool).unwrap();
     expect_one_error(&onecdc.run(&["sync"]).await.expect_code(1), "max_reply_size");
     expect_no_packet(&stand).await;

@@ -11,6 +11,7 @@ mod connections;
 mod database_settings;
 mod database_url;
 mod dead_letters;
+mod deployment;
 mod difficult_paging;
 mod difficult_reading;
 mod embedding;

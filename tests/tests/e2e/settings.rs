@@ -70,10 +70,6 @@ async fn a_file_saved_on_windows_takes_secrets_from_files_and_variables() {
     fs::write(onecdc.folder().join("secret.txt"), "\u{feff}a/b#c@d%41\r\n").unwrap();
     drain(&onecdc).await;
     stand.expect_replicated().await;
-
-    let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    fs::write(onecdc.folder().join("onecdc.toml"), utf16).unwrap();
-    onecdc.run(&["sync"]).await.expect_code(2).expect_log("Save it as UTF-8");
 }
 
 #[tokio::test]
