@@ -19,6 +19,8 @@ services:
       ONECDC_DB_URL: postgres://onecdc@postgres/onecdc
       ONECDC_DB_SCHEMA: ${ONECDC_DB_SCHEMA:-trade}
       PGPASSWORD: ${POSTGRES_PASSWORD:?a password for the database}
+      # `load_hours` and the times on the page are in this zone.
+      TZ: ${TZ:-UTC}
       ONECDC_MONITOR: 0.0.0.0:8642
       ONECDC_MONITOR_TOKEN: ${ONECDC_MONITOR_TOKEN:?a token for the monitor}
     ports:
