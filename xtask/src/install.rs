@@ -159,7 +159,8 @@ fn system_package(what: &str, package: fn(&PackageManager) -> &'static str) -> R
     let command = || {
         let mut command = Command::new(if needs_sudo(manager) { "sudo" } else { manager.program });
         command.args(needs_sudo(manager).then_some(manager.program));
-        command.env("DEBIAN_FRONTEND", "noninteractive");
+        // The output of `cargo xtask db` is meant for a shell.
+        command.env("DEBIAN_FRONTEND", "noninteractive").stdout(std::io::stderr());
         command
     };
     if manager.program == "apt-get" {

@@ -21,7 +21,7 @@ use crate::replica::rules;
 use crate::replica::versions::shortfalls;
 use crate::replica::write::Staging;
 
-use super::lock::{ask_for_loads, lock_schema};
+use super::lock::ask_for_loads;
 use crate::replica::ledger::{confirmed_since, entries, metadata, nodes, objects};
 use crate::replica::lock;
 use onecdc_core::{MessageNo, Object};
@@ -77,6 +77,9 @@ impl Ledger for Replica {
     }
 
     async fn acquire(&self, node: &Node, term: Duration) -> Result<Acquired> {
+        if let Some(holder) = nodes::still_held_by(self, node, term).await {
+            return Ok(Acquired::HeldBy(holder));
+        }
         rules::adopt(self).await?;
         nodes::acquire(self, node, term).await.explain()
     }
@@ -148,8 +151,7 @@ impl Ledger for Replica {
     }
 
     async fn ask_for_loads(&self) -> Result<()> {
-        let mut transaction = self.pool().begin().await.explain()?;
-        let lock = lock_schema(&mut transaction, &self.schema).await.explain()?;
+        let (mut transaction, lock) = self.lock().await.explain()?;
         ask_for_loads(&mut transaction, &self.schema, lock.stamp, None).await.explain()?;
         transaction.commit().await.explain()
     }

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use onecdc_core::handler::TableName;
 use sqlx::{AssertSqlSafe, PgConnection};
 use tokio::time::{Instant, sleep};
 
 use crate::Database;
+use crate::replica::Time;
 use crate::schema::Schema;
-
-type Time = DateTime<Utc>;
 
 const ASK_EVERY: Duration = Duration::from_millis(200);
 
