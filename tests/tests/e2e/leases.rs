@@ -62,7 +62,7 @@ async fn leases_of_many_bases_are_kept_together_and_a_locked_one_holds_up_no_oth
     let says = async |process: &Process, words: &str| {
         wait_until(words, async || process.log().matches(words).count() >= BASES).await
     };
-    let reader = onecdc.spawn(&["run"]);
+    let mut reader = onecdc.spawn(&["run"]);
     says(&reader, "reading the node").await;
     let standby = onecdc.spawn(&["run"]);
     says(&standby, "standing by").await;
