@@ -69,7 +69,7 @@ async fn work_on_a_silent_connection_is_done_again_within_a_minute() {
         // In the middle of a `COPY`.
         expect_recovery_from_silence_at("PGCOPY"),
         // A mart's backend is left with the mart's row.
-        expect_recovery_from_silence_at("with fresh as"),
+        expect_recovery_from_silence_at("set local enable_seqscan = on"),
     );
 }
 
