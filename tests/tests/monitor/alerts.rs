@@ -197,9 +197,11 @@ async fn a_watched_object_that_fails_hides_no_outage_of_its_base() {
     let settings = format!("poll = '300ms'\nwatch = ['Catalog_*']\n{}", receiver.settings());
     let onecdc = stand.with_nodes(&[], &settings);
     onecdc.run(&["sync"]).await.expect_code(0);
-    // Only a sweep would clear it.
     let fail = format!(
-        "update onecdc.onecdc_watched_objects set sweep_error = 'no right' where object = '{ITEMS}'"
+        "create function fail() returns trigger language plpgsql
+            as $$ begin new.sweep_error := 'no right'; return new; end $$;
+         create trigger fail before update on onecdc.onecdc_watched_objects
+            for each row when (new.object = '{ITEMS}') execute function fail()"
     );
     stand.db.execute(&fail).await;
     let _running = onecdc.spawn(&["run"]);
