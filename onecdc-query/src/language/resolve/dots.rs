@@ -7,7 +7,7 @@ use super::source::{Source, computed_members};
 use crate::Table;
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Name, Word};
-use crate::language::value::{Choice, SourceId, Type, Value, raise};
+use crate::language::value::{Choice, Empty, SourceId, Type, Value, raise};
 use crate::sql::{EMPTY_REFERENCE, literal};
 
 const TARGET: &str = "target";
@@ -149,9 +149,13 @@ impl<'a> Compiler<'a> {
         );
         let problem =
             format!("{name} cannot be read, because it is not replicated for a value of the type ");
+        // If a grouped field names the recorder, PostgreSQL expects a group for each document.
+        let is_filled = match reference.empty {
+            Empty::Never => String::new(),
+            _ => format!("{} <> {EMPTY_REFERENCE} and ", reference.reference()),
+        };
         let fails = format!(
-            "case when {} <> {EMPTY_REFERENCE} and {is_unreadable} then {} end",
-            reference.reference(),
+            "case when {is_filled}{is_unreadable} then {} end",
             raise(&problem, &type_name)
         );
         let origin = member.origin;

@@ -82,6 +82,14 @@ async fn twelve_groups(
     let (process, build) =
         start(&stand, &stand.with_settings(&format!("{SETTINGS}[marts]")), BY_MONTH).await?;
     let refresh = refreshes(&process, |packet| shop.sell_otherwise(packet)).await?;
+    // A killed process would keep the node until its lease ran out.
+    #[cfg(unix)]
+    {
+        let mut process = process;
+        process.signal(onecdc_tests::Signal::TERM);
+        process.wait().await;
+    }
+    #[cfg(not(unix))]
     drop(process);
     if !is_judged {
         return Ok(refresh);
