@@ -121,6 +121,13 @@ impl Drop for Database {
     }
 }
 
+/// Lets a throwaway server commit without waiting for the disk. No test cuts the power, and on a
+/// busy disk one commit can outlast the short leases that tests use.
+pub async fn turn_off_fsync(server: &str) -> sqlx::Result<()> {
+    let statements = ["alter system set fsync = off", "select pg_reload_conf()"];
+    administer(server, statements.map(String::from)).await
+}
+
 async fn administer(
     server: &str,
     statements: impl IntoIterator<Item = String>,

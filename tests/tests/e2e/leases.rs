@@ -100,7 +100,7 @@ async fn a_process_with_older_rules_lets_go_of_the_node_and_takes_no_more_jobs()
     newer.run(&["load", ITEMS]).await.expect_code(0);
     stand.base.put(ITEMS, item("Стул"));
     older.wait_for_log("stands aside").await;
-    let held = "onecdc.onecdc_exchange_nodes where reader_owner is not null";
+    let held = "onecdc.onecdc_exchange_nodes where lease_until > now()";
     wait_until("the node to be free", async || stand.db.count(held).await == 0).await;
 
     let selections = stand.base.stats().selections.len();
