@@ -1,6 +1,7 @@
 //! The tables of an import: one partition for each day.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use async_trait::async_trait;
@@ -14,6 +15,7 @@ use parking_lot::Mutex;
 use uuid::Uuid;
 
 use crate::sql::{DURABLE, identifier, list, literal, statements};
+use crate::staging::{STAGING, Stagings};
 use crate::types::{MOST_DIGITS, Type, WIDEST, decimal_digits};
 use crate::{Server, arithmetic, binary};
 
@@ -32,31 +34,24 @@ const REMEDY: &str = "Use toFloat64() in such a query. Or round the numbers in t
     the table, which is then loaded again";
 /// A table's name is percent-encoded into a file's, with its database's and 42 bytes more.
 const MAX_ENCODED_NAMES: usize = 213;
-const STAGING: &str = "onecdc_staging_";
 
 /// Holds the tables of one import in a [`Server`]'s database.
 pub struct ImportTarget {
     server: Server,
     /// The comment of its tables.
     mark: String,
+    stagings: Arc<Stagings>,
     written: Mutex<HashSet<String>>,
     /// Whether one of those tables may have passed the size at which ClickHouse wraps around.
     may_wrap: AtomicBool,
 }
 
-/// A table of its own for the rows of one slot.
-struct Staging {
-    server: Server,
-    name: String,
-    slot: Slot,
-    is_empty: bool,
-}
-
 impl ImportTarget {
     /// The target of the import that has this name.
     pub fn new(server: Server, import: &str) -> Self {
-        let (written, may_wrap) = Default::default();
-        Self { server, mark: format!("onecdc: import {import}"), written, may_wrap }
+        let mark = format!("onecdc: import {import}");
+        let stagings = Arc::new(Stagings::new(server.clone(), mark.clone()));
+        Self { server, mark, stagings, written: Mutex::default(), may_wrap: AtomicBool::new(false) }
     }
 
     /// After a run, the subject and the message of a notice for each column that passes the size at
@@ -81,6 +76,7 @@ impl ImportTarget {
     async fn alter(&self, table: &str, changes: &str) -> Result<()> {
         self.written.lock().insert(table.to_owned());
         self.may_wrap.store(true, Relaxed);
+        self.stagings.drop_spares().await?;
         let table = self.server.everywhere(table);
         self.server.execute(&format!("ALTER TABLE {table} {changes}")).await
     }
@@ -130,12 +126,7 @@ impl Target for ImportTarget {
     /// A worker that wakes after its successor has come here finds nothing to replace a day with.
     async fn open(&self) -> Result<()> {
         self.server.prepare().await?;
-        for (name, comment) in self.server.tables(&format!("startsWith(name, '{STAGING}')")).await?
-        {
-            if comment == self.mark {
-                drop_table(&self.server, &name).await?;
-            }
-        }
+        self.stagings.drop_all().await?;
         let widest = literal(&Type::Decimal(WIDEST).to_string());
         for table in self.tables(&format!("position(create_table_query, {widest}) > 0")).await? {
             match self.mend(&table).await {
@@ -218,23 +209,15 @@ impl Target for ImportTarget {
     }
 
     async fn stage(&self, slot: &Slot, fields: &[Field], rows: Encoded) -> Result<Box<dyn Staged>> {
-        let (server, name) = (self.server.clone(), format!("{STAGING}{}", Uuid::new_v4().simple()));
         self.written.lock().insert(slot.table.clone());
-        // Replicas fetch the parts when they reach the table itself.
-        let local = format!("ENGINE = MergeTree PARTITION BY {FILE_DATE} ORDER BY tuple()");
-        let create = format!(
-            "CREATE TABLE {} AS {} {} COMMENT {}",
-            server.qualify(&name),
-            server.qualify(&slot.table),
-            if server.is_cluster() { &local } else { "" },
-            literal(&self.mark),
-        );
-        server.execute(&create).await?;
         let column = |field: &Field| (field.name.clone(), column_type(field.kind).nullable());
         let day = (FILE_DATE.to_owned(), "Date".to_owned());
         let columns: Vec<_> = fields.iter().map(column).chain([day]).collect();
-        server.insert(&name, &columns, rows.bytes, rows.chunks).await?;
-        Ok(Box::new(Staging { server, name, slot: slot.clone(), is_empty: rows.rows == 0 }))
+        self.stagings.stage(slot, &columns, rows).await
+    }
+
+    async fn close(&self) -> Result<()> {
+        self.stagings.drop_spares().await
     }
 
     async fn run_script(&self, sql: &str) -> Result<()> {
@@ -245,37 +228,6 @@ impl Target for ImportTarget {
         }
         Ok(())
     }
-}
-
-#[async_trait]
-impl Staged for Staging {
-    async fn replace(self: Box<Self>) -> Result<()> {
-        let Self { server, name, slot, is_empty } = *self;
-        let (table, staging) = (server.qualify(&slot.table), server.qualify(&name));
-        let mut other_days: Vec<(String,)> = Vec::new();
-        if slot.day.is_none() {
-            let is_a_day = format!("{FILE_DATE} > '1970-01-01'");
-            let sql = format!("SELECT DISTINCT {FILE_DATE} FROM {table} WHERE {is_a_day}");
-            other_days = server.rows(&sql).await?;
-        }
-        let day = slot.day.unwrap_or_default();
-        let own = match is_empty {
-            true => format!("DROP PARTITION '{day}'"),
-            false => format!("REPLACE PARTITION '{day}' FROM {staging}"),
-        };
-        let sql = if other_days.is_empty() || server.is_cluster() {
-            let others = other_days.iter().map(|(day,)| format!("DROP PARTITION {}", literal(day)));
-            format!("ALTER TABLE {table} {}", list([own].into_iter().chain(others)))
-        } else {
-            format!("EXCHANGE TABLES {table} AND {staging}")
-        };
-        server.execute(&sql).await?;
-        drop_table(&server, &name).await
-    }
-}
-
-async fn drop_table(server: &Server, name: &str) -> Result<()> {
-    server.execute(&format!("DROP TABLE IF EXISTS {}", server.qualify(name))).await
 }
 
 fn definition(name: &str, kind: FieldType) -> String {

@@ -10,6 +10,7 @@ mod import;
 mod output;
 mod server;
 mod sql;
+mod staging;
 mod types;
 
 #[doc(hidden)]

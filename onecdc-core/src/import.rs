@@ -48,6 +48,11 @@ pub trait Target: Send + Sync {
     /// Takes rows of `fields` for a slot, and shows them to nobody yet.
     async fn stage(&self, slot: &Slot, fields: &[Field], rows: Encoded) -> Result<Box<dyn Staged>>;
 
+    /// Follows the last slot of a run that has not failed, and frees what [`Target::stage`] has kept.
+    async fn close(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs the statements of a script, in order, up to the first that fails.
     async fn run_script(&self, sql: &str) -> Result<()>;
 }

@@ -34,7 +34,9 @@ impl Import {
         // If reading fails, what has been read is still written.
         let read = async { Ok(self.read(reader, journal).await) };
         let (late, mut report) = tokio::try_join!(read, load::write(taken, &*target, journal))?;
+        let closed = target.close().await;
         report.failures.extend(late?);
+        closed?;
         if let Some(folder) = &self.after {
             match scripts::run_due(folder, &*target, journal).await {
                 Err(error) if error.is_transient() => return Err(error),

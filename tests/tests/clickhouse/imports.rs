@@ -110,6 +110,23 @@ async fn a_file_is_loaded_once_and_the_newest_version_of_a_day_wins() {
 }
 
 #[tokio::test]
+async fn many_days_in_one_run_arrive_once_each_and_leave_no_staging_table() {
+    const DAYS: usize = 40;
+    for drops in Drops::both().await {
+        let days = chrono::NaiveDate::from_ymd_opt(2020, 1, 1).unwrap().iter_days().take(DAYS);
+        let names = Vec::from_iter(days.map(|day| format!("{day}_Продажи.csv")));
+        let (one, other) = (sum("1"), sum("2"));
+        drops.put("b.zip", zip(&Vec::from_iter(names.iter().map(|name| (&**name, &*one)))));
+        drops.put("a.zip", zip(&[(&names[DAYS - 1], &other), (&names[0], &other)]));
+        drops.run("").await.expect_code(0);
+        let total = "select count(*), sum(\"Сумма\") from @\"Продажи\"";
+        assert_eq!(drops.rows(total).await, [format!("{DAYS}|{}", DAYS + 2)]);
+        let left = "select count(*) from information_schema.tables where table_name like '%staging%'";
+        assert_eq!(drops.rows(left).await, ["0"]);
+    }
+}
+
+#[tokio::test]
 async fn the_work_for_an_archive_grows_in_step_with_its_days() {
     const DAYS: usize = 300;
     let Some(drops) = Drops::postgres().await else { return };
