@@ -1,4 +1,4 @@
-//! A dot is a left join. Through a composite, it joins the union of all types that have the field.
+//! A dot is a left join. Through a composite, it joins every type that has the field.
 
 use super::Compiler;
 use super::paths::ENUMERATION_ORDER;
@@ -11,6 +11,9 @@ use crate::language::value::{Choice, Empty, SourceId, Type, Value, raise};
 use crate::sql::{EMPTY_REFERENCE, literal};
 
 const TARGET: &str = "target";
+/// PostgreSQL has no statistics for a union, and sorts both sides of a large join with one. But
+/// each separate join costs every row a probe, so more types than this are joined as one union.
+const MOST_SEPARATE_JOINS: usize = 8;
 
 impl<'a> Compiler<'a> {
     pub(super) fn dots(&mut self, value: Value, names: &[Name]) -> Result<Value> {
@@ -135,11 +138,20 @@ impl<'a> Compiler<'a> {
             return Err(name.at.mistake(problem).suggesting(&name.text, fields));
         }
         let purpose = format!("{} {} {}", name.key, reference.type_name(), reference.reference());
-        let id = self.join_once(reference, purpose, name.at, |_, alias| {
-            Ok(union_of(found, reference, alias))
-        })?;
-        let member = self.member(id, 0, name.at)?;
-        let member = self.reached(reference, id, member);
+        let branches = branches(found);
+        let size = if branches.len() <= MOST_SEPARATE_JOINS { 1 } else { branches.len() };
+        let mut members = Vec::new();
+        for (number, plans) in branches.chunks(size).enumerate() {
+            let id = self.join_once(reference, format!("{number} {purpose}"), name.at, |_, alias| {
+                Ok(union_of(plans.to_vec(), reference, alias))
+            })?;
+            let member = self.member(id, 0, name.at)?;
+            members.push(self.reached(reference, id, member));
+        }
+        let member = match members.len() {
+            1 => members.remove(0),
+            _ => Value::combined(members, |parts| format!("coalesce({})", parts.join(", "))),
+        };
 
         // Only the data tells which types occur, and NULL would be a wrong answer for these.
         let type_name = reference.type_name();
@@ -158,47 +170,46 @@ impl<'a> Compiler<'a> {
             "case when {is_filled}{is_unreadable} then {} end",
             raise(&problem, &type_name)
         );
-        let origin = member.origin;
         Ok(Value {
-            origin,
+            origin: reference.origin,
             ..member.map(|part| format!("case when {fails} then null else {part} end"))
         })
     }
 }
 
-/// The member, the type and the key of each table that can be read, and how to join them.
-fn union_of<'a>(
-    found: Vec<(&Table, Value, bool)>,
-    reference: &Value,
-    alias: String,
-) -> (Source<'a>, String) {
+/// Of each table that can be read: the member, the type, the key, and whether the row is shown. With
+/// a `WHERE` in a branch, PostgreSQL would not take a join down to that table's index.
+fn branches(found: Vec<(&Table, Value, bool)>) -> Vec<Plan> {
     let branch = |(table, value, _): &(&Table, Value, bool)| {
         let own =
             table.standard("Ref").map_or("null::uuid".to_owned(), |own| own.value.sql(TARGET));
         let type_name = Value::new(Type::Name, format!("{}::text", literal(&table.object)));
+        let is_shown = Value::condition(table.is_shown(TARGET));
         Plan {
             names: vec![crate::Name::new("", "")],
-            values: vec![value.clone(), type_name, Value::new(Type::Uuid, own)],
-            rest: format!(
-                " from {} as {TARGET} where {}",
-                table.relation(),
-                table.is_shown(TARGET)
-            ),
+            values: vec![value.clone(), type_name, Value::new(Type::Uuid, own), is_shown],
+            rest: format!(" from {} as {TARGET}", table.relation()),
         }
     };
     // The type is that of all tables, so that it does not change when one more is loaded.
     let mut plans = Vec::from_iter(found.iter().map(branch));
     Plan::unify(&mut plans);
-    let none = Plan { rest: format!("{} and false", plans[0].rest), ..plans[0].clone() };
+    let none = Plan { rest: format!("{} where false", plans[0].rest), ..plans[0].clone() };
     let plans = Vec::from_iter(plans.into_iter().zip(&found).filter(|it| it.1.2).map(|it| it.0));
-    let rows = Plan::union(if plans.is_empty() { vec![none] } else { plans });
+    if plans.is_empty() { vec![none] } else { plans }
+}
+
+/// Some of the [`branches`], and how to join them.
+fn union_of<'a>(plans: Vec<Plan>, reference: &Value, alias: String) -> (Source<'a>, String) {
+    let rows = Plan::union(plans);
     let condition = format!(
-        "{alias}.c2 = {} and {alias}.c1 = {}",
+        "{alias}.c2 = {} and {alias}.c1 = {} and {alias}.c3",
         reference.reference(),
         reference.type_name()
     );
     let mut source = Source::derived(&rows, format!("({})", rows.sql), alias, false);
-    let is_present = format!("{}.c2 is not null", source.alias);
+    // Not the key, or PostgreSQL would expect a group for each of its values.
+    let is_present = format!("{}.c1 is not null", source.alias);
     source.members[0].value = rows.values_in(&source.alias, Some(&is_present)).swap_remove(0);
     (source, condition)
 }
