@@ -46,7 +46,7 @@ pub(super) async fn small_groups(
     let (stand, shop) = open(bench, binary, MONTHS).await?;
     shop.fill(&stand.db, rows, (rows / group_rows / MONTHS).max(CHANGED_ROWS)).await;
     let process =
-        start(&stand, &stand.with_settings(&format!("{SETTINGS}[marts]")), BY_ITEM).await?.0;
+        start(&stand, &stand.with_settings(&format!("{SETTINGS}[marts]")), BY_ITEM).await?;
     let refresh = refreshes(&process, |packet| shop.sell(packet, 2)).await?;
     stand.base.update(&shop.items[0], Record::new().set("Description", "Renamed"));
     println!(
@@ -78,8 +78,7 @@ async fn twelve_groups(
     let (stand, shop) = open(bench, binary, MONTHS).await?;
     let db = &stand.db;
     shop.fill(db, rows, CHANGED_ROWS).await;
-    let query = fastest_of_three(db, "its query", BY_MONTH).await;
-    let (process, build) =
+    let process =
         start(&stand, &stand.with_settings(&format!("{SETTINGS}[marts]")), BY_MONTH).await?;
     let refresh = refreshes(&process, |packet| shop.sell_otherwise(packet)).await?;
     // A killed process would keep the node until its lease ran out.
@@ -107,8 +106,6 @@ async fn twelve_groups(
 
     let ratio = refresh_view(db, BY_MONTH).await?.div_duration_f64(refresh);
     judge("times faster", ratio, "at least 100", ratio >= 100.0);
-    let ratio = build.div_duration_f64(query);
-    judge("times its query's time for the first build", ratio, "at most 2", ratio <= 2.0);
     let stored = format!(
         "select 100.0 * sum(pg_total_relation_size(oid)) / pg_total_relation_size('{FACTS}') from pg_class
          where relkind = 'r' and (relnamespace = 'onecdc_marts'::regnamespace or relname ~ '^onecdc_changes_')
@@ -116,7 +113,26 @@ async fn twelve_groups(
     );
     let stored: f64 = db.text(&stored).await.parse()?;
     judge("percent of the facts' size is stored for it", stored, "under 10", stored < 10.0);
-    Ok(refresh)
+    first_builds(db, &only_marts).await.map(|()| refresh)
+}
+
+/// New marts take turns with their query, because the machine's speed drifts.
+async fn first_builds(db: &Database, onecdc: &Program) -> Result<()> {
+    const PAIRS: usize = 7;
+    let mut ratios = Vec::new();
+    for number in 0..PAIRS {
+        let query = time(db, BY_MONTH).await;
+        fs::write(onecdc.folder().join(format!("marts/sales_{number}.sql")), BY_MONTH)?;
+        let log = onecdc.run(&["sync"]).await.expect_code(0).stderr;
+        let words = format!("marts.sales_{number} built");
+        let build = time_in(log.lines().find(|line| line.contains(&words)).unwrap_or_default())?;
+        println!("  a first build {build:.2?}, and its query {query:.2?}");
+        ratios.push(build.div_duration_f64(query));
+    }
+    ratios.sort_by(f64::total_cmp);
+    let ratio = ratios[PAIRS / 2];
+    judge("times its query's time, the median of those", ratio, "at most 2", ratio <= 2.0);
+    Ok(())
 }
 
 /// The same file over one base and over twelve, of which one sells.
@@ -138,7 +154,7 @@ pub(super) async fn many_bases(bench: &Bench, binary: &Path, rows: usize) -> Res
     }
     let onecdc = stand.with_settings(&format!("{settings}[marts]"));
     println!("A mart over one base, with {} fact rows", rows / SHOPS);
-    let process = start(&stand, &onecdc, &BY_SHOP.replace("PATTERN", SCHEMA)).await?.0;
+    let process = start(&stand, &onecdc, &BY_SHOP.replace("PATTERN", SCHEMA)).await?;
     let one = refreshes(&process, |packet| shops[0].sell(packet, 2)).await?;
     println!("The same over {SHOPS} such bases");
     write(&onecdc, &BY_SHOP.replace("PATTERN", "*"))?;
@@ -163,15 +179,15 @@ fn write(onecdc: &Program, file: &str) -> Result<()> {
     Ok(fs::write(onecdc.folder().join("marts/sales.sql"), file)?)
 }
 
-/// Builds the mart and its indexes, and leaves a process running. Gives the time of the build.
-async fn start(stand: &Stand, onecdc: &Program, file: &str) -> Result<(Process, Duration)> {
+/// Builds the mart and its indexes, and leaves a process running.
+async fn start(stand: &Stand, onecdc: &Program, file: &str) -> Result<Process> {
     write(onecdc, file)?;
     let first = onecdc.spawn(&["sync"]);
     let (build, built_at) = (logged(&first, "built", 0).await?, Instant::now());
     first.wait().await.expect_code(0);
     println!("  first build {build:.2?}, and then {:.2?} for indexes", built_at.elapsed());
     stand.db.execute("checkpoint").await;
-    Ok((onecdc.spawn(&["run"]), build))
+    Ok(onecdc.spawn(&["run"]))
 }
 
 /// The median time of a refresh after each packet.
@@ -193,19 +209,19 @@ async fn refresh_view(db: &Database, query: &str) -> Result<Duration> {
     let unlike = "(select peer::text from peer) a full join (select sales::text from marts.sales) b
         on peer = sales where peer is null or sales is null";
     ensure!(db.count(unlike).await == 0, "the mart differs from its query");
-    Ok(fastest_of_three(db, "REFRESH MATERIALIZED VIEW", "refresh materialized view peer").await)
+    let mut fastest = Duration::MAX;
+    for _ in 0..3 {
+        fastest = fastest.min(time(db, "refresh materialized view peer").await);
+    }
+    println!("  REFRESH MATERIALIZED VIEW {fastest:.1?} (the fastest of 3)");
+    Ok(fastest)
 }
 
 /// With the memory that marts have.
-async fn fastest_of_three(db: &Database, what: &str, sql: &str) -> Duration {
-    let mut fastest = Duration::MAX;
-    for _ in 0..3 {
-        let started = Instant::now();
-        db.execute(&format!("set work_mem = '64MB'; set jit = off;\n{sql}")).await;
-        fastest = fastest.min(started.elapsed());
-    }
-    println!("  {what} {fastest:.1?} (the fastest of 3)");
-    fastest
+async fn time(db: &Database, sql: &str) -> Duration {
+    let started = Instant::now();
+    db.execute(&format!("set work_mem = '64MB'; set jit = off;\n{sql}")).await;
+    started.elapsed()
 }
 
 /// Of all tables but the catalog's. A session reports them when it ends, or has been idle a while.
@@ -224,7 +240,10 @@ async fn logged(process: &Process, action: &str, earlier: usize) -> Result<Durat
     let line =
         || process.log().lines().filter(|l| l.contains(&words)).nth(earlier).map(String::from);
     wait_within(TIMEOUT, &words, async || line().is_some()).await;
-    let line = line().unwrap_or_default();
+    time_in(&line().unwrap_or_default())
+}
+
+fn time_in(line: &str) -> Result<Duration> {
     let (_, time) = line.split_once("milliseconds=").context("no time in the log")?;
     Ok(Duration::from_secs_f64(time.trim().parse::<f64>()? / 1e3))
 }
