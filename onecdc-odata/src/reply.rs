@@ -8,8 +8,8 @@ use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use onecdc_core::{Batch, Change, Entry, Error, Kind, Object, Result};
 use onecdc_io::Spool;
 use reqwest::Response;
-use tokio::sync::mpsc;
-use tokio::task::{AbortHandle, spawn_blocking};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::AbortHandle;
 
 use crate::Client;
 use crate::atom::{Feed, OMITTED, Subject, has_odata_root};
@@ -91,13 +91,16 @@ impl AtomReply {
         let feed = Feed::new(self.download.spool.reader(), subject, limit);
         let (sender, receiver) = mpsc::channel(BATCHES_AHEAD);
         let is_partial = self.is_partial;
-        let decoder = spawn_blocking(move || {
-            feed.take_while(|_| !sender.is_closed()).try_for_each(|batch| {
+        let (ended, decoder) = oneshot::channel();
+        // Not one of the pool's threads: the allocator keeps a page's worth of memory for each living
+        // thread that has decoded one. If it cannot start, `ended` is dropped, which tells.
+        let _ = std::thread::Builder::new().spawn(move || {
+            ended.send(feed.take_while(|_| !sender.is_closed()).try_for_each(|batch| {
                 let mut batch = batch?;
                 batch.mismatches.retain(|mismatch| !(is_partial && mismatch.ends_with(OMITTED)));
                 let _ = sender.blocking_send(batch);
                 Ok(())
-            })
+            }))
         });
         let state = (receiver, decoder, self.download.clone());
         let batches = stream::try_unfold(state, |(mut receiver, decoder, download)| async move {
@@ -145,6 +148,6 @@ pub(crate) fn into_entry(change: Change) -> Result<Entry> {
     }
 }
 
-pub(crate) fn crashed(error: tokio::task::JoinError) -> Error {
+pub(crate) fn crashed(error: impl std::fmt::Display) -> Error {
     Error::new(Kind::Unavailable, format!("a worker thread ended early: {error}"))
 }

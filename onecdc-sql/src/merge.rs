@@ -186,15 +186,18 @@ impl<'a> Merge<'a> {
         self.stored_twins().expr(Expr::col(Asterisk).count()).take()
     }
 
-    /// Counts the stored rows that staged entries have, under any name of their recorder's type.
+    /// Counts the staged entries that have stored rows, under any name of their recorder's type.
     #[doc(hidden)]
-    pub fn count_owned(&self) -> SelectStatement {
+    pub fn count_known_entries(&self) -> SelectStatement {
         let declared = self.target.declared;
         let owner =
             declared.owning_document().map_or(declared.owner.clone(), |(guid, _)| vec![guid]);
         let is_owned = all(owner.into_iter().map(|column| self.is_staged_owner(column)));
-        let mut owned = self.select(self.keys);
-        owned.inner_join(self.target.table(), is_owned).expr(Expr::col(Asterisk).count()).take()
+        // A join would scan a table that has no statistics yet, as in its first load, for each page.
+        let mut owned = Query::select();
+        owned.expr(Expr::col(Asterisk).count()).from(self.target.table()).cond_where(is_owned);
+        let has_rows = Expr::SubQuery(None, Box::new(owned.into())).gt(0);
+        self.select(self.keys).expr(Expr::col(Asterisk).count()).and_where(has_rows).take()
     }
 
     /// Lists the stored values of this column that staged rows replace by others.

@@ -5,7 +5,7 @@ use onecdc_core::{Error, Key, Kind, Result, Summary, TableSummary};
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
-use super::merge::{Work, are_all_new, merge, run};
+use super::merge::{Work, merge, probe_entries, run};
 use super::owners::{settle_moves, stage_former_names};
 use super::staging::{CHANGES, Staging};
 use super::{purged, refusals, subconto};
@@ -21,7 +21,7 @@ const CHECK_DEFERRED: &str = "set constraints all immediate";
 /// On an error the caller closes the connection, which rolls everything back.
 pub(super) async fn commit(
     connection: &mut PgConnection,
-    staging: &mut Staging,
+    staging: &Staging,
 ) -> Result<Summary> {
     sqlx::raw_sql("begin").execute(&mut *connection).await.explain()?;
     check_staged(connection, staging).await?;
@@ -31,22 +31,21 @@ pub(super) async fn commit(
     );
     let mut withdrawn = superseded.execute(&mut *connection).await.explain()?.rows_affected();
 
-    let schema = &staging.replica.schema.clone();
+    let schema = &staging.replica.schema;
     let lock = lock_schema(connection, schema).await.explain()?;
     staging.replica.check_rules(&lock)?;
     if !staging.objects.iter().all(|staged| lock.admits(&staged.stored.object)) {
         return Err(Error::new(Kind::Stale, "$metadata changed during the write"));
     }
-    let work = Work::all(staging, lock.stamp);
-    let are_new = are_all_new(connection, &work).await.explain()?;
-    let with_stored_rows = work.iter().zip(&are_new).filter(|(_, is_new)| !**is_new);
-    let with_stored_rows = Vec::from_iter(with_stored_rows.map(|(table, _)| table));
-    stage_former_names(connection, &with_stored_rows).await.explain()?;
+    let mut work = Work::all(staging, lock.stamp);
+    probe_entries(connection, &mut work).await.explain()?;
+    stage_former_names(connection, &work).await.explain()?;
     if let Some(Write::Page { mark, .. }) = &staging.write {
+        // A join would scan all confirmations while their statistics lag behind a load.
         let outraced = schema.query(
             "delete from onecdc_staged_changes where position in (
-                select position from onecdc_staged_changes join @.onecdc_confirmations using (entry_id)
-                where stamp > $1
+                select position from onecdc_staged_changes as staged
+                where (select stamp from @.onecdc_confirmations where entry_id = staged.entry_id) > $1
              )",
         );
         let outraced = outraced.bind(mark.stamp.time()).execute(&mut *connection);
@@ -54,10 +53,9 @@ pub(super) async fn commit(
     }
     withdrawn += purged::silence(connection, staging, &work).await.explain()?;
     if withdrawn > 0 {
-        unstage_withdrawn(connection, staging).await.explain()?;
+        unstage_withdrawn(connection, staging, &mut work).await.explain()?;
     }
 
-    let mut work = Work::all(staging, lock.stamp);
     let mut contested = Vec::new();
     for table in work.iter_mut().filter(|table| table.merge.target.declared.has_movable_rows()) {
         contested.extend(settle_moves(connection, staging, table).await.explain()?);
@@ -65,7 +63,7 @@ pub(super) async fn commit(
     subconto::doubt_if_renamed(connection, schema, &work).await.explain()?;
     sqlx::raw_sql("savepoint staged").execute(&mut *connection).await.explain()?;
     let merge_all = async {
-        let tables = merge(connection, &work, &are_new).await?;
+        let tables = merge(connection, &work).await?;
         sqlx::raw_sql(CHECK_DEFERRED).execute(&mut *connection).await.map(|_| tables)
     };
     let tables = match merge_all.await.explain() {
@@ -106,7 +104,8 @@ async fn check_staged(connection: &mut PgConnection, staging: &Staging) -> Resul
 /// Unstages the keys and rows of the changes that no longer count.
 async fn unstage_withdrawn(
     connection: &mut PgConnection,
-    staging: &mut Staging,
+    staging: &Staging,
+    work: &mut [Work<'_>],
 ) -> sqlx::Result<()> {
     let unstage = |table: &str| {
         format!(
@@ -114,16 +113,11 @@ async fn unstage_withdrawn(
              (select position from {table} except select position from {CHANGES} where key is not null)"
         )
     };
-    let (mut statements, mut counts) = (Vec::new(), Vec::new());
-    for staged in &mut staging.objects {
-        statements.push(unstage(&staged.stored.staged_keys.name));
-        counts.push(None);
-        statements
-            .extend(staged.stored.tables.iter().map(|table| unstage(&table.staged_rows.name)));
-        counts.extend(staged.tables.iter_mut().map(|buffer| Some(&mut buffer.count)));
-    }
-    for (count, unstaged) in counts.into_iter().zip(run(connection, statements).await?) {
-        count.into_iter().for_each(|count| *count -= unstaged);
+    let rows = work.iter().map(|table| table.merge.rows);
+    let keys = staging.objects.iter().map(|staged| staged.stored.staged_keys.name.as_str());
+    let statements = rows.chain(keys).map(unstage).collect();
+    for (table, unstaged) in work.iter_mut().zip(run(connection, statements).await?) {
+        table.rows -= unstaged;
     }
     Ok(())
 }

@@ -16,6 +16,8 @@ pub(super) struct Work<'a> {
     pub(super) rows: u64,
     /// An item's own row, and an independent record, can only leave by a deletion.
     pub(super) may_lose_rows: bool,
+    /// Whether the table is known to hold no row of any staged entry.
+    pub(super) is_all_new: bool,
 }
 
 impl<'a> Work<'a> {
@@ -36,6 +38,7 @@ impl<'a> Work<'a> {
                         || index > 0
                         || stored.object.shape == Shape::RecordSet
                         || table.declared.owning_document().is_some(),
+                    is_all_new: false,
                 });
             }
         }
@@ -43,20 +46,22 @@ impl<'a> Work<'a> {
     }
 }
 
-/// For each table, whether it is known to hold no row of any staged entry. That is usual in a load,
-/// and one probe for each entry then spares two more, and one for each row.
-pub(super) async fn are_all_new(
+/// Notes the tables that hold no row of any staged entry. That is usual in a load, and one probe for
+/// each entry then spares two more, and one for each row.
+pub(super) async fn probe_entries(
     connection: &mut PgConnection,
-    work: &[Work<'_>],
-) -> sqlx::Result<Vec<bool>> {
-    let is_probed = |Work { merge, may_lose_rows, .. }: &Work| {
+    work: &mut [Work<'_>],
+) -> sqlx::Result<()> {
+    let is_probed = |Work { merge, may_lose_rows, .. }: &&mut Work| {
         merge.no == MessageNo(0) && *may_lose_rows && !merge.target.declared.has_movable_rows()
     };
-    let probes =
-        work.iter().filter(|table| is_probed(table)).map(|table| table.merge.count_owned());
-    let mut owned =
-        count(connection, probes.map(|probe| probe.to_string(Postgres)).collect()).await?;
-    Ok(work.iter().map(|table| is_probed(table) && owned.next() == Some(0)).collect())
+    let probed = Vec::from_iter(work.iter_mut().filter(is_probed));
+    let probes = probed.iter().map(|table| table.merge.count_known_entries().to_string(Postgres));
+    let counts = count(connection, probes.collect()).await?;
+    for (table, known) in probed.into_iter().zip(counts) {
+        table.is_all_new = known == 0;
+    }
+    Ok(())
 }
 
 async fn count(
@@ -71,26 +76,25 @@ async fn count(
     counts.collect::<sqlx::Result<Vec<_>>>().map(Vec::into_iter)
 }
 
-/// Two round trips, however many tables there are. `are_new` is from [`are_all_new`].
+/// Two round trips, however many tables there are.
 pub(super) async fn merge(
     connection: &mut PgConnection,
     work: &[Work<'_>],
-    are_new: &[bool],
 ) -> sqlx::Result<Vec<TableSummary>> {
     // Most packets hold only new rows of a table or only known ones, and need half the work. And
     // an anti-join planned for an empty table would rescan it as it fills.
-    let counted = work.iter().zip(are_new).filter(|(table, is_new)| table.rows > 0 && !**is_new);
-    let counts = counted.map(|(table, _)| table.merge.count_stored().to_string(Postgres)).collect();
+    let counted = work.iter().filter(|table| table.rows > 0 && !table.is_all_new);
+    let counts = counted.map(|table| table.merge.count_stored().to_string(Postgres)).collect();
     let mut counts = count(connection, counts).await?;
 
     let mut summaries = Vec::new();
     let (mut statements, mut counters) = (Vec::new(), Vec::<&mut u64>::new());
     summaries.extend(work.iter().map(|table| TableSummary::new(&table.merge.target.declared.name)));
-    for ((Work { merge, rows, may_lose_rows }, is_new), summary) in
-        work.iter().zip(are_new).zip(&mut summaries)
+    for (Work { merge, rows, may_lose_rows, is_all_new }, summary) in
+        work.iter().zip(&mut summaries)
     {
-        let stored = if *rows > 0 && !is_new { counts.next().unwrap_or(0) } else { 0 };
-        if *may_lose_rows && !is_new {
+        let stored = if *rows > 0 && !is_all_new { counts.next().unwrap_or(0) } else { 0 };
+        if *may_lose_rows && !is_all_new {
             statements.push(merge.flag().to_string(Postgres));
             counters.push(&mut summary.flagged);
         }

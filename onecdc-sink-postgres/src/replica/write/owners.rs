@@ -19,10 +19,10 @@ use crate::replica::ledger::confirmed_since;
 /// confirmations and dead letters treat them all as one entry.
 pub(super) async fn stage_former_names(
     connection: &mut PgConnection,
-    work: &[&Work<'_>],
+    work: &[Work<'_>],
 ) -> sqlx::Result<()> {
     let (mut queries, mut tables) = (Vec::new(), Vec::new());
-    for Work { merge, .. } in work {
+    for Work { merge, .. } in work.iter().filter(|table| !table.is_all_new) {
         if let Some(mut former) = merge.former_names() {
             queries.push(former.expr(tables.len() as i64).to_string(Postgres));
             tables.push(merge.target.declared);
