@@ -153,11 +153,12 @@ fn scale(scales: Col) -> String {
     format!("coalesce(length(sum({scales})::text) - 1, 0) / {DIGITS}")
 }
 
-/// The usual scales are spelt out, because reading a number from text is slow.
+/// The usual scales are looked up, because reading a number from text is slow. A quotient has 16
+/// decimals or more.
 fn weight(of: Col) -> String {
-    let usual = (0..4).map(|scale| format!(" when {scale} then 1e{}", scale * DIGITS));
+    let usual = list((0..=32).map(|scale| format!("1e{}", scale * DIGITS)));
     let other = format!("('1e' || ({DIGITS} * scale({of}))::text)::numeric");
-    format!("case scale({of}){} else {other} end", String::from_iter(usual))
+    format!("coalesce(('{{{usual}}}'::numeric[])[scale({of}) + 1], {other})")
 }
 
 fn grouped(keys: &[Col]) -> String {
