@@ -57,7 +57,7 @@ impl Sizer {
 
     /// Whether a page that has grown to this size is committed before the rest is decoded.
     pub(super) fn is_overfull(&self, bytes: usize, entries: usize) -> bool {
-        bytes as f64 > 2.0 * self.page_bytes && entries as u64 >= FEWEST_ENTRIES
+        bytes as f64 > 1.5 * self.page_bytes && entries as u64 >= FEWEST_ENTRIES
     }
 
     pub(super) fn saw(&mut self, bytes: usize, entries: usize, rows: u64) {

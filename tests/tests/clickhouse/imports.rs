@@ -121,7 +121,8 @@ async fn many_days_in_one_run_arrive_once_each_and_leave_no_staging_table() {
         drops.run("").await.expect_code(0);
         let total = "select count(*), sum(\"Сумма\") from @\"Продажи\"";
         assert_eq!(drops.rows(total).await, [format!("{DAYS}|{}", DAYS + 2)]);
-        let left = "select count(*) from information_schema.tables where table_name like '%staging%'";
+        let left =
+            "select count(*) from information_schema.tables where table_name like '%staging%'";
         assert_eq!(drops.rows(left).await, ["0"]);
     }
 }

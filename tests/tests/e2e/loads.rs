@@ -3,7 +3,7 @@
 use onecdc_sim::{
     Base, CUSTOMERS, Fault, Gate, ITEMS, ORDERS, Record, Request, SALES, Times, Workload,
 };
-use onecdc_tests::Stand;
+use onecdc_tests::{Stand, wait_until};
 
 use crate::support::*;
 
@@ -22,6 +22,25 @@ async fn an_object_is_loaded_when_it_first_shows_up_and_only_then() {
     stand.base.put(ITEMS, item("Стул"));
     drain(&automatic).await;
     assert_eq!(stand.base.stats().requests(Request::Query), 0);
+}
+
+#[tokio::test]
+async fn a_first_load_does_not_scan_its_table_for_each_page() {
+    const ROWS: usize = 20_000;
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    Workload::new(&stand.base, 1).seed_sales(ROWS);
+    stand.with_nodes(&[], "page_size = '500KB'").run(&["load", SALES]).await.expect_code(0);
+    // A session reports its counts when it ends.
+    let count = async |counts: &str, table: &str| {
+        let sql = format!("select {counts} from pg_stat_user_tables where relname = '{table}'");
+        stand.db.text(&sql).await.parse::<usize>().unwrap()
+    };
+    let sales = "AccumulationRegister_Prodazhi";
+    wait_until("the counts", async || count("n_tup_ins", sales).await == ROWS).await;
+    for table in [sales, "onecdc_confirmations"] {
+        let (rows, read) = (count("n_tup_ins", table).await, count("seq_tup_read", table).await);
+        assert!(read < 10 * rows, "{read} rows of {table} were scanned, and it has {rows}");
+    }
 }
 
 #[tokio::test]

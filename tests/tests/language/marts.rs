@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use onecdc_sim::{Base, NODE, PLAN, Record, Workload};
+use onecdc_sim::{Base, NODE, Object, PLAN, Record, Type, Workload};
 use onecdc_tests::world::{self, GOODS, ORDERS, STOCK, key, movement};
 use onecdc_tests::{Program, Stand};
 use serde_json::Value;
@@ -71,6 +71,37 @@ async fn a_mart_stays_equal_to_its_query_and_is_incremental() {
     let explained: Vec<Value> = serde_json::from_str(&explained).unwrap();
     assert_eq!(explained.len(), MARTS.len());
     assert!(explained.iter().all(|it| it["strategy"] == "incremental"), "{explained:#?}");
+}
+
+#[tokio::test]
+async fn a_dot_through_a_composite_follows_each_of_its_types_whether_they_are_few_or_many() {
+    const LABELS: &str = "Catalog_Ярлыки";
+    for types in [3, 12] {
+        let base = Base::trading();
+        base.define(Object::new(LABELS).attribute("Объект", Type::Composite));
+        let label = |weight: i32| {
+            let object = format!("Document_Вид{weight}");
+            base.define(Object::new(&object).attribute("Вес", Type::Number));
+            let document = base.put(&object, Record::new().set("Вес", weight));
+            base.put(LABELS, Record::new().refer("Объект", &document));
+            document
+        };
+        let documents = Vec::from_iter((1..=types).map(label));
+        let Some(stand) = Stand::new(base).await else { return };
+        let onecdc = stand.with_settings("[marts]");
+        let query = "ВЫБРАТЬ Ссылка, Объект.Вес КАК Вес ИЗ Справочник.Ярлыки";
+        save(&onecdc, "weights", &format!("// key: Ссылка\n{query}"));
+        let totals = "select count(*), count(Вес), sum(Вес) from marts.weights";
+        let all = types * (types + 1) / 2;
+        onecdc.run(&["sync", "--until-empty"]).await.expect_code(0);
+        assert_eq!(stand.db.text(totals).await, format!("{types}|{types}|{all}"));
+
+        stand.base.delete(&documents[0]);
+        stand.base.update(&documents[2], Record::new().set("Вес", 103));
+        let synced = onecdc.run(&["sync", "--until-empty"]).await;
+        synced.expect_code(0).expect_log("marts.weights refreshed");
+        assert_eq!(stand.db.text(totals).await, format!("{types}|{}|{}", types - 1, all + 99));
+    }
 }
 
 #[tokio::test]

@@ -142,9 +142,10 @@ impl<'a> Compiler<'a> {
         let size = if branches.len() <= MOST_SEPARATE_JOINS { 1 } else { branches.len() };
         let mut members = Vec::new();
         for (number, plans) in branches.chunks(size).enumerate() {
-            let id = self.join_once(reference, format!("{number} {purpose}"), name.at, |_, alias| {
-                Ok(union_of(plans.to_vec(), reference, alias))
-            })?;
+            let id =
+                self.join_once(reference, format!("{number} {purpose}"), name.at, |_, alias| {
+                    Ok(union_of(plans.to_vec(), reference, alias))
+                })?;
             let member = self.member(id, 0, name.at)?;
             members.push(self.reached(reference, id, member));
         }

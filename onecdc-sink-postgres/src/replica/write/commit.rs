@@ -19,10 +19,7 @@ use crate::replica::tables::fingerprint;
 const CHECK_DEFERRED: &str = "set constraints all immediate";
 
 /// On an error the caller closes the connection, which rolls everything back.
-pub(super) async fn commit(
-    connection: &mut PgConnection,
-    staging: &Staging,
-) -> Result<Summary> {
+pub(super) async fn commit(connection: &mut PgConnection, staging: &Staging) -> Result<Summary> {
     sqlx::raw_sql("begin").execute(&mut *connection).await.explain()?;
     check_staged(connection, staging).await?;
     let superseded = sqlx::raw_sql(
