@@ -33,7 +33,7 @@ pub(super) async fn compare(bench: &Bench, megabytes: usize) -> Result<()> {
     let (entries, origin, rows) = (packets.entries(), packets.origin, packets.rows());
     println!("A packet of {megabytes} MB: {entries} {origin} entries, {rows} rows");
     let rounds = ROUNDS.map(|(round, _)| round);
-    let (mut ours, mut peer) = (Vec::new(), Vec::new());
+    let (mut ours, mut peer, mut python) = (Vec::new(), Vec::new(), Vec::new());
     for pair in 0..bench.repeat {
         // They take turns to go first, so that a machine that speeds up or slows down favours neither.
         let mut turns = [(&bench.ours, &mut ours), (&bench.peer, &mut peer)];
@@ -41,8 +41,8 @@ pub(super) async fn compare(bench: &Bench, megabytes: usize) -> Result<()> {
         for (contender, runs) in turns {
             runs.extend(repeat(bench, contender.as_ref(), 1, &packets, &rounds).await?);
         }
+        python.extend(repeat(bench, bench.python.as_ref(), 1, &packets, &rounds).await?);
     }
-    let python = repeat(bench, bench.python.as_ref(), 1, &packets, &rounds).await?;
 
     let parse = floor::parse(&packets.file(false)?)?;
     let copy = ours.iter().chain(&python).map(|run| run.copy_floor).min().unwrap_or_default();
