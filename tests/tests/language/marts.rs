@@ -76,22 +76,26 @@ async fn a_mart_stays_equal_to_its_query_and_is_incremental() {
 #[tokio::test]
 async fn a_dot_through_a_composite_follows_each_of_its_types_whether_they_are_few_or_many() {
     const LABELS: &str = "Catalog_Ярлыки";
-    for types in [3, 12] {
+    for types in [3, 7, 12] {
         let base = Base::trading();
         base.define(Object::new(LABELS).attribute("Объект", Type::Composite));
         let label = |weight: i32| {
             let object = format!("Document_Вид{weight}");
-            base.define(Object::new(&object).attribute("Вес", Type::Number));
-            let document = base.put(&object, Record::new().set("Вес", weight));
+            let numbers = ["Вес", "Мест"].into_iter();
+            base.define(
+                numbers.fold(Object::new(&object), |it, name| it.attribute(name, Type::Number)),
+            );
+            let document = base.put(&object, Record::new().set("Вес", weight).set("Мест", 1));
             base.put(LABELS, Record::new().refer("Объект", &document));
             document
         };
         let documents = Vec::from_iter((1..=types).map(label));
         let Some(stand) = Stand::new(base).await else { return };
         let onecdc = stand.with_settings("[marts]");
-        let query = "ВЫБРАТЬ Ссылка, Объект.Вес КАК Вес ИЗ Справочник.Ярлыки";
+        // With 7 types, the first field has a join for each, and the second a union.
+        let query = "ВЫБРАТЬ Ссылка, Объект.Вес * Объект.Мест КАК Вес, Объект.Вес КАК Тоже ИЗ Справочник.Ярлыки";
         save(&onecdc, "weights", &format!("// key: Ссылка\n{query}"));
-        let totals = "select count(*), count(Вес), sum(Вес) from marts.weights";
+        let totals = "select count(*), count(Тоже), sum(Вес) from marts.weights";
         let all = types * (types + 1) / 2;
         onecdc.run(&["sync", "--until-empty"]).await.expect_code(0);
         assert_eq!(stand.db.text(totals).await, format!("{types}|{types}|{all}"));

@@ -12,8 +12,9 @@ use crate::sql::{EMPTY_REFERENCE, literal};
 
 const TARGET: &str = "target";
 /// PostgreSQL has no statistics for a union, and sorts both sides of a large join with one. But
-/// each separate join costs every row a probe, so more types than this are joined as one union.
-const MOST_SEPARATE_JOINS: usize = 8;
+/// each separate join costs every row a probe, and a mart's refresh grows with the square of their
+/// number. So once the dots of a table would have more, a composite's types are joined as one union.
+const MOST_SEPARATE_JOINS: usize = 10;
 
 impl<'a> Compiler<'a> {
     pub(super) fn dots(&mut self, value: Value, names: &[Name]) -> Result<Value> {
@@ -139,13 +140,17 @@ impl<'a> Compiler<'a> {
         }
         let purpose = format!("{} {} {}", name.key, reference.type_name(), reference.reference());
         let branches = branches(found);
-        let size = if branches.len() <= MOST_SEPARATE_JOINS { 1 } else { branches.len() };
+        let part = |number: usize, size: usize| format!("{number} by {size}: {purpose}");
+        let are_separate = reference.origin.is_some_and(|origin| {
+            let joined = &self.sources[origin].joined;
+            joined.contains_key(&part(0, 1)) || joined.len() + branches.len() <= MOST_SEPARATE_JOINS
+        });
+        let size = if are_separate { 1 } else { branches.len() };
         let mut members = Vec::new();
         for (number, plans) in branches.chunks(size).enumerate() {
-            let id =
-                self.join_once(reference, format!("{number} {purpose}"), name.at, |_, alias| {
-                    Ok(union_of(plans.to_vec(), reference, alias))
-                })?;
+            let id = self.join_once(reference, part(number, size), name.at, |_, alias| {
+                Ok(union_of(plans.to_vec(), reference, alias))
+            })?;
             let member = self.member(id, 0, name.at)?;
             members.push(self.reached(reference, id, member));
         }
