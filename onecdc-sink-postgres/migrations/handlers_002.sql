@@ -33,8 +33,9 @@ create trigger refuse_older before insert or update on @.onecdc_jobs
 create table @.onecdc_notices (
     -- `outputs.bi` or `imports.pos`.
     owner text,
-    -- A subject can hold a row's key, which can be too long for an index.
-    subject_hash text generated always as (md5(subject)) stored,
+    -- A subject can hold a row's key, which can be too long for an index. It is not generated,
+    -- because under a publication PostgreSQL 18 refuses to change a table with such a key.
+    subject_hash text check (subject_hash = md5(subject)),
     subject text not null,
     message text not null,
     raised_at timestamptz not null default now(),

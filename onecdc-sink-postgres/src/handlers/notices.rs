@@ -75,7 +75,8 @@ impl Database {
                 .map(drop);
         };
         let raise = schema.query(
-            "insert into @.onecdc_notices as stored (owner, subject, message) values ($1, $2, $3)
+            "insert into @.onecdc_notices as stored (owner, subject_hash, subject, message)
+             values ($1, md5($2), $2, $3)
              on conflict (owner, subject_hash) do update
              set message = excluded.message, raised_at = now(), is_dismissed = false
              where stored.message <> excluded.message",

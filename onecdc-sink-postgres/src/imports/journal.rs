@@ -114,8 +114,9 @@ impl Journal for ImportJournal {
     }
 
     async fn record_doubt(&self, slot: &Slot, message: &str) -> Result<()> {
-        let raise = "insert into @.onecdc_notices (owner, subject, message)
-             values ('imports.' || $1, 'rows of ' || $2 || ': ' || $3, $4)
+        let raise = "insert into @.onecdc_notices (owner, subject_hash, subject, message)
+             select 'imports.' || $1, md5(subject), subject, $4
+             from (select 'rows of ' || $2 || ': ' || $3 as subject) as about
              on conflict (owner, subject_hash) do update set message = $4";
         self.write(self.about(slot, raise).bind(storable(message)), 0).await
     }
