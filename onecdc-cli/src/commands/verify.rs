@@ -145,8 +145,12 @@ fn describe(results: &[Checked], is_counts: bool) -> String {
         return table(["source", "object", "rows in 1c", "rows in replica", "state"], counts);
     }
     let header = ["source", "object", "entries", "missing", "extra", "differing", "state"];
-    match examples.is_empty() {
-        true => table(header, entries),
-        false => table(header, entries) + "\n\n" + &table(["example", "entry", "where"], examples),
+    let mut text = table(header, entries);
+    if !examples.is_empty() {
+        text += &format!("\n\n{}", table(["example", "entry", "where"], examples));
+        if results.iter().all(|result| result.repaired.is_none()) {
+            text += "\n\nTo read those entries again, add `--repair`.";
+        }
     }
+    text
 }

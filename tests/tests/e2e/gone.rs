@@ -43,7 +43,8 @@ async fn loads_and_verify_look_up_marked_rows_too() {
     drain(&stand.onecdc).await;
 
     stand.base.history(|base| base.delete(&first));
-    assert!(stand.onecdc.run(&["verify"]).await.expect_code(3).stdout.contains(first.guid()));
+    let found = stand.onecdc.run(&["verify"]).await.expect_code(3).stdout;
+    assert!(found.contains(first.guid()) && found.contains("add `--repair`"), "{found}");
     let repair = stand.onecdc.run(&["verify", "--repair"]).await.expect_code(0);
     repair.expect_log("reading 1 entries again");
     assert_eq!(state(&stand, &first).await, "t|t");
