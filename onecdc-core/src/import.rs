@@ -48,7 +48,7 @@ pub trait Target: Send + Sync {
     /// Takes rows of `fields` for a slot, and shows them to nobody yet.
     async fn stage(&self, slot: &Slot, fields: &[Field], rows: Encoded) -> Result<Box<dyn Staged>>;
 
-    /// Follows the last slot of a run that has not failed, and frees what [`Target::stage`] has kept.
+    /// Follows the last slot of a run, unless that is dropped, and frees what [`Target::stage`] has kept.
     async fn close(&self) -> Result<()> {
         Ok(())
     }

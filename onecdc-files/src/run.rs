@@ -33,8 +33,9 @@ impl Import {
         let reader = Reader { import: self, target: &target, tables, named: HashSet::new(), steps };
         // If reading fails, what has been read is still written.
         let read = async { Ok(self.read(reader, journal).await) };
-        let (late, mut report) = tokio::try_join!(read, load::write(taken, &*target, journal))?;
+        let outcome = tokio::try_join!(read, load::write(taken, &*target, journal));
         let closed = target.close().await;
+        let (late, mut report) = outcome?;
         report.failures.extend(late?);
         closed?;
         if let Some(folder) = &self.after {

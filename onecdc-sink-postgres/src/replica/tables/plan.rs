@@ -154,9 +154,14 @@ impl<'a> Plan<'a> {
 
     /// Merges find rows by their owner. Python's keys, and movable rows' keys, may not lead with it.
     fn index(&mut self, target: Target, indexed: &BTreeSet<String>) {
-        let owner = target.declared.owner.iter().map(|&column| target.columns[column].as_str());
-        let is_whole_key = target.declared.owner == target.declared.key;
-        for columns in [vec![MERGED_ON], if is_whole_key { vec![] } else { owner.collect() }] {
+        let declared = target.declared;
+        let owner = match declared.owning_document() {
+            Some((guid, type_name)) => vec![guid, type_name],
+            None if declared.owner == declared.key => Vec::new(),
+            None => declared.owner.clone(),
+        };
+        let owner = Vec::from_iter(owner.into_iter().map(|at| target.columns[at].as_str()));
+        for columns in [vec![MERGED_ON], owner] {
             if columns.first().is_some_and(|first| !indexed.contains(*first)) {
                 let (table, columns) = (self.schema.qualify(target.name), identifiers(columns));
                 self.statements.push(format!("create index on {table} ({columns})"));

@@ -73,7 +73,11 @@ fn dump(stand: &Stand) -> String {
     let programs = onecdc_sink_postgres::server_programs().unwrap();
     let beside_server = Some(programs.join("pg_dump")).filter(|program| program.exists());
     let mut pg_dump = Command::new(beside_server.unwrap_or("pg_dump".into()));
-    let dumped = pg_dump.args(["--encoding=UTF8", stand.db.url()]).output().unwrap();
+    pg_dump.args(["--encoding=UTF8", stand.db.url()]);
+    // It fails if a running mart replaces a table between the listing and the lock.
+    let mut attempts = std::iter::repeat_with(|| pg_dump.output().unwrap());
+    let dumped = attempts.by_ref().take(3).find(|attempt| attempt.status.success());
+    let dumped = dumped.or_else(|| attempts.next()).unwrap();
     assert!(dumped.status.success(), "{}", String::from_utf8_lossy(&dumped.stderr));
     String::from_utf8(dumped.stdout).unwrap()
 }
