@@ -45,9 +45,16 @@ fn search(mut runner: TestRunner, without: Option<Invariant>) -> Result<(), Test
 fn after_draining_the_replica_equals_the_source() {
     let seed = setting("SIMULATION_SEED").unwrap_or(1);
     let cases = setting("SIMULATION_SCHEDULES").map_or(SCHEDULES, |cases| cases as u32);
-    if let Err(failure) = search(runner(seed, cases, 3000), None) {
-        panic!("with SIMULATION_SEED={seed}: {failure}");
-    }
+    // Each half takes a core of its own.
+    std::thread::scope(|scope| {
+        for seed in [seed, seed.wrapping_add(1)] {
+            scope.spawn(move || {
+                if let Err(failure) = search(runner(seed, cases.div_ceil(2), 3000), None) {
+                    panic!("with SIMULATION_SEED={seed}: {failure}");
+                }
+            });
+        }
+    });
 }
 
 #[test]
