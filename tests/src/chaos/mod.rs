@@ -150,6 +150,9 @@ async fn trial(
                 fleet.tend().await?;
                 sleep(Duration::from_millis(100)).await;
             }
+            if matches!(dealt % 25, 4 | 10) {
+                await_packet(base, &mut fleet).await?;
+            }
         }
         drop(writing);
         base.clear_faults();
@@ -173,9 +176,22 @@ async fn trial(
 
     let differences = stand.differences().await;
     ensure!(differences.is_empty(), "the replica differs from 1C: {}", summary(&differences));
-    ensure!(report.packets > 0 && watch.reads > 0, "nothing flowed while faults were dealt");
+    ensure!(report.packets > 0, "nothing flowed while faults were dealt");
+    ensure!(watch.reads > 0, "the replica was never read while faults were dealt");
     let pages = base.stats().requests(Request::Query);
     Ok(Report { pages, reads: watch.reads, doubtful_rows: watch.doubtful_rows, ..report })
+}
+
+/// Faults come by the clock, so on a slow machine they would leave no time for any packet.
+async fn await_packet(base: &Base, fleet: &mut Fleet) -> Result<()> {
+    let packets = || base.stats().acknowledgements.len();
+    let (before, start) = (packets(), Instant::now());
+    while packets() == before {
+        ensure!(start.elapsed() < DRAIN_LIMIT, "no packet came after the faults had paused");
+        fleet.tend().await?;
+        sleep(Duration::from_millis(100)).await;
+    }
+    Ok(())
 }
 
 /// Both nodes take the customers, so that packets of the two race for them.
