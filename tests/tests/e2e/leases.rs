@@ -91,7 +91,8 @@ async fn leases_of_many_bases_are_kept_together_and_a_locked_one_holds_up_no_oth
 async fn a_process_with_older_rules_lets_go_of_the_node_and_takes_no_more_jobs() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     stand.base.put(ITEMS, item("Стол"));
-    let older = stand.with_settings(BRISK).spawn(&["run"]);
+    // With the default lease: one that ran out on a slow machine would be fenced, not let go.
+    let older = stand.with_settings("poll = '100ms'").spawn(&["run"]);
     let jobs = "onecdc.onecdc_jobs";
     await_replicated(&stand).await;
     let is_loaded = async || stand.db.count(&format!("{jobs} where state = 'done'")).await == 1;
@@ -100,7 +101,7 @@ async fn a_process_with_older_rules_lets_go_of_the_node_and_takes_no_more_jobs()
     newer.run(&["load", ITEMS]).await.expect_code(0);
     stand.base.put(ITEMS, item("Стул"));
     older.wait_for_log("stands aside").await;
-    let held = "onecdc.onecdc_exchange_nodes where lease_until > now()";
+    let held = "onecdc.onecdc_exchange_nodes where reader_owner is not null";
     wait_until("the node to be free", async || stand.db.count(held).await == 0).await;
 
     let selections = stand.base.stats().selections.len();
