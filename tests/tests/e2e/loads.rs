@@ -26,10 +26,13 @@ async fn an_object_is_loaded_when_it_first_shows_up_and_only_then() {
 
 #[tokio::test]
 async fn a_first_load_does_not_scan_its_table_for_each_page() {
-    const ROWS: usize = 20_000;
+    const ROWS: usize = 60_000;
+    /// A scan may also walk a whole index.
+    const READ: &str = "seq_tup_read + (select sum(idx_tup_read) from pg_stat_user_indexes as own
+        where own.relid = pg_stat_user_tables.relid)";
     let Some(stand) = feed_only(Base::trading()).await else { return };
     Workload::new(&stand.base, 1).seed_sales(ROWS);
-    stand.with_nodes(&[], "page_size = '500KB'").run(&["load", SALES]).await.expect_code(0);
+    stand.with_nodes(&[], "page_size = '2MB'").run(&["load", SALES]).await.expect_code(0);
     // A session reports its counts when it ends.
     let count = async |counts: &str, table: &str| {
         let sql = format!("select {counts} from pg_stat_user_tables where relname = '{table}'");
@@ -38,7 +41,7 @@ async fn a_first_load_does_not_scan_its_table_for_each_page() {
     let sales = "AccumulationRegister_Prodazhi";
     wait_until("the counts", async || count("n_tup_ins", sales).await == ROWS).await;
     for table in [sales, "onecdc_confirmations"] {
-        let (rows, read) = (count("n_tup_ins", table).await, count("seq_tup_read", table).await);
+        let (rows, read) = (count("n_tup_ins", table).await, count(READ, table).await);
         assert!(read < 10 * rows, "{read} rows of {table} were scanned, and it has {rows}");
     }
 }
