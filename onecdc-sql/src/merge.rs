@@ -186,9 +186,9 @@ impl<'a> Merge<'a> {
         self.stored_twins().expr(Expr::col(Asterisk).count()).take()
     }
 
-    /// Counts the staged entries that have stored rows, under any name of their recorder's type.
+    /// Counts the stored rows of the staged entries, under any name of their recorder's type.
     #[doc(hidden)]
-    pub fn count_known_entries(&self) -> SelectStatement {
+    pub fn count_owned(&self) -> SelectStatement {
         let declared = self.target.declared;
         let owner =
             declared.owning_document().map_or(declared.owner.clone(), |(guid, _)| vec![guid]);
@@ -196,8 +196,9 @@ impl<'a> Merge<'a> {
         // A join would scan a table that has no statistics yet, as in its first load, for each page.
         let mut owned = Query::select();
         owned.expr(Expr::col(Asterisk).count()).from(self.target.table()).cond_where(is_owned);
-        let has_rows = Expr::SubQuery(None, Box::new(owned.into())).gt(0);
-        self.select(self.keys).expr(Expr::col(Asterisk).count()).and_where(has_rows).take()
+        let total = Func::sum(Expr::SubQuery(None, Box::new(owned.into())));
+        let total = Func::coalesce([total.into(), Expr::val(0)]).cast_as("bigint");
+        self.select(self.keys).expr(total).take()
     }
 
     /// Lists the stored values of this column that staged rows replace by others.

@@ -5,7 +5,7 @@ use onecdc_core::{Error, Key, Kind, Result, Summary, TableSummary};
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
-use super::merge::{Work, merge, probe_entries, run};
+use super::merge::{Work, merge, rule_out_losses, run};
 use super::owners::{settle_moves, stage_former_names};
 use super::staging::{CHANGES, Staging};
 use super::{purged, refusals, subconto};
@@ -35,7 +35,7 @@ pub(super) async fn commit(connection: &mut PgConnection, staging: &Staging) -> 
         return Err(Error::new(Kind::Stale, "$metadata changed during the write"));
     }
     let mut work = Work::all(staging, lock.stamp);
-    probe_entries(connection, &mut work).await.explain()?;
+    rule_out_losses(connection, &mut work).await.explain()?;
     stage_former_names(connection, &work).await.explain()?;
     if let Some(Write::Page { mark, .. }) = &staging.write {
         // A join would scan all confirmations while their statistics lag behind a load.
@@ -60,7 +60,7 @@ pub(super) async fn commit(connection: &mut PgConnection, staging: &Staging) -> 
     subconto::doubt_if_renamed(connection, schema, &work).await.explain()?;
     sqlx::raw_sql("savepoint staged").execute(&mut *connection).await.explain()?;
     let merge_all = async {
-        let tables = merge(connection, &work).await?;
+        let tables = merge(connection, &mut work).await?;
         sqlx::raw_sql(CHECK_DEFERRED).execute(&mut *connection).await.map(|_| tables)
     };
     let tables = match merge_all.await.explain() {
@@ -114,7 +114,7 @@ async fn unstage_withdrawn(
     let keys = staging.objects.iter().map(|staged| staged.stored.staged_keys.name.as_str());
     let statements = rows.chain(keys).map(unstage).collect();
     for (table, unstaged) in work.iter_mut().zip(run(connection, statements).await?) {
-        table.rows -= unstaged;
+        table.unstaged(unstaged);
     }
     Ok(())
 }

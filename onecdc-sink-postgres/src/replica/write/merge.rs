@@ -1,5 +1,7 @@
 //! Brings the tables in step with what is staged.
 
+use std::iter::once;
+
 use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
 use onecdc_core::{MessageNo, Shape, TableSummary};
@@ -13,11 +15,11 @@ use super::staging::{StagedObject, Staging};
 pub(super) struct Work<'a> {
     pub(super) merge: Merge<'a>,
     /// How many rows are staged.
-    pub(super) rows: u64,
-    /// An item's own row, and an independent record, can only leave by a deletion.
+    rows: u64,
+    /// How many of them are stored, once that is counted.
+    stored: Option<u64>,
+    /// Whether the staged entries may have stored rows that are not staged.
     pub(super) may_lose_rows: bool,
-    /// Whether the table is known to hold no row of any staged entry.
-    pub(super) is_all_new: bool,
 }
 
 impl<'a> Work<'a> {
@@ -34,32 +36,63 @@ impl<'a> Work<'a> {
                 all.push(Self {
                     merge,
                     rows: buffer.count,
+                    stored: None,
+                    // An item's own row, and an independent record, can only leave by a deletion.
                     may_lose_rows: *has_deletions
                         || index > 0
                         || stored.object.shape == Shape::RecordSet
                         || table.declared.owning_document().is_some(),
-                    is_all_new: false,
                 });
             }
         }
         all
     }
+
+    /// Notes that so many rows were taken out of its staging table.
+    pub(super) fn unstaged(&mut self, rows: u64) {
+        self.rows -= rows;
+        self.stored = self.stored.filter(|&stored| stored == 0 || rows == 0);
+    }
 }
 
-/// Notes the tables that hold no row of any staged entry. That is usual in a load, and one probe for
-/// each entry then spares two more, and one for each row.
-pub(super) async fn probe_entries(
+/// Finds the tables that have no row to lose: the staged entries are new there, or every row that
+/// they have there is staged again. That is the usual case, and far cheaper to see than to merge.
+pub(super) async fn rule_out_losses(
     connection: &mut PgConnection,
     work: &mut [Work<'_>],
 ) -> sqlx::Result<()> {
-    let is_probed = |Work { merge, may_lose_rows, .. }: &&mut Work| {
-        merge.no == MessageNo(0) && *may_lose_rows && !merge.target.declared.has_movable_rows()
+    let may_lose_own = |table: &&mut Work| {
+        table.may_lose_rows && !table.merge.target.declared.has_movable_rows()
     };
-    let probed = Vec::from_iter(work.iter_mut().filter(is_probed));
-    let probes = probed.iter().map(|table| table.merge.count_known_entries().to_string(Postgres));
-    let counts = count(connection, probes.collect()).await?;
-    for (table, known) in probed.into_iter().zip(counts) {
-        table.is_all_new = known == 0;
+    let mut tables = Vec::from_iter(work.iter_mut().filter(may_lose_own));
+    if tables.is_empty() {
+        return Ok(());
+    }
+    let probes = tables.iter().map(|table| table.merge.count_owned().to_string(Postgres));
+    // With misleading statistics, the planner would scan the table once for each entry.
+    let [forbid, allow] = ["off", "default"].map(|to| format!("set local enable_seqscan = {to}"));
+    let owned = count(connection, once(forbid).chain(probes).chain([allow]).collect()).await?;
+    for (table, _) in tables.iter_mut().zip(&owned).filter(|(_, owned)| **owned == 0) {
+        table.stored = Some(0);
+    }
+    count_stored(connection, tables.iter_mut().map(|table| &mut **table).collect()).await?;
+    for (table, owned) in tables.into_iter().zip(owned) {
+        table.may_lose_rows = table.stored.unwrap_or(0) != owned;
+    }
+    Ok(())
+}
+
+/// Most packets hold only new rows of a table or only known ones, and need half the work. And an
+/// anti-join planned for an empty table would rescan it as it fills.
+async fn count_stored(
+    connection: &mut PgConnection,
+    mut tables: Vec<&mut Work<'_>>,
+) -> sqlx::Result<()> {
+    tables.retain(|table| table.rows > 0 && table.stored.is_none());
+    let queries = tables.iter().map(|table| table.merge.count_stored().to_string(Postgres));
+    let counts = count(connection, queries.collect()).await?;
+    for (table, stored) in tables.into_iter().zip(counts) {
+        table.stored = Some(stored);
     }
     Ok(())
 }
@@ -67,34 +100,28 @@ pub(super) async fn probe_entries(
 async fn count(
     connection: &mut PgConnection,
     queries: Vec<String>,
-) -> sqlx::Result<std::vec::IntoIter<u64>> {
+) -> sqlx::Result<Vec<u64>> {
     let rows = match queries.is_empty() {
         true => Vec::new(),
         false => sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(connection).await?,
     };
-    let counts = rows.iter().map(|row| Ok(row.try_get::<i64, _>(0)? as u64));
-    counts.collect::<sqlx::Result<Vec<_>>>().map(Vec::into_iter)
+    rows.iter().map(|row| Ok(row.try_get::<i64, _>(0)? as u64)).collect()
 }
 
 /// Two round trips, however many tables there are.
 pub(super) async fn merge(
     connection: &mut PgConnection,
-    work: &[Work<'_>],
+    work: &mut [Work<'_>],
 ) -> sqlx::Result<Vec<TableSummary>> {
-    // Most packets hold only new rows of a table or only known ones, and need half the work. And
-    // an anti-join planned for an empty table would rescan it as it fills.
-    let counted = work.iter().filter(|table| table.rows > 0 && !table.is_all_new);
-    let counts = counted.map(|table| table.merge.count_stored().to_string(Postgres)).collect();
-    let mut counts = count(connection, counts).await?;
-
+    count_stored(connection, work.iter_mut().collect()).await?;
     let mut summaries = Vec::new();
     let (mut statements, mut counters) = (Vec::new(), Vec::<&mut u64>::new());
     summaries.extend(work.iter().map(|table| TableSummary::new(&table.merge.target.declared.name)));
-    for (Work { merge, rows, may_lose_rows, is_all_new }, summary) in
+    for (Work { merge, rows, stored, may_lose_rows }, summary) in
         work.iter().zip(&mut summaries)
     {
-        let stored = if *rows > 0 && !is_all_new { counts.next().unwrap_or(0) } else { 0 };
-        if *may_lose_rows && !is_all_new {
+        let stored = stored.unwrap_or(0);
+        if *may_lose_rows {
             statements.push(merge.flag().to_string(Postgres));
             counters.push(&mut summary.flagged);
         }

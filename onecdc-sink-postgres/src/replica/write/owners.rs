@@ -22,7 +22,7 @@ pub(super) async fn stage_former_names(
     work: &[Work<'_>],
 ) -> sqlx::Result<()> {
     let (mut queries, mut tables) = (Vec::new(), Vec::new());
-    for Work { merge, .. } in work.iter().filter(|table| !table.is_all_new) {
+    for Work { merge, .. } in work.iter().filter(|table| table.may_lose_rows) {
         if let Some(mut former) = merge.former_names() {
             queries.push(former.expr(tables.len() as i64).to_string(Postgres));
             tables.push(merge.target.declared);
@@ -75,7 +75,7 @@ pub(super) async fn settle_moves(
             }
         }
     }
-    table.rows -= run(connection, unstage).await?.iter().sum::<u64>();
+    table.unstaged(run(connection, unstage).await?.iter().sum());
     Ok(contested)
 }
 
