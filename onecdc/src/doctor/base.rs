@@ -42,9 +42,14 @@ pub(super) async fn examine(
             checks.add_problem("node", Verdict::Warning, &idle);
         }
         nodes::examine(&mut checks, &own.nodes, client, metadata).await;
-        rights(&mut checks, &settings.loaded_patterns(name), client, metadata).await;
+        let loaded = settings.loaded_patterns(name);
+        rights(&mut checks, &loaded, client, metadata).await;
         watching::examine(&mut checks, &own, client, metadata).await;
-        for gap in metadata.objects().iter().filter_map(|object| missing_subconto(object)) {
+        // OData does not tell what a plan registers, so a node may bring any object.
+        let replicated = metadata.objects().iter().filter(|object| {
+            !own.nodes.is_empty() || loaded.iter().any(|it| it.matches_object(&object.name))
+        });
+        for gap in replicated.filter_map(|object| missing_subconto(object)) {
             checks.add_problem("subconto", Verdict::Warning, &gap);
         }
     }

@@ -280,5 +280,11 @@ async fn doctor_objects_and_the_first_load_say_that_subconto_are_missing() {
             assert_eq!(warns(command).await, !is_on, "{command:?}");
         }
         assert!(!warns(&["load", POSTINGS, SALES]).await);
+        for object in [POSTINGS, SALES] {
+            let onecdc = stand.with_nodes(&[], &format!("subconto = {is_on}\nload = ['{object}']"));
+            let said = onecdc.run(&["doctor"]).await.stdout;
+            assert!(said.contains("objects tried can be read"), "{said}");
+            assert_eq!(said.contains("`subconto = true`"), !is_on && object == POSTINGS, "{said}");
+        }
     }
 }
