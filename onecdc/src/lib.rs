@@ -47,6 +47,8 @@ pub use onecdc_query::language;
 pub use onecdc_runtime::CancellationToken;
 pub use parts::Replication;
 pub use queries::Queries;
+#[doc(hidden)]
+pub use queries::odata_name;
 pub use run::run;
 pub use settings::Settings;
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! `onecdc objects drop`.
 
 use clap::Args;
-use onecdc::{Installation, Replication};
+use onecdc::{Installation, Replication, odata_name};
 use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::ObjectDrop;
 
@@ -24,6 +24,7 @@ pub(super) async fn perform(
     context: &Context,
 ) -> Result<Exit> {
     let plan = async |replication: &Replication| {
+        let object = odata_name(&replication.source, &object).await?;
         let plan = replication.replica.plan_drop(&object).await?;
         let problem = format!("the replica has nothing of {}", plan.object);
         if plan.is_empty() { Err(Error::new(Kind::NotFound, problem)) } else { Ok(plan) }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use onecdc::{Installation, Replication};
+use onecdc::{Installation, Replication, odata_name};
 use onecdc_core::{Error, Kind, Metadata, Result};
 use onecdc_sink_postgres::EntryName;
 
@@ -38,7 +38,7 @@ pub(super) async fn named(
     key: &[String],
 ) -> Result<(Arc<Metadata>, EntryName)> {
     let metadata = source.metadata().await?;
-    let entry = EntryName::parse(metadata.find(object)?, key)?;
+    let entry = EntryName::parse(metadata.find(&odata_name(source, object).await?)?, key)?;
     Ok((metadata, entry))
 }
 

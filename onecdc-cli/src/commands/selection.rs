@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use onecdc::odata_name;
 use onecdc_core::{Error, Kind, Object, Result};
 use onecdc_runtime::{Pattern, Source};
 
@@ -30,6 +31,7 @@ pub(super) async fn objects(
 }
 
 async fn meant_by(source: &Source, name: &str) -> Result<Vec<Arc<Object>>> {
+    let name = &odata_name(source, name).await?;
     if !name.contains(['*', '?']) {
         let misnamed = |error: Error| match (error.kind(), error.status()) {
             (Kind::NotFound, None) => Error::new(Kind::Config, error.to_string()),

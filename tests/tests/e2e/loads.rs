@@ -88,7 +88,9 @@ async fn rows_that_are_gone_are_flagged_whether_or_not_1c_says_so() {
             let keys = stand.base.keys(object);
             stand.base.history(|base| keys[..3].iter().for_each(|key| base.delete(key)));
         }
-        stand.onecdc.run(&load).await.expect_code(0);
+        let as_in_queries =
+            ["load", "справочник.*", "Документ.ЗаказКлиента", "РегистрНакопления.Продажи"];
+        stand.onecdc.run(&as_in_queries).await.expect_code(0);
         stand.expect_replicated().await;
     }
 }
@@ -168,6 +170,7 @@ async fn one_bad_object_is_explained_flags_nothing_and_stops_no_other() {
         assert_eq!(flagged(&stand, ORDERS_TABLE).await, flagged_before);
     };
     check("Document_ЗаказКлиенту", 2, "Did you mean Document_ЗаказКлиента?").await;
+    check("Документ.ЗаказКлиенту", 2, "Did you mean Document_ЗаказКлиента?").await;
     check("Document_ZakazKlienta_Tovary", 2, "name its owner, Document_ЗаказКлиента").await;
     stand.base.alter(ORDERS, |orders| orders.readable(false));
     check(ORDERS, 1, "the right to read").await;
