@@ -16,8 +16,14 @@ pub(super) async fn objects(
 ) -> Vec<Arc<Object>> {
     let mut objects: Vec<Arc<Object>> = Vec::new();
     let within = |error: Error| error.within(source.name());
+    // A pattern must find what is newly published. `$metadata` can take 1C a minute, so all
+    // patterns share one reading.
+    let metadata = match names.iter().any(|name| is_pattern(name)) {
+        true => source.fresh_metadata().await,
+        false => source.metadata().await,
+    };
     // A base that is out of reach is one error, not one for each name.
-    if exit.check(source.metadata().await.map_err(within)).is_none() {
+    if exit.check(metadata.map_err(within)).is_none() {
         return objects;
     }
     for name in names {
@@ -30,9 +36,13 @@ pub(super) async fn objects(
     objects
 }
 
+pub(super) fn is_pattern(name: &str) -> bool {
+    name.contains(['*', '?'])
+}
+
 async fn meant_by(source: &Source, name: &str) -> Result<Vec<Arc<Object>>> {
     let name = &odata_name(source, name).await?;
-    if !name.contains(['*', '?']) {
+    if !is_pattern(name) {
         let misnamed = |error: Error| match (error.kind(), error.status()) {
             (Kind::NotFound, None) => Error::new(Kind::Config, error.to_string()),
             _ => error,
@@ -40,7 +50,7 @@ async fn meant_by(source: &Source, name: &str) -> Result<Vec<Arc<Object>>> {
         return Ok(vec![source.find_object(name).await.map_err(misnamed)?]);
     }
     let pattern: Pattern = name.parse()?;
-    let mut objects = source.fresh_metadata().await?.objects().to_vec();
+    let mut objects = source.metadata().await?.objects().to_vec();
     objects.retain(|object| pattern.matches_object(&object.name));
     if objects.is_empty() {
         return Err(Error::new(Kind::Config, format!("no published object matches {name}"))

@@ -90,7 +90,7 @@ async fn objects(source: &Source, arguments: &Arguments, exit: &mut Exit) -> Vec
     }
     // An object that is named alone, and has no totals, is refused later.
     if *totals
-        && (names.is_empty() || names.iter().any(|name| name.contains(['*', '?'])))
+        && (names.is_empty() || names.iter().any(|name| selection::is_pattern(name)))
         && !objects.is_empty()
         && let Some(metadata) = exit.check(source.metadata().await)
     {

@@ -92,6 +92,10 @@ async fn rows_that_are_gone_are_flagged_whether_or_not_1c_says_so() {
             ["load", "справочник.*", "Документ.ЗаказКлиента", "РегистрНакопления.Продажи"];
         stand.onecdc.run(&as_in_queries).await.expect_code(0);
         stand.expect_replicated().await;
+
+        stand.base.reset_stats();
+        stand.onecdc.run(&["verify", "--counts", "Catalog_*", "Document_*"]).await;
+        assert_eq!(stand.base.stats().requests(Request::Metadata), 1);
     }
 }
 
