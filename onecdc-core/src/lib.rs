@@ -8,6 +8,7 @@ mod backoff;
 mod change;
 mod compat;
 mod error;
+mod grouping;
 mod job;
 mod metadata;
 mod number;

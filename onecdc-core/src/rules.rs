@@ -83,6 +83,11 @@ impl Rules {
             None => Treatment::Kept,
         }
     }
+
+    /// Whether that treatment is to hash the column.
+    pub fn hashes(&self, table: &str, column: &str, are_totals: bool) -> bool {
+        matches!(self.treatment(table, column, are_totals), Treatment::Hashed(_))
+    }
 }
 
 impl fmt::Debug for Rules {

@@ -302,9 +302,15 @@ pub struct Node {
 impl Node {
     /// A node with no code, from which nothing was ever selected.
     pub fn new(plan: &str, key: Uuid) -> Self {
-        let (sent_no, received_no) = Default::default();
-        let (code, description) = Default::default();
-        Self { plan: plan.to_owned(), key, code, description, is_own: false, sent_no, received_no }
+        Self {
+            plan: plan.to_owned(),
+            key,
+            code: String::new(),
+            description: String::new(),
+            is_own: false,
+            sent_no: MessageNo(0),
+            received_no: MessageNo(0),
+        }
     }
 }
 

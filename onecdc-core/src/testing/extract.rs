@@ -26,7 +26,7 @@ pub trait ExtractSubject: Sync {
 pub async fn conform_extracts(subject: &dyn ExtractSubject, queue: &dyn Queue) {
     promises!(Suite(subject, queue::Suite(queue));
         the_mode_decides_the_fate_of_the_same_sources_rows,
-        a_cut_portion_or_a_former_worker_changes_nothing,
+        a_cut_read_or_a_former_worker_changes_nothing,
     );
 }
 
@@ -70,14 +70,14 @@ impl Suite<'_> {
         assert_eq!(self.0.numbers("modes_history").await, [3], "the history");
     }
 
-    async fn a_cut_portion_or_a_former_worker_changes_nothing(&self) {
+    async fn a_cut_read_or_a_former_worker_changes_nothing(&self) {
         let job = self.job("whole").await;
         self.store(&job, "a", Mode::Replace, &[Some(1)]).await.expect("store");
         let cut = self.store(&job, "a", Mode::Replace, &[Some(2), None]).await;
-        expect_error(Kind::Unavailable, "a cut extracted", cut);
+        expect_error(Kind::Unavailable, "a cut read", cut);
         self.1.finish(&job, Outcome::Interrupted).await;
         let late = self.store(&job, "a", Mode::Replace, &[Some(3)]).await;
-        expect_error(Kind::Fenced, "a former worker's extracted", late);
+        expect_error(Kind::Fenced, "a former worker's store", late);
         assert_eq!(self.0.numbers("whole").await, [1]);
     }
 }
