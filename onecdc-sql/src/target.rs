@@ -74,16 +74,22 @@ impl<'a> Target<'a> {
     /// Creates the table, with its service columns and primary key.
     pub fn create(&self) -> TableCreateStatement {
         let mut create = sea_query::Table::create();
-        (0..self.columns.len()).for_each(|column| _ = create.col(self.column(column)));
+        for column in 0..self.columns.len() {
+            create.col(self.column(column));
+        }
         let mut key = Index::create();
-        self.declared.key.iter().for_each(|&column| _ = key.col(self.columns[column].clone()));
+        for &column in &self.declared.key {
+            key.col(self.columns[column].clone());
+        }
         create
             .table(self.table())
             .col(ColumnDef::new(IS_DELETED_OR_EMPTY).boolean())
             .col(ColumnDef::new(EXCHANGE_MESSAGE_NO).big_integer())
             .col(self.dialect.stamp_column(MERGED_ON))
             .col(self.dialect.stamp_column(INSERTED_ON));
-        self.gone_on_column().into_iter().for_each(|column| _ = create.col(column));
+        if let Some(column) = self.gone_on_column() {
+            create.col(column);
+        }
         create.primary_key(&mut key).take()
     }
 
@@ -95,7 +101,9 @@ impl<'a> Target<'a> {
     /// Creates an index, to which SQLite needs you to give a name.
     pub fn index<'n>(&self, columns: impl IntoIterator<Item = &'n str>) -> IndexCreateStatement {
         let mut index = Index::create();
-        columns.into_iter().for_each(|column| _ = index.col(column.to_owned()));
+        for column in columns {
+            index.col(column.to_owned());
+        }
         index.table(self.table()).take()
     }
 

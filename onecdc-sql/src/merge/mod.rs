@@ -1,3 +1,5 @@
+mod queries;
+
 use onecdc_core::MessageNo;
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON};
 use sea_query::{
@@ -110,10 +112,9 @@ impl<'a> Merge<'a> {
             _ => left.inner_join(self.target.table(), self.is_replaced()),
         };
         left.and_where(has_more_to_lose);
-        declared
-            .key
-            .iter()
-            .for_each(|&column| _ = left.expr_as(stored(column), staged_name(column)));
+        for &column in &declared.key {
+            left.expr_as(stored(column), staged_name(column));
+        }
         let kept = self.select(self.rows).exprs(declared.key.iter().copied().map(staged)).take();
         left.union(UnionType::Except, kept);
 
@@ -178,65 +179,6 @@ impl<'a> Merge<'a> {
         insert.into_table(self.target.table()).columns(columns);
         insert.select_from(rows).expect("one value is selected for each column");
         insert
-    }
-
-    /// Counts the staged rows that are stored.
-    #[doc(hidden)]
-    pub fn count_stored(&self) -> SelectStatement {
-        self.stored_twins().expr(Expr::col(Asterisk).count()).take()
-    }
-
-    /// Counts the staged entries that have stored rows, under any name of their recorder's type.
-    #[doc(hidden)]
-    pub fn count_known_entries(&self) -> SelectStatement {
-        let declared = self.target.declared;
-        let owner =
-            declared.owning_document().map_or(declared.owner.clone(), |(guid, _)| vec![guid]);
-        let is_owned = all(owner.into_iter().map(|column| self.is_staged_owner(column)));
-        // A join would scan a table that has no statistics yet, as in its first load, for each page.
-        let mut owned = Query::select();
-        owned.expr(Expr::col(Asterisk).count()).from(self.target.table()).cond_where(is_owned);
-        let has_rows = Expr::SubQuery(None, Box::new(owned.into())).gt(0);
-        self.select(self.keys).expr(Expr::col(Asterisk).count()).and_where(has_rows).take()
-    }
-
-    /// Lists the stored values of this column that staged rows replace by others.
-    #[doc(hidden)]
-    pub fn replaced_values(&self, column: usize) -> SelectStatement {
-        let stored = || self.target.stored(column);
-        let differs = staged(column).is_null().or(staged(column).ne(stored()));
-        self.stored_twins().expr(stored()).cond_where(all([stored().is_not_null(), differs])).take()
-    }
-
-    /// Lists the staged rows that are not flagged: the position, then this column or null.
-    #[doc(hidden)]
-    pub fn live_rows(&self, column: Option<usize>) -> SelectStatement {
-        let mut live = self.select(self.rows);
-        live.column((STAGED, POSITION)).expr(column.map_or(Expr::null(), staged));
-        live.and_where(Expr::col((STAGED, STAGED_FLAG)).not()).take()
-    }
-
-    /// Lists the staged rows that another entry has now: the position, then that entry's key.
-    #[doc(hidden)]
-    pub fn taken_rows(&self) -> SelectStatement {
-        let owner = &self.target.declared.owner;
-        let is_same_owner = all(owner.iter().map(|&at| self.target.stored(at).eq(staged(at))));
-        let mut taken = self.stored_twins();
-        taken.distinct().column((STAGED, POSITION)).cond_where(is_same_owner.not());
-        taken.exprs(owner.iter().map(|&column| self.target.stored(column))).take()
-    }
-
-    /// Lists the other names under which the staged entries' documents have rows that
-    /// [`Merge::flag`] takes away: the position, then the key under that name.
-    #[doc(hidden)]
-    pub fn former_names(&self) -> Option<SelectStatement> {
-        let Target { declared, .. } = self.target;
-        let (_, type_name) = declared.owning_document()?;
-        let mut former = self.select_keys();
-        former.inner_join(self.target.table(), self.is_replaced());
-        former.and_where(self.is_staged_owner(type_name).not()).and_where_option(self.exists());
-        former.distinct().column((STAGED, POSITION));
-        Some(former.exprs(declared.owner.iter().map(|&column| self.target.stored(column))).take())
     }
 
     /// From the staged keys, with what [`Merge::is_replaced`] must know of them.
@@ -311,10 +253,6 @@ impl<'a> Merge<'a> {
         Expr::col((self.rows.to_owned(), staged_name(column)))
     }
 
-    fn stored_twins(&self) -> SelectStatement {
-        self.select(self.rows).inner_join(self.target.table(), self.same_key()).take()
-    }
-
     fn select(&self, staging: &str) -> SelectStatement {
         Query::select()
             .from_as(staging.to_owned(), STAGED)
@@ -329,12 +267,8 @@ impl<'a> Merge<'a> {
     }
 
     fn same_key(&self) -> Cond {
-        all(self
-            .target
-            .declared
-            .key
-            .iter()
-            .map(|&column| self.target.stored(column).eq(staged(column))))
+        let key = self.target.declared.key.iter();
+        all(key.map(|&column| self.target.stored(column).eq(staged(column))))
     }
 
     fn touch(&self) -> UpdateStatement {

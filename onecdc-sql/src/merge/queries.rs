@@ -1,0 +1,67 @@
+//! What the PostgreSQL sink asks about staged changes before it merges them.
+
+use sea_query::{Asterisk, Expr, ExprTrait, Query, SelectStatement};
+
+use super::{Merge, STAGED, all, staged};
+use crate::target::STAGED_FLAG;
+use crate::{POSITION, Target};
+
+#[doc(hidden)]
+impl Merge<'_> {
+    /// Counts the staged rows that are stored.
+    pub fn count_stored(&self) -> SelectStatement {
+        self.stored_twins().expr(Expr::col(Asterisk).count()).take()
+    }
+
+    /// Counts the staged entries that have stored rows, under any name of their recorder's type.
+    pub fn count_known_entries(&self) -> SelectStatement {
+        let declared = self.target.declared;
+        let owner =
+            declared.owning_document().map_or(declared.owner.clone(), |(guid, _)| vec![guid]);
+        let is_owned = all(owner.into_iter().map(|column| self.is_staged_owner(column)));
+        // A join would scan a table that has no statistics yet, as in its first load, for each page.
+        let mut owned = Query::select();
+        owned.expr(Expr::col(Asterisk).count()).from(self.target.table()).cond_where(is_owned);
+        let has_rows = Expr::SubQuery(None, Box::new(owned.into())).gt(0);
+        self.select(self.keys).expr(Expr::col(Asterisk).count()).and_where(has_rows).take()
+    }
+
+    /// Lists the stored values of this column that staged rows replace by others.
+    pub fn replaced_values(&self, column: usize) -> SelectStatement {
+        let stored = || self.target.stored(column);
+        let differs = staged(column).is_null().or(staged(column).ne(stored()));
+        self.stored_twins().expr(stored()).cond_where(all([stored().is_not_null(), differs])).take()
+    }
+
+    /// Lists the staged rows that are not flagged: the position, then this column or null.
+    pub fn live_rows(&self, column: Option<usize>) -> SelectStatement {
+        let mut live = self.select(self.rows);
+        live.column((STAGED, POSITION)).expr(column.map_or(Expr::null(), staged));
+        live.and_where(Expr::col((STAGED, STAGED_FLAG)).not()).take()
+    }
+
+    /// Lists the staged rows that another entry has now: the position, then that entry's key.
+    pub fn taken_rows(&self) -> SelectStatement {
+        let owner = &self.target.declared.owner;
+        let is_same_owner = all(owner.iter().map(|&at| self.target.stored(at).eq(staged(at))));
+        let mut taken = self.stored_twins();
+        taken.distinct().column((STAGED, POSITION)).cond_where(is_same_owner.not());
+        taken.exprs(owner.iter().map(|&column| self.target.stored(column))).take()
+    }
+
+    /// Lists the other names under which the staged entries' documents have rows that
+    /// [`Merge::flag`] takes away: the position, then the key under that name.
+    pub fn former_names(&self) -> Option<SelectStatement> {
+        let Target { declared, .. } = self.target;
+        let (_, type_name) = declared.owning_document()?;
+        let mut former = self.select_keys();
+        former.inner_join(self.target.table(), self.is_replaced());
+        former.and_where(self.is_staged_owner(type_name).not()).and_where_option(self.exists());
+        former.distinct().column((STAGED, POSITION));
+        Some(former.exprs(declared.owner.iter().map(|&column| self.target.stored(column))).take())
+    }
+
+    fn stored_twins(&self) -> SelectStatement {
+        self.select(self.rows).inner_join(self.target.table(), self.same_key()).take()
+    }
+}
