@@ -12,74 +12,13 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::lease::{self, OnLoss};
+use crate::lease::{self, OnLoss, STANDBY_POLL};
 use crate::retry::{Retries, rest, unless_stopped};
-use crate::{Observation, Source, Stage};
+use crate::{Ending, NodeReport, Observation, Source, Stage, SyncOptions};
 
-pub(crate) const STANDBY_POLL: Duration = Duration::from_millis(500);
 /// How long a stop waits for a request whose outcome does no harm either way.
 const GRACE: Duration = Duration::from_secs(1);
 const SMALL_PACKET_BYTES: u64 = 1 << 20;
-
-/// How far [`Runtime::sync`](crate::Runtime::sync) goes.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub struct SyncOptions {
-    /// Whether to acknowledge packets. On by default.
-    pub acknowledge: bool,
-    /// Whether to read each node until it is empty, and not just one packet. It needs `acknowledge`.
-    pub until_empty: bool,
-    /// Whether to run the jobs that are due afterwards. On by default.
-    pub jobs: bool,
-    /// Whether to compare watched objects over all time, and not only their recent part.
-    pub sweep: bool,
-}
-
-impl Default for SyncOptions {
-    fn default() -> Self {
-        Self { acknowledge: true, until_empty: false, jobs: true, sweep: false }
-    }
-}
-
-/// What [`Runtime::sync`](crate::Runtime::sync) did on one node, or by watching: that has the node
-/// [`watch::node_name`](onecdc_core::watch::node_name).
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct NodeReport {
-    /// The node's source.
-    pub source: String,
-    /// The node.
-    pub node: NodeName,
-    /// Packets committed.
-    pub packets: u64,
-    /// Rows inserted, updated or flagged.
-    pub rows_changed: u64,
-    /// Entries that became dead letters.
-    pub parked: u64,
-    /// Why it read no further.
-    pub ending: Ending,
-}
-
-impl NodeReport {
-    pub(crate) fn new(source: &str, node: &NodeName) -> Self {
-        let (source, node) = (source.to_owned(), node.clone());
-        Self { source, node, packets: 0, rows_changed: 0, parked: 0, ending: Ending::Done }
-    }
-}
-
-/// Why a node was read no further.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub enum Ending {
-    /// It was read as far as asked.
-    Done,
-    /// This other process reads it.
-    HeldBy(String),
-    /// An earlier selection may still be running in 1C, for at most this long.
-    Settling(Duration),
-    /// It failed.
-    Failed(Error),
-}
 
 pub(crate) struct Reader {
     source: Arc<Source>,
@@ -116,17 +55,6 @@ impl Source {
         reader.peek = Some(peek);
         let report = reader.sync(SyncOptions::default()).await;
         peeked.try_recv().map_err(|_| report.ending)
-    }
-
-    /// How an attempt to hold a node ended. A failure is noted for operators.
-    pub(crate) async fn ending(&self, node: &NodeName, outcome: Result<Ending>) -> Ending {
-        // The node is well in the hands of a process with newer rules.
-        if let Err(error) = &outcome
-            && !self.is_superseded()
-        {
-            self.note_error(Some(node), error).await;
-        }
-        outcome.unwrap_or_else(Ending::Failed)
     }
 }
 
@@ -336,11 +264,7 @@ impl Reader {
 
         let (rows_changed, seconds) = (summary.rows_changed(), began.elapsed().as_secs_f64());
         tracing::info!(packet = no.0, rows_changed, "committed in {seconds:.2} s");
-        source.tell(Observation::Packet(&self.report.node));
-        self.report.packets += 1;
-        self.report.rows_changed += rows_changed;
-        self.report.parked += summary.parked;
-        source.committed.notify_one();
+        source.count_packet(&mut self.report, &summary);
         Ok(Event::Applied(Some(committed)))
     }
 

@@ -15,6 +15,8 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until};
 
 /// Work whose commits are fenced may outlast its lease while the database is out of reach.
 pub(crate) const LONGEST_UNRENEWED: Duration = Duration::from_secs(45);
+/// How often a standby tries for a node's lease.
+pub(crate) const STANDBY_POLL: Duration = Duration::from_millis(500);
 const RENEWALS_PER_TERM: u32 = 4;
 /// A renewal that hangs on a dead connection must not hold up the next.
 const RENEWALS_AT_ONCE: usize = 2;

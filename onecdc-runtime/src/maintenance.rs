@@ -65,7 +65,7 @@ impl Maintenance {
                 let refreshed = source.refresh_old_metadata().await;
                 source.ledger.adopt_rules().await?;
                 self.queue_loads().await?;
-                self.reread().await.and(refreshed)?;
+                source.reread_due().await.and(refreshed)?;
                 self.probe().await?;
                 if std::mem::take(&mut may_have_error) {
                     source.ledger.clear_error().await?;
@@ -125,7 +125,8 @@ impl Maintenance {
         }
         // A watched document that changed after its movements were first read, and before it was,
         // would never be seen as changed. So documents are loaded first.
-        let is_first_watched = |object: &str| source.is_watched(object) && !loaded.contains(object);
+        let is_first_watched =
+            |object: &str| source.settings.watches(object) && !loaded.contains(object);
         let awaits_documents = wanted.keys().any(|object| {
             let has_failed = self.held.contains_key(object) || self.failing.contains(object);
             is_recorder(object) && is_first_watched(object) && !has_failed
@@ -216,39 +217,5 @@ impl Maintenance {
             (metadata.version(), matched)
         });
         matched
-    }
-
-    /// Reads again all the entries that are due.
-    pub(crate) async fn reread(&self) -> Result<()> {
-        let source = &self.source;
-        let delay =
-            (source.settings.poll * 5).clamp(Duration::from_secs(1), Duration::from_secs(300));
-        let (mut tried, mut outcome) = (BTreeSet::new(), Ok(()));
-        loop {
-            let mut keys = source.ledger.rereads().await?;
-            keys.retain(|key| tried.insert(key.id()));
-            if keys.is_empty() {
-                return outcome;
-            }
-            // Other processes then leave them to us, and one that fails holds up no other.
-            for key in &keys {
-                source.ledger.ask_for_reread(key, delay).await?;
-            }
-            keys.sort();
-            for keys in keys.chunk_by(|one, other| one.object == other.object) {
-                match source.reread(keys).await.map(|mut unknown| unknown.pop()) {
-                    Ok(None) => {}
-                    Ok(Some((key, cause))) => {
-                        let remedy = format!("A full load of {} settles it", key.object);
-                        outcome =
-                            Err(cause.within("cannot read an entry again").with_remedy(remedy));
-                    }
-                    Err(error) if error.is_transient() && error.kind() != Kind::Failed => {
-                        return Err(error);
-                    }
-                    Err(error) => outcome = Err(error),
-                }
-            }
-        }
     }
 }

@@ -11,7 +11,7 @@ use onecdc_core::{Error, Kind, Object, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::load::{source_of, unreadable};
+use crate::workers::{source_of, unreadable};
 use crate::{Load, Pattern, Routine, RunContext, Runner, Source};
 
 pub(crate) const KIND: &str = "reload";

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use onecdc_core::{Object, Result};
+use onecdc_core::{Key, Object, Period, Result};
 use serde::Serialize;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
@@ -96,22 +96,39 @@ impl Runtime {
         // A table from before `gone_on` cannot show which of its flagged rows to ask about.
         unless_stopped(stop, source.prepare(object)).await?;
         let found = unless_stopped(stop, source.compare(object, depth)).await?;
-        let needs_load = match &found {
+        let keys = match &found {
             _ if found.is_equal() => return Ok((found, None)),
             Comparison::Entries(all) if all.examples.len() as u64 == all.differences() => {
-                let keys = Vec::from_iter(all.examples.iter().map(|example| example.key.clone()));
-                let step = format!("reading {} entries again", keys.len());
-                let reread = source.announce(object, &step, source.reread(&keys));
-                // Only a load can flag what 1C will not say is gone.
-                !unless_stopped(stop, reread).await?.is_empty()
+                Some(all.examples.iter().map(|example| example.key.clone()).collect())
             }
-            _ => true,
+            _ => None,
         };
-        if needs_load {
-            let job = source.queue_load(&Load::new(&object.name)).await?;
-            source.announce(object, "loading", self.run_jobs(&[job], stop)).await?;
-        }
+        self.read_again(source, object, keys, Period::ALL, stop).await?;
         let again = unless_stopped(stop, source.compare(object, depth)).await?;
         Ok((found, Some(again.is_equal())))
+    }
+
+    /// Reads the entries by key. If the keys are not known, or that is not enough, loads the period.
+    pub(crate) async fn read_again(
+        &self,
+        source: &Source,
+        object: &Object,
+        keys: Option<Vec<Key>>,
+        period: Period,
+        stop: &CancellationToken,
+    ) -> Result<()> {
+        if let Some(keys) = keys {
+            let entries = if keys.len() == 1 { "entry" } else { "entries" };
+            let step = format!("reading {} {entries} again", keys.len());
+            let reread = source.announce(object, &step, source.reread(&keys));
+            // Only a load can flag what 1C will not say is gone.
+            if unless_stopped(stop, reread).await?.is_empty() {
+                return Ok(());
+            }
+        }
+        let mut load = Load::new(&object.name);
+        load.period = period;
+        let job = source.queue_load(&load).await?;
+        source.announce(object, "loading", self.run_jobs(&[job], stop)).await.map(drop)
     }
 }

@@ -1,11 +1,13 @@
 //! Reads entries by key: those of doubtful packets, dead letters, and what a load did not meet.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use onecdc_core::ledger::{Watermark, Write};
 use onecdc_core::queue::{Checkpoint, JobLease};
-use onecdc_core::{Change, DeadLetter, Error, Key, Lookup, Metadata, Object, Result};
+use onecdc_core::{Change, DeadLetter, Error, Key, Kind, Lookup, Metadata, Object, Result};
 use tokio::time::Instant;
 
 use crate::Source;
@@ -21,7 +23,40 @@ impl Source {
         self.reread_for(None, keys).await
     }
 
-    /// Likewise, but commits only under a job's lease.
+    /// Reads again all the entries that the ledger says are due.
+    pub(crate) async fn reread_due(&self) -> Result<()> {
+        let delay =
+            (self.settings.poll * 5).clamp(Duration::from_secs(1), Duration::from_secs(300));
+        let (mut tried, mut outcome) = (BTreeSet::new(), Ok(()));
+        loop {
+            let mut keys = self.ledger.rereads().await?;
+            keys.retain(|key| tried.insert(key.id()));
+            if keys.is_empty() {
+                return outcome;
+            }
+            // Other processes then leave them to us, and one that fails holds up no other.
+            for key in &keys {
+                self.ledger.ask_for_reread(key, delay).await?;
+            }
+            keys.sort();
+            for keys in keys.chunk_by(|one, other| one.object == other.object) {
+                match self.reread(keys).await.map(|mut unknown| unknown.pop()) {
+                    Ok(None) => {}
+                    Ok(Some((key, cause))) => {
+                        let remedy = format!("A full load of {} settles it", key.object);
+                        outcome =
+                            Err(cause.within("cannot read an entry again").with_remedy(remedy));
+                    }
+                    Err(error) if error.is_transient() && error.kind() != Kind::Failed => {
+                        return Err(error);
+                    }
+                    Err(error) => outcome = Err(error),
+                }
+            }
+        }
+    }
+
+    /// Like [`Source::reread`], but commits only under a job's lease.
     pub(crate) async fn reread_for(
         &self,
         job: Option<JobLease>,

@@ -8,9 +8,7 @@ use onecdc_core::runs::{RunId, Starter};
 use onecdc_core::{Error, Kind, Result};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Runtime, Schedule};
-
-use crate::Routine;
+use crate::{Routine, Runtime, Schedule};
 
 impl Runtime {
     /// Adds a routine, in place of any with this name. The queue must keep [`Runs`](onecdc_core::runs::Runs).

@@ -10,7 +10,6 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
-use crate::Observer;
 use crate::extract::{self, Extractor};
 use crate::feed::Reader;
 use crate::load::{self, Loader};
@@ -20,7 +19,7 @@ use crate::routines::Routines;
 use crate::source::Shared;
 use crate::supervisor::supervise;
 use crate::workers::Workers;
-use crate::{Load, Runner, Settings, Source};
+use crate::{Load, Observer, Runner, Settings, Source};
 
 /// The work of one process.
 #[derive(Clone)]
@@ -33,7 +32,7 @@ pub struct Runtime {
     pub(crate) job_limits: Vec<(String, u32)>,
     workers: usize,
     extracts: Option<Arc<dyn ExtractStore>>,
-    rules: Option<Arc<dyn RuleReader>>,
+    rule_reader: Option<Arc<dyn RuleReader>>,
 }
 
 impl Runtime {
@@ -57,7 +56,7 @@ impl Runtime {
             job_limits: Vec::new(),
             workers: 32,
             extracts: None,
-            rules: None,
+            rule_reader: None,
         }
     }
 
@@ -97,7 +96,7 @@ impl Runtime {
 
     /// Runs the extracts that are made with [`Extract::of_rule`](crate::Extract::of_rule) too.
     pub fn read_rules_with(&mut self, reader: Arc<dyn RuleReader>) {
-        self.rules = Some(reader);
+        self.rule_reader = Some(reader);
     }
 
     /// Runs jobs of this kind too.
@@ -170,8 +169,11 @@ impl Runtime {
         runners.insert(load::KIND.to_owned(), Arc::new(Loader(self.sources.clone())));
         runners.insert(reload::KIND.to_owned(), Arc::new(Reloader(self.sources.clone())));
         if let Some(store) = self.extracts.clone() {
-            let extractor =
-                Extractor { sources: self.sources.clone(), store, rules: self.rules.clone() };
+            let extractor = Extractor {
+                sources: self.sources.clone(),
+                store,
+                rule_reader: self.rule_reader.clone(),
+            };
             runners.insert(extract::KIND.to_owned(), Arc::new(extractor));
         }
         let term = self.sources.iter().map(|source| source.settings.lease).min();

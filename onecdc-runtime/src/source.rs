@@ -5,7 +5,7 @@ use chrono::{Local, NaiveDateTime};
 use onecdc_core::ledger::{Ledger, ObjectState};
 use onecdc_core::queue::Queue;
 use onecdc_core::runs::Runs;
-use onecdc_core::{ChangeSource, Error, Kind, NodeName, Object, Period, Result};
+use onecdc_core::{ChangeSource, Error, Inventory, Kind, NodeName, Object, Period, Result};
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -114,9 +114,15 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn new(queue: Arc<dyn Queue>) -> Self {
-        let [arriving_packets, large_packets, pages, documents] = [2, 2, 3, 2].map(Semaphore::new);
-        let (job_queued, observer) = Default::default();
-        Self { queue, job_queued, arriving_packets, large_packets, pages, documents, observer }
+        Self {
+            queue,
+            job_queued: Notify::new(),
+            arriving_packets: Semaphore::new(2),
+            large_packets: Semaphore::new(2),
+            pages: Semaphore::new(3),
+            observer: OnceLock::new(),
+            documents: Semaphore::new(2),
+        }
     }
 
     pub(crate) fn tell(&self, source: &str, observation: Observation<'_>) {
@@ -150,6 +156,24 @@ impl Source {
     /// What the ledger knows of each object.
     pub async fn object_states(&self) -> Result<Vec<ObjectState>> {
         self.ledger.objects().await
+    }
+
+    /// What the ledger knows of one object, which may be nothing.
+    pub(crate) async fn object_state(&self, object: &str) -> Result<ObjectState> {
+        let states = self.ledger.objects().await?;
+        Ok(states.into_iter().find(|state| state.name == object).unwrap_or_default())
+    }
+
+    /// Whether the object has been loaded, and no other load is asked for.
+    pub(crate) async fn is_loaded(&self, object: &str) -> Result<bool> {
+        let state = self.object_state(object).await?;
+        Ok(state.loaded_ago.is_some() && !state.needs_load)
+    }
+
+    pub(crate) fn inventory(&self) -> Result<&dyn Inventory> {
+        self.ledger
+            .inventory()
+            .ok_or_else(|| Error::new(Kind::Config, "the sink cannot be read back"))
     }
 
     /// The part of the object's history that `since` leaves.

@@ -9,13 +9,12 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::SyncOptions;
 use crate::feed::Reader;
 use crate::maintenance::Maintenance;
 use crate::retry::unless_stopped;
 use crate::runtime::{node_span, source_span};
 use crate::watch::Pass;
-use crate::{Ending, NodeReport, Runtime, Source};
+use crate::{Ending, NodeReport, Runtime, Source, SyncOptions};
 
 /// Watched registers are loaded after documents, and a load can ask for another if `$metadata`
 /// changes meanwhile, but not for ever.
@@ -45,27 +44,29 @@ impl Runtime {
         let mut read = tasks.join_all().await;
         read.sort_by_key(|(place, _)| *place);
 
-        let (mut report, mut tended) = (Report::default(), Vec::new());
+        let (mut report, mut maintained) = (Report::default(), Vec::new());
         for (source, (_, (nodes, pass))) in self.sources.iter().zip(&read) {
             // A source whose nodes have all failed would only repeat their error.
             let nodes = Vec::from_iter(nodes.iter().chain(pass.iter().map(|pass| &pass.report)));
             let has_failed = |node: &&NodeReport| matches!(node.ending, Ending::Failed(_));
             if nodes.is_empty() || !nodes.iter().all(has_failed) {
-                tended.push((source, Maintenance::new(source, true)));
+                maintained.push((source, Maintenance::new(source, true)));
             }
         }
         if options.jobs {
             report.errors.extend(self.routines.fire_due().await.err());
         }
         for round in 0..MAX_JOB_ROUNDS {
-            let tend = tended.iter_mut().map(|(source, maintenance)| {
-                unless_stopped(stop, tend(source, maintenance, options))
+            let maintain = maintained.iter_mut().map(|(source, maintenance)| {
+                unless_stopped(stop, maintain(source, maintenance, options))
                     .instrument(source_span(source))
             });
             let mut jobs = Vec::new();
-            for outcome in join_all(tend.collect::<Vec<_>>()).await {
-                outcome
-                    .map_or_else(|error| report.errors.push(error), |queued| jobs.extend(queued));
+            for outcome in join_all(maintain.collect::<Vec<_>>()).await {
+                match outcome {
+                    Ok(queued) => jobs.extend(queued),
+                    Err(error) => report.errors.push(error),
+                }
             }
             jobs.retain(|job| report.jobs.iter().all(|tried| tried.id != *job));
             if !options.jobs || (round > 0 && jobs.is_empty()) {
@@ -79,7 +80,7 @@ impl Runtime {
                 Err(error) => report.errors.push(error),
             }
             let has_failed = report.jobs.iter().any(|job| job.state != JobState::Done);
-            let has_deferred = tended.iter().any(|(_, it)| it.has_deferred_loads);
+            let has_deferred = maintained.iter().any(|(_, it)| it.has_deferred_loads);
             if !report.errors.is_empty() || (has_failed && !has_deferred) {
                 break;
             }
@@ -123,16 +124,16 @@ async fn read_nodes(
     (nodes, Some(pass))
 }
 
-async fn tend(
+async fn maintain(
     source: &Source,
     maintenance: &mut Maintenance,
     options: SyncOptions,
 ) -> Result<Vec<JobId>> {
-    let tend = async {
+    let maintain = async {
         source.refresh_old_metadata().await?;
         source.ledger.adopt_rules().await?;
         maintenance.probe().await?;
-        match maintenance.reread().await {
+        match source.reread_due().await {
             // The request stays, and the loads that follow may well settle it.
             Err(error) if !error.is_transient() => tracing::warn!("{error}"),
             outcome => outcome?,
@@ -143,7 +144,7 @@ async fn tend(
             false => maintenance.update_tables().await.map(|_| Vec::new()),
         }
     };
-    match tend.await {
+    match maintain.await {
         Ok(jobs) => source.ledger.clear_error().await.map(|()| jobs),
         Err(error) => {
             source.note_error(None, &error).await;

@@ -2,18 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::TryStreamExt;
-use futures::future::try_join;
 use onecdc_core::ledger::Watermark;
 use onecdc_core::{
     Change, Count, Entry, EntryId, Error, Inventory, Key, Kind, Object, Period, Result,
 };
 use serde::Serialize;
 use tokio::sync::Mutex;
-use tokio::time::timeout;
 
 use crate::Source;
 use crate::load::{Advance, Destination, Scan, Window};
@@ -21,8 +18,6 @@ use crate::load::{Advance, Destination, Scan, Window};
 /// With more differences than this, a full load is the cheaper repair.
 const MOST_EXAMPLES: usize = 1000;
 const IDS_PER_QUERY: usize = 10_000;
-/// What a poll may take, beyond the pause before it.
-const POLL_ALLOWANCE: Duration = Duration::from_secs(60);
 
 /// How an object's replica compares with 1C.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -155,19 +150,6 @@ impl Source {
         }
         self.await_feed(&object.name).await?;
         count().await
-    }
-
-    pub(crate) fn inventory(&self) -> Result<&dyn Inventory> {
-        self.ledger
-            .inventory()
-            .ok_or_else(|| Error::new(Kind::Config, "the sink cannot be read back"))
-    }
-
-    pub(crate) async fn await_feed(&self, object: &str) -> Result<()> {
-        tracing::debug!("waiting for the next poll, which may bring what differs");
-        let longest_poll = self.settings.poll + POLL_ALLOWANCE;
-        let polls = try_join(self.ledger.await_next_poll(), self.await_watcher(object));
-        timeout(longest_poll, polls).await.unwrap_or(Ok(((), ()))).map(drop)
     }
 
     /// An entry that moves between pages is not met, although 1C has it.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use onecdc_core::queue::{Claim, Job, JobId, JobState, JobStatus, NewJob, Outcome};
 use onecdc_core::runs::{RunId, Runs};
-use onecdc_core::{Backoff, Kind, Result};
+use onecdc_core::{Backoff, Error, Kind, Result};
 use tokio::task::{self, JoinSet};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -267,4 +267,14 @@ async fn attempt(
         tracing::debug!(%error, "cannot record the end of a job");
     }
     outcome
+}
+
+/// The source that a [`Runner`] is to work on.
+pub(crate) fn source_of<'a>(sources: &'a [Arc<Source>], job: &Job) -> Result<&'a Source> {
+    let source = sources.iter().find(|source| source.name == job.work.source);
+    source.map(Arc::as_ref).ok_or_else(|| Error::new(Kind::Config, "its source is not configured"))
+}
+
+pub(crate) fn unreadable(error: serde_json::Error) -> Error {
+    Error::new(Kind::Rejected, format!("the job's record in the queue is damaged: {error}"))
 }

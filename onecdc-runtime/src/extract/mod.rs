@@ -4,6 +4,7 @@ mod call;
 mod dates;
 mod runner;
 
+use chrono::NaiveDateTime;
 use onecdc_core::extract::{RowQuery, Rule, Target};
 use onecdc_core::queue::NewJob;
 use serde::{Deserialize, Serialize};
@@ -60,22 +61,34 @@ impl Extract {
         let call = Call { set: String::new(), parameters: Vec::new() };
         Self { rule: Some((text, parameters)), ..Self::new(call, target) }
     }
-}
 
-impl Routine for Extract {
-    fn items(&self, context: &RunContext) -> Vec<NewJob> {
-        let render = |template: &Template| template.render(context.local_time);
+    /// The query of a run that starts at `local_time`. `None` if it has no source, or asks 1C
+    /// nothing.
+    #[doc(hidden)]
+    pub fn query_at(&self, local_time: NaiveDateTime) -> Option<RowQuery> {
+        (!self.sources.is_empty() && self.rule.is_none()).then(|| self.query(local_time))
+    }
+
+    fn query(&self, local_time: NaiveDateTime) -> RowQuery {
+        let render = |template: &Template| template.render(local_time);
         let mut query = RowQuery::default();
         (query.set, query.fields) = (self.call.set.clone(), self.fields.clone());
         let parameters = self.call.parameters.iter();
         query.parameters = parameters.map(|(name, value)| (name.clone(), render(value))).collect();
         query.filter = self.filter.as_ref().map(render).filter(|filter| !filter.is_empty());
+        query
+    }
+}
+
+impl Routine for Extract {
+    fn items(&self, context: &RunContext) -> Vec<NewJob> {
         let rule = self.rule.as_ref().map(|(text, parameters)| {
             let plain = |(name, value): &(String, Template)| {
                 (name.clone(), value.render_plain(context.local_time))
             };
             Rule::new(text.clone(), parameters.iter().map(plain).collect())
         });
+        let query = self.query(context.local_time);
         let arguments = json!(Arguments { query, rule, target: self.target.clone() });
         let name = format!("extract {}", context.routine);
         let item =

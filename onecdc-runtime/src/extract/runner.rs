@@ -17,7 +17,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Arguments;
-use crate::load::{source_of, unreadable};
+use crate::workers::{source_of, unreadable};
 use crate::{Runner, Source};
 
 /// The part of a job's progress that is committed with its rows, so that they land only once.
@@ -30,7 +30,7 @@ const READ: &str = "read";
 pub(crate) struct Extractor {
     pub(crate) sources: Vec<Arc<Source>>,
     pub(crate) store: Arc<dyn ExtractStore>,
-    pub(crate) rules: Option<Arc<dyn RuleReader>>,
+    pub(crate) rule_reader: Option<Arc<dyn RuleReader>>,
 }
 
 #[async_trait]
@@ -91,12 +91,10 @@ impl Extractor {
         });
         let mut seen = HashSet::new();
         let rows = checked.map(move |changes| new_rows(changes?, kept, &mut seen)).boxed();
-        let (origin, are_totals) = (object.name.split('/').next(), object.name.contains('/'));
-        let hashed = columns.iter().map(|column| column.name.clone()).filter(|field| {
-            let treatment =
-                metadata.rules().treatment(origin.unwrap_or_default(), field, are_totals);
-            matches!(treatment, Treatment::Hashed(_))
-        });
+        let origin = object.name.split('/').next().unwrap_or_default();
+        let are_totals = object.name.contains('/');
+        let fields = columns.iter().map(|column| column.name.clone());
+        let hashed = fields.filter(|field| metadata.rules().hashes(origin, field, are_totals));
         let note = (HASHED, hashed.collect());
         self.store(job, source, metadata, target, (columns, rows), note).await
     }
@@ -109,8 +107,8 @@ impl Extractor {
         target: &Target,
     ) -> Result<()> {
         let no_reader = || Error::new(Kind::Rejected, "this program cannot run an extract's rule");
-        let (reader, metadata) =
-            (self.rules.as_ref().ok_or_else(no_reader)?, source.metadata().await?);
+        let reader = self.rule_reader.as_ref().ok_or_else(no_reader)?;
+        let metadata = source.metadata().await?;
         let RuleResult { columns, mut reads, rows, .. } = reader.read(&source.name, rule).await?;
         reads.retain(|(table, column)| {
             matches!(metadata.rules().treatment(table, column, false), Treatment::Kept)

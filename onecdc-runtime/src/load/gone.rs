@@ -5,7 +5,7 @@ use onecdc_core::ledger::Write;
 use onecdc_core::queue::Checkpoint;
 use onecdc_core::{Change, Error, Inventory, Key, Kind, Period, Result};
 
-use super::{Loading, Stage};
+use super::attempt::{Loading, Stage};
 
 /// With more than this to look up, a second scan costs 1C less.
 const MOST_LOOKUPS: u64 = 1000;

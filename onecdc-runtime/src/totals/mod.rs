@@ -5,6 +5,7 @@
 
 mod repair;
 mod timeline;
+mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -12,14 +13,14 @@ use std::mem::take;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use onecdc_core::ledger::{ObjectState, Stamp};
+use onecdc_core::ledger::Stamp;
 use onecdc_core::rules::Rules;
 use onecdc_core::watch::{Grouping, Slice, Totals};
 use onecdc_core::{Count, Error, Inventory, Kind, Number, Object, Period, Result, Value};
-use serde::Serialize;
 
 use crate::Source;
 use timeline::{ROWS_PER_TOTAL, Stretch, Timeline};
+pub use verdict::{Sums, TotalsDifference, TotalsVerdict};
 
 const MOST_EXAMPLES: usize = 1000;
 /// A reply of this many rows costs 1C about as much as the request.
@@ -31,41 +32,6 @@ const MOST_GROUPS: u64 = 100_000;
 const MOST_NAMED_VALUES: usize = 100;
 /// How often totals that differ are asked for again while the replica keeps changing.
 const SECOND_LOOKS: usize = 2;
-
-/// How a register's totals compare with 1C's.
-#[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
-pub struct TotalsVerdict {
-    /// How many rows of totals differ.
-    pub differing: u64,
-    /// Up to a thousand of those.
-    pub examples: Vec<TotalsDifference>,
-    /// The records behind all of the turnovers that differ.
-    #[serde(skip)]
-    slices: Vec<Slice>,
-}
-
-/// One row of totals in which the replica and 1C disagree.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct TotalsDifference {
-    /// Of a turnover. `None` for the present balance, which is listed only if all turnovers agree.
-    pub period: Option<Period>,
-    /// The value of each dimension's columns, by their names in `$metadata`.
-    pub dimensions: BTreeMap<String, String>,
-    /// Each sum that differs, by its name in `$metadata`.
-    pub sums: BTreeMap<String, Sums>,
-}
-
-/// One sum, on both sides.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Sums {
-    /// In 1C.
-    pub in_source: String,
-    /// In the replica.
-    pub in_replica: String,
-}
 
 /// Why [`Source::verify_totals`] would refuse this object, if it would.
 pub fn missing_totals(object: &Object, rules: &Rules) -> Option<Error> {
@@ -145,11 +111,7 @@ impl<'a> Comparer<'a> {
         // The replica's rows size the requests, so where it lacks them 1C would send all of its own.
         // After a load, that is the time before its first row: `since` has moved, or somebody has
         // deleted old rows.
-        let states = source.object_states().await?;
-        let is_loaded = |it: &ObjectState| {
-            it.name == register.name && it.loaded_ago.is_some() && !it.needs_load
-        };
-        let doubtful = match states.iter().any(is_loaded) {
+        let doubtful = match source.is_loaded(&register.name).await? {
             true => Some(0..1).filter(|first| timeline.rows(first) == 0),
             false => Some(timeline.whole()),
         };

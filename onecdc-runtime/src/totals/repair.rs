@@ -10,7 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::TotalsVerdict;
 use crate::retry::unless_stopped;
-use crate::{Load, Runtime, Source};
+use crate::watch::Columns;
+use crate::{Runtime, Source};
 
 /// With more sets than this in one period, a load of that period is the cheaper repair.
 const MOST_REREAD: usize = 300;
@@ -31,16 +32,8 @@ impl Runtime {
         }
         for slice in &found.slices {
             let keys = unless_stopped(stop, source.differing_sets(register, slice)).await?;
-            let step = format!("reading {} entries again", keys.len());
-            let reread =
-                unless_stopped(stop, source.announce(register, &step, source.reread(&keys)));
-            // Only a load can flag what 1C will not say is gone.
-            if keys.len() > MOST_REREAD || !reread.await?.is_empty() {
-                let mut load = Load::new(&register.name);
-                load.period = slice.period;
-                let job = source.queue_load(&load).await?;
-                source.announce(register, "loading", self.run_jobs(&[job], stop)).await?;
-            }
+            let keys = (keys.len() <= MOST_REREAD).then_some(keys);
+            self.read_again(source, register, keys, slice.period, stop).await?;
         }
         let again = unless_stopped(stop, source.verify_totals(register)).await?;
         Ok((found, Some(again.differing == 0)))
@@ -50,20 +43,13 @@ impl Runtime {
 impl Source {
     /// The entries that have a row in the slice on one side only, or enough of them to need a load.
     async fn differing_sets(&self, register: &Arc<Object>, slice: &Slice) -> Result<Vec<Key>> {
-        let table = register.table();
-        let is_compared = |at: &usize| {
-            let column = &table.columns[*at];
-            !table.owner.contains(at) && !column.is_derived && !column.is_storage()
-        };
-        let columns =
-            table.owner.iter().copied().chain((0..table.columns.len()).filter(is_compared));
-        let columns = Vec::from_iter(columns);
+        let columns = Columns::of(register, false)?;
         let mut ours = HashSet::new();
-        let mut stored = self.inventory()?.own_rows(register, slice, &columns);
+        let mut stored = self.inventory()?.own_rows(register, slice, &columns.0);
         while let Some(rows) = stored.try_next().await? {
             ours.extend(rows.into_iter().map(|row| row.values));
         }
-        let names = Vec::from_iter(columns.iter().map(|&at| table.columns[at].name.clone()));
+        let names = columns.names(register);
         let mut listed = self.base.list(register, &names, slice)?;
         let places =
             Vec::from_iter(names.iter().filter_map(|it| listed.object.table().position(it)));
@@ -80,7 +66,8 @@ impl Source {
                 break;
             }
         }
-        keys.extend(ours.iter().map(|values| Key::new(register, &values[..table.owner.len()])));
+        let key_length = register.key_columns().len();
+        keys.extend(ours.iter().map(|values| Key::new(register, &values[..key_length])));
         Ok(keys.into_iter().filter(|key| !key.parts.is_empty()).collect())
     }
 }

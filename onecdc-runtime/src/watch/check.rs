@@ -10,7 +10,7 @@ use onecdc_core::watch::{Grouping, Slice, WatchStore};
 use onecdc_core::{Inventory, Metadata, Object, Period, Result};
 
 use super::window::{Calendar, Window};
-use crate::Source;
+use crate::{NodeReport, Source};
 
 /// What one request lists, or adds up. The replica's side of a window is held in memory.
 pub(super) const ROWS_PER_LISTING: u64 = 30_000;
@@ -35,7 +35,10 @@ pub(super) struct Check<'a> {
     pub(super) registers: Vec<Arc<Object>>,
     /// `None` if no other object is waiting for its turn.
     pub(super) allowance: Option<Allowance>,
-    pub(super) found: &'a mut Found,
+    /// The allowance ran out.
+    pub(super) is_unfinished: bool,
+    /// Counts what it commits.
+    pub(super) report: &'a mut NodeReport,
 }
 
 /// Ends a turn that has read changes for long, so that the other objects get theirs.
@@ -60,16 +63,6 @@ impl Allowance {
     }
 }
 
-/// What looks have committed.
-#[derive(Debug, Default)]
-pub(super) struct Found {
-    pub(super) packets: u64,
-    pub(super) rows_changed: u64,
-    pub(super) parked: u64,
-    /// The allowance ran out.
-    pub(super) is_unfinished: bool,
-}
-
 impl<'a> Check<'a> {
     /// A poll, with no limit on its time.
     pub(super) fn new(
@@ -77,9 +70,9 @@ impl<'a> Check<'a> {
         lease: Lease,
         metadata: Arc<Metadata>,
         object: Arc<Object>,
-        found: &'a mut Found,
+        registers: Vec<Arc<Object>>,
+        report: &'a mut NodeReport,
     ) -> Self {
-        let registers = watched.source.watched_registers(&metadata);
         Self {
             watched,
             lease,
@@ -88,7 +81,8 @@ impl<'a> Check<'a> {
             is_sweep: false,
             registers,
             allowance: None,
-            found,
+            is_unfinished: false,
+            report,
         }
     }
 

@@ -10,9 +10,9 @@ use onecdc_core::{Change, DeadLetter, Error, Key, Kind, Object, Period, Result, 
 
 use super::check::Check;
 use super::rows::Changed;
+use crate::Load;
 use crate::load::{FEWEST_IN_MASS_DELETION, mass_deletion};
 use crate::reread::KEYS_PER_SEARCH;
-use crate::{Load, Observation};
 
 /// How many stored entries tell whether this is still their base.
 const SAMPLE: usize = 25;
@@ -126,8 +126,8 @@ impl Check<'_> {
     /// For how long 1C has been busy so far. `None` if the rest must wait for the next turn.
     fn begin_reading(&mut self) -> Option<Duration> {
         let busy_for = self.watched.source.base.busy_for();
-        self.found.is_unfinished |= self.allowance.as_ref().is_some_and(|it| it.is_spent(busy_for));
-        (!self.found.is_unfinished).then_some(busy_for)
+        self.is_unfinished |= self.allowance.as_ref().is_some_and(|it| it.is_spent(busy_for));
+        (!self.is_unfinished).then_some(busy_for)
     }
 
     fn end_reading(&mut self, began: Duration) {
@@ -188,11 +188,7 @@ impl Check<'_> {
         let source = self.watched.source;
         let write = Write::packet(self.lease, watch::MESSAGE_NO, mark, false);
         let summary = source.write_page(write, &changes).await?;
-        source.tell(Observation::Packet(&watch::node_name()));
-        source.committed.notify_one();
-        self.found.packets += 1;
-        self.found.rows_changed += summary.rows_changed();
-        self.found.parked += summary.parked;
+        source.count_packet(self.report, &summary);
         Ok(())
     }
 }

@@ -2,11 +2,13 @@
 //!
 //! A `watcher` gives each `object` its turn by a `schedule`. A turn cuts time into `window`s. It
 //! compares a register's `totals`, lists `rows` where those differ or there are none, and reads the
-//! `entries` that differ, with their `movements`.
+//! `entries` that differ, with their `movements`. Those of the documents that are `fed` to the
+//! replica in other ways are read too.
 
 mod check;
 mod entries;
 mod estimate;
+mod fed;
 mod movements;
 mod object;
 mod rows;
@@ -18,4 +20,5 @@ mod window;
 
 pub use estimate::Estimate;
 pub(crate) use movements::is_recorder;
+pub(crate) use rows::Columns;
 pub(crate) use watcher::Pass;

@@ -67,17 +67,16 @@ impl WatchedObject {
     /// Notes how a look ended, whatever it found.
     pub(super) fn looked(&mut self, look: Look, error: Option<&Error>) {
         let text = error.map(Error::to_string);
-        let known = match look {
+        match look {
             Look::Poll => {
                 self.polled = Some(Instant::now());
-                &mut self.state.poll_error
+                self.state.poll_error = text;
             }
             Look::Sweep => {
                 self.sweep_failed = error.map(|_| Instant::now());
-                &mut self.state.sweep_error
+                self.state.sweep_error = text;
             }
-        };
-        *known = text;
+        }
     }
 
     /// Leaves the object as it is for now, with no error.
@@ -118,7 +117,7 @@ impl WatchedObject {
                 (true, false)
             }
         };
-        if check.found.is_unfinished {
+        if check.is_unfinished {
             return Ok(());
         }
         if is_recent_compared {
@@ -159,7 +158,7 @@ impl WatchedObject {
         };
         if let Some(window) = windows.last() {
             check.compare(window).await?;
-            if !check.found.is_unfinished {
+            if !check.is_unfinished {
                 self.state.swept_back_to = window.period.from;
                 windows.pop();
             }

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
 
 use futures::TryStreamExt;
 use onecdc_core::extract::QueryResult;
@@ -17,7 +18,7 @@ const KEYS_PER_QUERY: usize = 2000;
 const PEERS: usize = 20;
 
 /// The compared columns of an object's own table, its entry's key first.
-pub(super) struct Columns(Vec<usize>);
+pub(crate) struct Columns(pub(crate) Vec<usize>);
 
 /// A listed row that the replica does not have as it is.
 pub(super) struct Suspect {
@@ -45,7 +46,7 @@ struct Listing {
 
 impl Columns {
     /// A value storage can hold a whole file, so only a sweep compares it.
-    pub(super) fn of(object: &Object, is_sweep: bool) -> Result<Self> {
+    pub(crate) fn of(object: &Object, is_sweep: bool) -> Result<Self> {
         let table = object.table();
         let is_compared = |at: &usize| match object.shape {
             Shape::Item => table.columns[*at].is_data_version(),
@@ -62,7 +63,7 @@ impl Columns {
         Ok(Self(columns))
     }
 
-    pub(super) fn names(&self, object: &Object) -> Vec<String> {
+    pub(crate) fn names(&self, object: &Object) -> Vec<String> {
         self.0.iter().map(|&at| object.table().columns[at].name.clone()).collect()
     }
 
@@ -164,7 +165,7 @@ impl Watched<'_> {
     /// as when a row is listed twice or the server ignores a filter.
     pub(super) async fn sift(
         &self,
-        object: &std::sync::Arc<Object>,
+        object: &Arc<Object>,
         columns: &Columns,
         suspects: Vec<Suspect>,
         only_stored: bool,

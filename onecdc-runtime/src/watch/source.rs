@@ -1,24 +1,21 @@
-//! Which objects of a source are watched, and what its loads and comparisons owe them.
+//! Which objects of a source are watched.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use chrono::Utc;
-use onecdc_core::{Error, Kind, Metadata, Object, Pattern, Result};
-use tokio::time::sleep;
+use onecdc_core::{Error, Kind, Metadata, Object, Pattern, Result, Shape};
 
 use super::check::Watched;
 use crate::Source;
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
-
 impl Source {
-    pub(crate) fn is_watched(&self, object: &str) -> bool {
-        self.settings.watches(object)
+    pub(crate) fn watched_objects<'a>(&self, metadata: &'a Metadata) -> Vec<&'a Arc<Object>> {
+        metadata.objects().iter().filter(|object| self.settings.watches(&object.name)).collect()
     }
 
-    pub(crate) fn watched_objects<'a>(&self, metadata: &'a Metadata) -> Vec<&'a Arc<Object>> {
-        metadata.objects().iter().filter(|object| self.is_watched(&object.name)).collect()
+    /// The watched registers that have a recorder.
+    pub(super) fn watched_registers(&self, metadata: &Metadata) -> Vec<Arc<Object>> {
+        let watched = self.watched_objects(metadata).into_iter();
+        watched.filter(|object| object.shape == Shape::RecordSet).cloned().collect()
     }
 
     pub(super) fn watched(&self) -> Result<Watched<'_>> {
@@ -54,27 +51,5 @@ impl Source {
             nearest.filter(|_| pattern.is_literal()).and_then(|it| it.remedy().map(str::to_owned));
         Err(Error::new(Kind::Config, format!("the `watch` pattern {pattern} matches no object"))
             .with_remedy(guess.unwrap_or("`onecdc objects` lists those that are published".into())))
-    }
-
-    /// Waits until a poll of the object has begun and ended, if a process is watching it.
-    pub(crate) async fn await_watcher(&self, object: &str) -> Result<()> {
-        let since = Some(Utc::now());
-        let Some(store) = self.ledger.watch_store().filter(|_| self.is_watched(object)) else {
-            return Ok(());
-        };
-        while store.has_watcher().await? && self.is_loaded(object).await? {
-            let state = store.states().await?.into_iter().find(|state| state.object == object);
-            if state.is_none_or(|state| state.polled_at >= since || state.poll_error.is_some()) {
-                break;
-            }
-            sleep(LOOK_EVERY).await;
-        }
-        Ok(())
-    }
-
-    /// No poll comes while a load is wanted.
-    async fn is_loaded(&self, object: &str) -> Result<bool> {
-        let states = self.ledger.objects().await?;
-        Ok(states.iter().any(|it| it.name == object && it.loaded_ago.is_some() && !it.needs_load))
     }
 }

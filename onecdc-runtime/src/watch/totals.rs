@@ -55,7 +55,7 @@ impl Check<'_> {
 
     async fn narrow(&mut self, grouping: &Grouping, window: Window, theirs: Totals) -> Result<()> {
         let mut waiting = vec![(window, Some(theirs))];
-        while let Some((window, theirs)) = waiting.pop().filter(|_| !self.found.is_unfinished) {
+        while let Some((window, theirs)) = waiting.pop().filter(|_| !self.is_unfinished) {
             let theirs = match theirs {
                 Some(theirs) => Some(theirs),
                 None => self.totals_in_source(grouping, &window).await?,
@@ -86,7 +86,7 @@ impl Check<'_> {
     /// Totals do not show rows that are inactive, or whose sums are zero.
     async fn compare_counts(&mut self, mut waiting: Vec<Window>) -> Result<()> {
         let (object, watched) = (self.object.clone(), self.watched);
-        while let Some(window) = waiting.pop().filter(|_| !self.found.is_unfinished) {
+        while let Some(window) = waiting.pop().filter(|_| !self.is_unfinished) {
             let Some(theirs) =
                 watched.source.base.count(&object, window.period, Count::All).await?
             else {
@@ -117,7 +117,7 @@ impl Check<'_> {
 
     async fn list_window(&mut self, window: &Window) -> Result<()> {
         for part in window.split(ROWS_PER_LISTING) {
-            if !self.found.is_unfinished {
+            if !self.is_unfinished {
                 self.compare_rows(&part.period.into(), part.is_before_since).await?;
             }
         }

@@ -11,12 +11,11 @@ use onecdc_core::{Backoff, Error, Kind, Metadata, Result, Shape, Version};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::check::{Allowance, Check, Found, Watched};
+use super::check::{Allowance, Check, Watched};
 use super::entries::is_objects_fault;
 use super::object::WatchedObject;
 use super::schedule::{Look, Schedule};
-use crate::feed::STANDBY_POLL;
-use crate::lease::{self, LONGEST_UNRENEWED, OnLoss};
+use crate::lease::{self, LONGEST_UNRENEWED, OnLoss, STANDBY_POLL};
 use crate::retry::{Retries, rest, unless_stopped};
 use crate::{Ending, NodeReport, Observation, Source};
 
@@ -54,7 +53,8 @@ struct Watcher<'a> {
     objects: Vec<WatchedObject>,
     /// The `$metadata` that they were matched in, and when their tables' states were read.
     refreshed: Option<(Version, Instant)>,
-    found: Found,
+    /// What its looks have committed.
+    report: NodeReport,
     takes_turns: bool,
 }
 
@@ -91,9 +91,9 @@ impl Source {
     pub(crate) async fn sync_watched(&self, pass: &mut Pass, stop: &CancellationToken) {
         let sync = async |watcher: &mut Watcher<'_>| {
             let outcome = watcher.sync(pass).await;
-            pass.report.packets += watcher.found.packets;
-            pass.report.rows_changed += watcher.found.rows_changed;
-            pass.report.parked += watcher.found.parked;
+            pass.report.packets += watcher.report.packets;
+            pass.report.rows_changed += watcher.report.rows_changed;
+            pass.report.parked += watcher.report.parked;
             outcome
         };
         pass.report.ending = self.try_to_watch(stop, &mut true, sync).await;
@@ -116,9 +116,14 @@ impl Source {
                 Acquired::Leased(lease) => lease,
                 Acquired::HeldBy(other) => return Ok(Ending::HeldBy(other)),
             };
-            let (objects, found) = (Vec::new(), Found::default());
-            let mut watcher =
-                Watcher { watched, lease, objects, refreshed: None, found, takes_turns: false };
+            let mut watcher = Watcher {
+                watched,
+                lease,
+                objects: Vec::new(),
+                refreshed: None,
+                report: NodeReport::new(&self.name, &watch::node_name()),
+                takes_turns: false,
+            };
             let on_loss = OnLoss::Drop { unrenewed_for: term.max(LONGEST_UNRENEWED) };
             let work = unless_stopped(stop, work(&mut watcher));
             let outcome = lease::hold(term, || ledger.renew(lease, term), on_loss, work).await;
@@ -220,7 +225,7 @@ impl Watcher<'_> {
     /// Polls an object, or sweeps one window of it. The inner error is stored with the object.
     async fn look(&mut self, place: usize, look: Look) -> Result<Option<Error>> {
         let source = self.watched.source;
-        let (busy_before, changed_before) = (source.base.busy_for(), self.found.rows_changed);
+        let (busy_before, changed_before) = (source.base.busy_for(), self.report.rows_changed);
         let mut attempts = 0..Source::MAX_RESTARTS;
         let outcome = loop {
             let metadata = source.metadata().await?;
@@ -247,7 +252,7 @@ impl Watcher<'_> {
         if look == Look::Poll && outcome.is_ok() {
             object.state.poll_seconds = (source.base.busy_for() - busy_before).as_secs_f64();
         }
-        if let rows_changed @ 1.. = self.found.rows_changed - changed_before {
+        if let rows_changed @ 1.. = self.report.rows_changed - changed_before {
             tracing::info!(object = object.state.object, rows_changed, "committed");
             object.state.changed_at = Some(Utc::now());
         }
@@ -285,51 +290,52 @@ impl Watcher<'_> {
             source.ledger.loaded_since(&object.name, since).await?;
             tables.since = since;
         }
-        self.found.is_unfinished = false;
-        let mut check = Check::new(self.watched, self.lease, metadata, object, &mut self.found);
+        let registers = source.watched_registers(&metadata);
+        let mut check =
+            Check::new(self.watched, self.lease, metadata, object, registers, &mut self.report);
         check.is_sweep = look == Look::Sweep;
         check.allowance = self.takes_turns.then(|| Allowance::new(source));
         self.objects[place].look(&mut check).await.map(|()| true)
     }
 
-    /// Matches the patterns in a new `$metadata`, and reads how the tables stand.
+    /// Follows a new `$metadata`, and reads how the tables stand.
     async fn refresh(&mut self) -> Result<()> {
-        let (source, store) = (self.watched.source, self.watched.store);
-        let metadata = source.metadata().await?;
-        match self.refreshed {
-            Some((version, at)) if version == metadata.version() => {
-                if at.elapsed() < REFRESH_EVERY {
-                    return Ok(());
-                }
-            }
-            _ => {
-                let states = store.states().await?.into_iter();
-                let mut states = BTreeMap::from_iter(states.map(|it| (it.object.clone(), it)));
-                let (rules, mut new) = (metadata.rules(), Vec::new());
-                for object in source.watched_objects(&metadata) {
-                    if !states.contains_key(&object.name) {
-                        new.push(WatchState::new(&object.name));
-                    }
-                }
-                store.store_states(&new).await?;
-                states.extend(new.into_iter().map(|it| (it.object.clone(), it)));
-                states.retain(|name, _| {
-                    source.is_watched(name) && rules.includes(name) && !rules.excludes(name, name)
-                });
-                let (mut gone, published): (Vec<_>, Vec<_>) =
-                    states.into_values().partition(|it| metadata.object(&it.object).is_none());
-                for state in &mut gone {
-                    state.poll_error = Some(unpublished(&state.object).to_string());
-                }
-                store.store_states(&gone).await?;
-                self.objects = published.into_iter().map(WatchedObject::new).collect();
-                let shape =
-                    |it: &WatchedObject| metadata.object(&it.state.object).map(|it| it.shape);
-                self.objects.sort_by_key(|it| shape(it) != Some(Shape::Item));
-            }
+        let metadata = self.watched.source.metadata().await?;
+        match self.refreshed.filter(|(version, _)| *version == metadata.version()) {
+            Some((_, at)) if at.elapsed() < REFRESH_EVERY => return Ok(()),
+            Some(_) => {}
+            None => self.match_objects(&metadata).await?,
         }
         self.refreshed = Some((metadata.version(), Instant::now()));
         self.read_tables().await
+    }
+
+    /// Takes up the objects that the patterns match, and reports those that are no longer published.
+    async fn match_objects(&mut self, metadata: &Metadata) -> Result<()> {
+        let (source, store, rules) = (self.watched.source, self.watched.store, metadata.rules());
+        let states = store.states().await?.into_iter();
+        let mut states = BTreeMap::from_iter(states.map(|it| (it.object.clone(), it)));
+        let mut new = Vec::new();
+        for object in source.watched_objects(metadata) {
+            if !states.contains_key(&object.name) {
+                new.push(WatchState::new(&object.name));
+            }
+        }
+        store.store_states(&new).await?;
+        states.extend(new.into_iter().map(|it| (it.object.clone(), it)));
+        states.retain(|name, _| {
+            source.settings.watches(name) && rules.includes(name) && !rules.excludes(name, name)
+        });
+        let (mut gone, published): (Vec<_>, Vec<_>) =
+            states.into_values().partition(|it| metadata.object(&it.object).is_none());
+        for state in &mut gone {
+            state.poll_error = Some(unpublished(&state.object).to_string());
+        }
+        store.store_states(&gone).await?;
+        self.objects = published.into_iter().map(WatchedObject::new).collect();
+        let shape = |it: &WatchedObject| metadata.object(&it.state.object).map(|it| it.shape);
+        self.objects.sort_by_key(|it| shape(it) != Some(Shape::Item));
+        Ok(())
     }
 
     async fn read_tables(&mut self) -> Result<()> {

@@ -46,7 +46,7 @@ async fn loads_and_verify_look_up_marked_rows_too() {
     let found = stand.onecdc.run(&["verify"]).await.expect_code(3).stdout;
     assert!(found.contains(first.guid()) && found.contains("add `--repair`"), "{found}");
     let repair = stand.onecdc.run(&["verify", "--repair"]).await.expect_code(0);
-    repair.expect_log("reading 1 entries again");
+    repair.expect_log("reading 1 entry again");
     assert_eq!(state(&stand, &first).await, "t|t");
 
     // Deleting all that is marked is routine, and no mass deletion.
