@@ -9,7 +9,7 @@ use onecdc_sink_postgres::{EntryName, GoneRows, ObjectDrop};
 use crate::{Installation, Replication};
 
 /// How long a purge waits for the handlers that another process runs.
-const PATIENCE: Duration = Duration::from_secs(30);
+const WAIT_FOR_HANDLERS: Duration = Duration::from_secs(30);
 
 impl Installation {
     /// Erases an entry from its replica and from the marts, and sends outputs its deletion. Gives the
@@ -23,7 +23,7 @@ impl Installation {
         unless_stopped(stop, replica.purge(entry)).await?;
         let finish = async || {
             self.run_handlers_once(stop).await?;
-            unless_stopped(stop, replica.finish_purge(entry, PATIENCE)).await
+            unless_stopped(stop, replica.finish_purge(entry, WAIT_FOR_HANDLERS)).await
         };
         // The first round may have asked marts for a rebuild.
         match finish().await? {

@@ -26,25 +26,29 @@ pub fn handler_fn<F: Future<Output = Result<()>> + Send>(
     tables: Vec<TablePattern>,
     handle: impl Fn(Window) -> F + Send + Sync,
 ) -> impl Handler {
-    Function(name.to_owned(), tables, handle)
+    FunctionHandler { name: name.to_owned(), tables, handle }
 }
 
-struct Function<H>(String, Vec<TablePattern>, H);
+struct FunctionHandler<H> {
+    name: String,
+    tables: Vec<TablePattern>,
+    handle: H,
+}
 
 #[async_trait]
 impl<F: Future<Output = Result<()>> + Send, H: Fn(Window) -> F + Send + Sync> Handler
-    for Function<H>
+    for FunctionHandler<H>
 {
     fn name(&self) -> &str {
-        &self.0
+        &self.name
     }
 
     fn tables(&self) -> Vec<TablePattern> {
-        self.1.clone()
+        self.tables.clone()
     }
 
     async fn handle(&self, window: &Window) -> Result<()> {
-        self.2(window.clone()).await
+        (self.handle)(window.clone()).await
     }
 }
 

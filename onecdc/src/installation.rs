@@ -23,8 +23,14 @@ pub struct Installation {
     pub(crate) parts: watch::Sender<Arc<Parts>>,
     /// What the process was started with.
     pub(crate) first_settings: Arc<Settings>,
-    /// Why the last reload was not applied whole, and whether only a restart is lacking.
-    pub(crate) reload_problem: Mutex<Option<(Error, bool)>>,
+    pub(crate) reload_problem: Mutex<Option<ReloadProblem>>,
+}
+
+/// Why the last reload was not applied whole.
+pub(crate) struct ReloadProblem {
+    pub(crate) error: Error,
+    /// The file is right, but only a restart can apply it.
+    pub(crate) needs_restart: bool,
 }
 
 impl Installation {
@@ -46,8 +52,7 @@ impl Installation {
         let open = async || {
             let database =
                 settings.database.builder(&url).spool_dir(settings.spool_dir()).connect().await?;
-            let parts =
-                Parts::open(settings.clone(), bases.clone(), (&database, &url), None).await?;
+            let parts = Parts::open(settings.clone(), bases.clone(), &database, &url, None).await?;
             Ok::<_, Error>((database, parts))
         };
         let (mut failures, failure) = (0, watch::Sender::new(None));
@@ -128,40 +133,8 @@ impl Installation {
         self.parts().marts.clone()
     }
 
-    /// What tells how everything stands.
-    #[cfg(feature = "monitor")]
-    pub fn operations(&self) -> onecdc_monitor::Operations {
-        self.parts().operations(&self.database)
-    }
-
     pub(crate) fn parts(&self) -> Arc<Parts> {
         self.parts.borrow().clone()
-    }
-}
-
-#[cfg(feature = "monitor")]
-impl Parts {
-    pub(crate) fn operations(&self, database: &Database) -> onecdc_monitor::Operations {
-        use onecdc_monitor::{MonitoredSource, Operations, SourceStatus};
-
-        let sources = self
-            .sources
-            .iter()
-            .map(|it| MonitoredSource::new(it.source.clone(), it.replica.clone()));
-        let left_out = self.left_out.iter().map(|(name, error)| {
-            SourceStatus::left_out(name, &self.settings.sources[name.as_str()].settings(), error)
-        });
-        let handlers = self.marts().unwrap_or_default().into_iter().chain(self.outputs());
-        let meters = self.outputs.iter().flat_map(|output| output.meters.clone());
-        #[cfg(feature = "rabbitmq")]
-        let meters = meters.chain(self.inboxes.iter().flat_map(|inbox| inbox.meters()));
-        let operations = Operations::new(database.clone(), self.runtime.clone(), sources.collect());
-        #[cfg(feature = "alerts")]
-        let operations = operations.with_alerts(self.alerts.clone());
-        operations
-            .with_meters(meters.collect())
-            .with_left_out(left_out.collect())
-            .with_handlers(handlers.map(|handler| handler.name().to_owned()).collect())
     }
 }
 

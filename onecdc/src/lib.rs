@@ -31,6 +31,8 @@ mod imports;
 #[cfg(feature = "rabbitmq")]
 mod inboxes;
 mod installation;
+#[cfg(feature = "monitor")]
+mod monitoring;
 mod parts;
 mod queries;
 mod run;

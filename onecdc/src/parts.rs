@@ -8,6 +8,8 @@ use onecdc_core::{ChangeSource, Error, Result};
 use onecdc_runtime::{Runtime, Source};
 use onecdc_sink_postgres::{Database, Replica};
 
+#[cfg(feature = "rabbitmq")]
+use crate::inboxes::{self, NamedInbox};
 use crate::queries::Replicas;
 use crate::settings::{Output, SourceTable};
 use crate::{Base, Settings};
@@ -35,7 +37,7 @@ pub(crate) struct Parts {
     #[cfg(feature = "alerts")]
     pub(crate) alerts: Option<onecdc_monitor::Alerts>,
     #[cfg(feature = "rabbitmq")]
-    pub(crate) inboxes: Vec<Arc<crate::inboxes::NamedInbox>>,
+    pub(crate) inboxes: Vec<Arc<NamedInbox>>,
 }
 
 /// Refuses wrong settings before anything is created.
@@ -50,7 +52,7 @@ pub(crate) fn check(settings: &Settings) -> Result<Vec<Base>> {
     #[cfg(feature = "alerts")]
     settings.alerts()?;
     #[cfg(feature = "rabbitmq")]
-    crate::inboxes::of(settings, &bases)?;
+    inboxes::of(settings, &bases)?;
     #[cfg(feature = "imports")]
     crate::imports::Imports::new(settings)?;
     Ok(bases)
@@ -61,7 +63,8 @@ impl Parts {
     pub(crate) async fn open(
         settings: Arc<Settings>,
         mut bases: Vec<Base>,
-        (database, url): (&Database, &str),
+        database: &Database,
+        url: &str,
         earlier: Option<&Self>,
     ) -> Result<Self> {
         if !settings.view_sets.is_empty() {
@@ -131,8 +134,15 @@ impl Parts {
         }
         let keep_output = |new: Output| {
             let name = new.handler.name();
-            let earlier = unchanged(name).into_iter().flat_map(|it| &it.outputs);
-            { earlier }.find(|old| old.handler.name() == name).cloned().unwrap_or(new)
+            let mut earlier = unchanged(name).into_iter().flat_map(|it| &it.outputs);
+            earlier.find(|old| old.handler.name() == name).cloned().unwrap_or(new)
+        };
+        #[cfg(feature = "rabbitmq")]
+        let keep_inbox = |new: Arc<NamedInbox>| {
+            let earlier = unchanged(&format!("inboxes.{}", new.name))
+                .and(unchanged(&format!("sources.{}", new.source)));
+            let mut earlier = earlier.into_iter().flat_map(|it| &it.inboxes);
+            earlier.find(|old| old.name == new.name).cloned().unwrap_or(new)
         };
         let parts = Self {
             #[cfg(feature = "marts")]
@@ -145,14 +155,7 @@ impl Parts {
             },
             outputs: settings.outputs(url)?.into_iter().map(keep_output).collect(),
             #[cfg(feature = "rabbitmq")]
-            inboxes: Vec::from_iter(crate::inboxes::of(&settings, &bases)?.into_iter().map(
-                |new| {
-                    let earlier = unchanged(&format!("inboxes.{}", new.name))
-                        .and(unchanged(&format!("sources.{}", new.source)));
-                    let mut earlier = earlier.into_iter().flat_map(|it| &it.inboxes);
-                    earlier.find(|old| old.name == new.name).cloned().unwrap_or(new)
-                },
-            )),
+            inboxes: inboxes::of(&settings, &bases)?.into_iter().map(keep_inbox).collect(),
             #[cfg(feature = "alerts")]
             alerts: settings.alerts()?,
             settings: settings.clone(),

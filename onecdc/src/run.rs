@@ -48,8 +48,8 @@ impl Installation {
         let _alerts = self.start_alerts();
         let stop = &stop.child_token();
         let check = async {
-            let refusal = stop.run_until_cancelled(self.refusal_of_all()).await.flatten();
-            refusal.inspect(|_| stop.cancel())
+            let mistake = stop.run_until_cancelled(self.mistake_that_stops_all()).await.flatten();
+            mistake.inspect(|_| stop.cancel())
         };
         let runtimes = watch::Sender::new(self.runtime());
         let pass_runtimes_on = async {
@@ -70,7 +70,7 @@ impl Installation {
             )
             .await;
         };
-        let (refusal, ..) = tokio::join!(
+        let (mistake, ..) = tokio::join!(
             check,
             stop.run_until_cancelled(pass_runtimes_on),
             Runtime::run_latest(runtimes.subscribe(), stop),
@@ -79,29 +79,7 @@ impl Installation {
             inboxes,
             stop.run_until_cancelled(self.answer_reloads()),
         );
-        refusal.map_or(Ok(()), Err)
-    }
-
-    /// It serves until the set is dropped.
-    #[cfg(feature = "monitor")]
-    async fn start_monitor(&self) -> Result<tokio::task::JoinSet<std::convert::Infallible>> {
-        let mut task = tokio::task::JoinSet::new();
-        if let Some(monitor) = self.first_settings.monitor.bind().await? {
-            let (parts, database) = (self.parts.subscribe(), self.database.clone());
-            task.spawn(monitor.serve_latest(move || parts.borrow().operations(&database).into()));
-        }
-        Ok(task)
-    }
-
-    /// They are sent until the set is dropped.
-    #[cfg(feature = "alerts")]
-    fn start_alerts(&self) -> tokio::task::JoinSet<std::convert::Infallible> {
-        let (parts, database) = (self.parts.subscribe(), self.database.clone());
-        let latest = move || {
-            let parts = parts.borrow().clone();
-            parts.alerts.is_some().then(|| parts.operations(&database))
-        };
-        tokio::task::JoinSet::from_iter([onecdc_monitor::keep_alerting(latest)])
+        mistake.map_or(Ok(()), Err)
     }
 
     /// Waiting cannot cure a plan with no node. The error lists the nodes to choose from. One of
@@ -116,13 +94,13 @@ impl Installation {
     }
 
     /// Some mistakes show only against `$metadata`. If they stop every source, waiting is no use.
-    async fn refusal_of_all(&self) -> Option<Error> {
-        let (mut refusal, reloads) = (None, self.parts.subscribe());
+    async fn mistake_that_stops_all(&self) -> Option<Error> {
+        let (mut mistake, reloads) = (None, self.parts.subscribe());
         for Replication { source, .. } in self.sources() {
             let check = async { source.metadata().await.and(source.adopt_rules().await) };
             let error = check.await.err().filter(|error| error.kind() == Kind::Config)?;
-            refusal.get_or_insert(error.within(source.name()));
+            mistake.get_or_insert(error.within(source.name()));
         }
-        refusal.filter(|_| matches!(reloads.has_changed(), Ok(false)))
+        mistake.filter(|_| matches!(reloads.has_changed(), Ok(false)))
     }
 }

@@ -8,7 +8,7 @@ use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::ProcessStatus;
 use tokio::time::{Instant, sleep};
 
-use crate::installation::PRIVATE_FOLDER;
+use crate::installation::{PRIVATE_FOLDER, ReloadProblem};
 use crate::parts::{self, Parts};
 use crate::{Installation, Settings};
 
@@ -65,7 +65,7 @@ impl Installation {
                 Ok(Some((asked, answered))) if asked > answered => {
                     _ = self.reload_answering(asked).await;
                 }
-                Ok(None) => self.report(0, &*self.reload_problem.lock().await).await,
+                Ok(None) => self.record_outcome(0, &*self.reload_problem.lock().await).await,
                 _ => {}
             }
             sleep(LOOK_EVERY).await;
@@ -74,20 +74,23 @@ impl Installation {
 
     async fn reload_answering(&self, request: i64) -> Result<()> {
         let mut problem = self.reload_problem.lock().await;
-        *problem = match self.take_up_file().await {
-            Err(error) => Some((error.within("the old settings stay in force"), false)),
-            Ok(unapplied) => unapplied.map(|error| (error, true)),
+        *problem = match self.apply_file().await {
+            Err(error) => {
+                let error = error.within("the old settings stay in force");
+                Some(ReloadProblem { error, needs_restart: false })
+            }
+            Ok(unapplied) => unapplied.map(|error| ReloadProblem { error, needs_restart: true }),
         };
         match &*problem {
-            Some((error, _)) => tracing::error!("{error}"),
+            Some(ReloadProblem { error, .. }) => tracing::error!("{error}"),
             None => tracing::info!("the settings are reloaded"),
         }
-        self.report(request, &problem).await;
-        problem.as_ref().map_or(Ok(()), |(error, _)| Err(error.clone()))
+        self.record_outcome(request, &problem).await;
+        problem.as_ref().map_or(Ok(()), |problem| Err(problem.error.clone()))
     }
 
     /// Gives what only a restart can apply.
-    async fn take_up_file(&self) -> Result<Option<Error>> {
+    async fn apply_file(&self) -> Result<Option<Error>> {
         let earlier = self.parts();
         let settings = Arc::new(earlier.settings.reloaded()?);
         let bases = parts::check(&settings)?;
@@ -103,8 +106,8 @@ impl Installation {
             let keys = "database.url or database.queue_schema";
             return Ok(Some(needs_restart(keys, "Until then, no change is applied")));
         }
-        let database = (&self.database, self.url.as_str());
-        let parts = Arc::new(Parts::open(settings.clone(), bases, database, Some(&earlier)).await?);
+        let parts = Parts::open(settings.clone(), bases, &self.database, &self.url, Some(&earlier));
+        let parts = Arc::new(parts.await?);
         tracing::info!("changed in the settings: {:?}", settings.changes_since(&earlier.settings));
         self.parts.send_replace(parts.clone());
         // Or the next reload could take these rules for those of a later process.
@@ -119,9 +122,9 @@ impl Installation {
         Ok((!changed.is_empty()).then(|| needs_restart(&changed, "The other changes are applied")))
     }
 
-    async fn report(&self, answered: i64, problem: &Option<(Error, bool)>) {
-        let text = problem.as_ref().map(|(error, _)| error.to_string());
-        let needs_restart = matches!(problem, Some((_, true)));
+    async fn record_outcome(&self, answered: i64, problem: &Option<ReloadProblem>) {
+        let text = problem.as_ref().map(|problem| problem.error.to_string());
+        let needs_restart = problem.as_ref().is_some_and(|problem| problem.needs_restart);
         if let Err(error) = self.database.list_process(answered, text, needs_restart).await {
             tracing::debug!(%error, "cannot record the state of the settings");
         }

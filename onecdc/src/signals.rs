@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 /// A token that the first Ctrl-C or SIGTERM cancels. The second ends the process with status 1,
 /// which is as safe as a crash.
 pub fn stop_on_signal() -> Result<CancellationToken> {
-    let signals = signals().map_err(deaf)?;
+    let signals = signals().map_err(cannot_listen)?;
     let stop = CancellationToken::new();
     let cancelled = stop.clone();
     tokio::spawn(async move {
@@ -27,12 +27,12 @@ pub fn stop_on_signal() -> Result<CancellationToken> {
 
 pub(crate) fn hangups() -> Result<impl Stream<Item = ()> + Unpin> {
     #[cfg(unix)]
-    return listen(SignalKind::hangup()).map_err(deaf);
+    return listen(SignalKind::hangup()).map_err(cannot_listen);
     #[cfg(not(unix))]
     Ok(stream::empty())
 }
 
-fn deaf(error: io::Error) -> Error {
+fn cannot_listen(error: io::Error) -> Error {
     Error::new(Kind::Failed, format!("cannot listen for signals: {error}"))
 }
 

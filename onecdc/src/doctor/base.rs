@@ -36,10 +36,8 @@ pub(super) async fn examine(
     if let Some((metadata, _)) = &reached {
         let own = source.settings();
         if own.nodes.is_empty() && own.watch.is_empty() {
-            let idle = Error::new(Kind::Config, "no node is named, so no change is followed");
-            let idle =
-                idle.with_remedy("Unless loads are all that you want, set `watch` or `nodes`");
-            checks.add_problem("node", Verdict::Warning, &idle);
+            let remedy = "Unless loads are all that you want, set `watch` or `nodes`";
+            checks.warn("node", "no node is named, so no change is followed", remedy);
         }
         nodes::examine(&mut checks, &own.nodes, client, metadata).await;
         let loaded = settings.loaded_patterns(name);
@@ -77,10 +75,9 @@ async fn reach(
     });
     let document =
         document.map_err(|(check, e)| checks.add_problem(check, Verdict::Failed, &e)).ok()?;
-    checks.add("address", Ok(()), format!("{} answers and accepts the login", client.url()));
+    checks.pass("address", format!("{} answers and accepts the login", client.url()));
     if client.sends_password_in_clear() {
-        let exposed = Error::new(Kind::Config, "the password travels unencrypted");
-        checks.add_problem("TLS", Verdict::Warning, &exposed.with_remedy("Publish over https://"));
+        checks.warn("TLS", "the password travels unencrypted", "Publish over https://");
     }
     // The rules for personal data are checked here too, and hide what they exclude.
     let guarded = source.privacy.guard(Arc::new(client.clone()));
@@ -130,9 +127,8 @@ async fn rights(checks: &mut Checks, patterns: &[Pattern], client: &Client, meta
         }
     }
     if readable > 0 {
-        checks.add(
+        checks.pass(
             "rights",
-            Ok(()),
             format!("{readable} of the {} objects tried can be read", wanted.len()),
         );
     }
@@ -149,9 +145,7 @@ fn spool(checks: &mut Checks, client: &Client) {
         Ok(free) if free < LEAST_SPOOL => {
             checks.add_problem("spool", Verdict::Warning, &wrong(format!("only {free} is free")));
         }
-        Ok(free) => {
-            _ = checks.add("spool", Ok(()), format!("{} has {free} free", folder.display()))
-        }
+        Ok(free) => checks.pass("spool", format!("{} has {free} free", folder.display())),
         Err(error) => checks.add_problem("spool", Verdict::Failed, &wrong(error.to_string())),
     }
 }

@@ -50,10 +50,18 @@ impl Checks {
         if_ok: impl Into<String>,
     ) -> Option<T> {
         match &outcome {
-            Ok(_) => self.push(check, Verdict::Ok, if_ok.into(), None),
+            Ok(_) => self.pass(check, if_ok),
             Err(error) => self.add_problem(check, Verdict::Failed, error),
         }
         outcome.ok()
+    }
+
+    pub(super) fn pass(&mut self, check: &'static str, detail: impl Into<String>) {
+        self.push(check, Verdict::Ok, detail.into(), None);
+    }
+
+    pub(super) fn warn(&mut self, check: &'static str, detail: impl Into<String>, remedy: &str) {
+        self.push(check, Verdict::Warning, detail.into(), Some(remedy.to_owned()));
     }
 
     pub(super) fn add_problem(&mut self, check: &'static str, verdict: Verdict, error: &Error) {

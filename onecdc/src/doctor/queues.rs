@@ -1,9 +1,8 @@
 //! Where each inbox's messages come from.
 
 use onecdc_amqp::Queues;
-use onecdc_core::{Error, Kind};
 
-use super::checks::{Checks, Verdict};
+use super::checks::Checks;
 
 /// Counts the messages. It takes none, and declares no queue.
 pub(super) async fn examine(name: &str, queues: &Queues) -> Checks {
@@ -14,9 +13,8 @@ pub(super) async fn examine(name: &str, queues: &Queues) -> Checks {
     if let Some(backlog) = checks.add("queue", backlog, reached)
         && backlog.dead > 0
     {
-        let dead = Error::new(Kind::BadEntry, format!("dead messages: {}", backlog.dead))
-            .with_remedy(format!("`onecdc inboxes dead {name}` shows why"));
-        checks.add_problem("queue", Verdict::Warning, &dead);
+        let remedy = format!("`onecdc inboxes dead {name}` shows why");
+        checks.warn("queue", format!("dead messages: {}", backlog.dead), &remedy);
     }
     checks
 }

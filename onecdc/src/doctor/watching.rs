@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use onecdc_core::{Error, Kind, Metadata};
+use onecdc_core::Metadata;
 use onecdc_odata::Client;
 use onecdc_runtime::{Estimate, Settings};
 
@@ -32,16 +32,20 @@ pub(super) async fn examine(
         delay.as_secs().div_ceil(60).max(1)
     );
     if delay > LONG_DELAY {
-        let slow = Error::new(Kind::Config, cost)
-            .with_remedy("Watch fewer objects, shorten `recent`, or use an exchange plan");
-        checks.add_problem("watch", Verdict::Warning, &slow);
+        checks.warn(
+            "watch",
+            cost,
+            "Watch fewer objects, shorten `recent`, or use an exchange plan",
+        );
     } else {
-        checks.add("watch", Ok(()), cost);
+        checks.pass("watch", cost);
     }
     if let Some(first) = uncounted.first() {
         let problem = format!("1C does not count {} objects, such as {first}", uncounted.len());
-        let rough = Error::new(Kind::Rejected, problem)
-            .with_remedy("The estimate leaves their rows out, so the real cost is higher");
-        checks.add_problem("watch", Verdict::Warning, &rough);
+        checks.warn(
+            "watch",
+            problem,
+            "The estimate leaves their rows out, so the real cost is higher",
+        );
     }
 }

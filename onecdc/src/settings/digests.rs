@@ -48,7 +48,7 @@ fn digest(value: &DeValue, file: &File) -> Version {
         DeValue::Table(table) => Vec::from_iter(table.iter().map(|(key, value)| {
             // A renewed certificate keeps its path.
             let path = value.get_ref().as_str().filter(|_| key.get_ref() == "ca_file");
-            let content = path.map(|path| std::fs::read(file.resolve(Path::new(path))).ok());
+            let content = path.map(|path| file.bytes_of(Path::new(path)).ok());
             format!("{key} {} {content:?}", digest(value.get_ref(), file).0)
         })),
         other => vec![format!("{other:?}")],

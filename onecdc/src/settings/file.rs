@@ -47,6 +47,18 @@ impl File {
         self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).join(path)
     }
 
+    /// The text of a file that the settings name.
+    pub(super) fn text_of(&self, path: &Path) -> Result<String> {
+        read_text(&self.resolve(path))
+    }
+
+    /// The bytes of a file that the settings name.
+    pub(super) fn bytes_of(&self, path: &Path) -> Result<Vec<u8>> {
+        let path = self.resolve(path);
+        std::fs::read(&path)
+            .map_err(|error| Error::new(Kind::Config, error.to_string()).within(path.display()))
+    }
+
     /// An error that names the line of `span`. It never quotes the line, which may hold a secret.
     pub(crate) fn error(&self, span: Range<usize>, problem: impl Display) -> Error {
         self.blame(span, Error::new(Kind::Config, problem.to_string()))
@@ -116,7 +128,7 @@ impl File {
             DeValue::String(text) => {
                 let read = |path: &Path| {
                     refuse_escapes(&path.to_string_lossy())?;
-                    read_text(&self.resolve(path))
+                    self.text_of(path)
                 };
                 let note = |value: String| self.referenced().push(value.into());
                 let expanded = references::expand(text, read, note);
@@ -156,7 +168,7 @@ fn refuse_escapes(path: &str) -> Result<()> {
 }
 
 /// A small text file in UTF-8, or in UTF-16 with its mark, as Notepad and PowerShell save it.
-pub(super) fn read_text(path: &Path) -> Result<String> {
+fn read_text(path: &Path) -> Result<String> {
     let wrong = |problem: &str| Error::new(Kind::Config, problem).within(path.display());
     let mut bytes = Vec::new();
     std::fs::File::open(path)

@@ -8,7 +8,6 @@ use onecdc_core::queue::NewJob;
 use onecdc_core::{Error, Kind, Result};
 use onecdc_files::{Dialect, FilePattern, Import, Location};
 
-use super::file::read_text;
 use super::outputs::Destination;
 use super::schedule::scheduled_table;
 use super::values::{Interval, List, Secret, Size};
@@ -137,7 +136,7 @@ impl ImportTable {
         if !is_url {
             return Ok(Location::folder(&file.resolve(Path::new(from))));
         }
-        let ca = self.ca_file.as_ref().map(|path| read_text(&file.resolve(path))).transpose()?;
+        let ca = self.ca_file.as_ref().map(|path| file.text_of(path)).transpose()?;
         Location::ftp(from, ca.as_ref().map(String::as_bytes), self.ftp_encoding.as_deref())
     }
 

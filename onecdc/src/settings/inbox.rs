@@ -11,7 +11,6 @@ use onecdc_odata::{Client, ObjectRecipient, ServiceRecipient};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::file::read_text;
 use super::values::{Interval, Secret};
 use super::{File, Settings};
 
@@ -90,7 +89,7 @@ impl Settings {
 pub(super) fn broker(url: &Secret, ca_file: Option<&Path>, file: &File) -> Result<Broker> {
     let broker = Broker::new(url.expose())?;
     match ca_file {
-        Some(path) => broker.trust(&read_text(&file.resolve(path))?),
+        Some(path) => broker.trust(&file.text_of(path)?),
         None => Ok(broker),
     }
 }

@@ -169,7 +169,7 @@ impl Settings {
         let mut tables = file.tables()?;
         features::check(tables.get_ref(), &file)?;
         let digests = Digests::of(tables.get_ref(), &file);
-        outputs::sort_keys(tables.get_mut(), &file)?;
+        outputs::nest_destination_keys(tables.get_mut(), &file)?;
         let decoded = file.decode(tables)?;
         let mut settings = Self { file, digests, ..decoded };
         for (name, source) in &mut settings.sources {
@@ -177,7 +177,7 @@ impl Settings {
             source.spool_dir = source.spool_dir.take().or(settings.spool_dir.clone());
         }
         settings.check_schemas()?;
-        settings.settle_privacy()?;
+        settings.build_privacy()?;
         Ok(settings)
     }
 

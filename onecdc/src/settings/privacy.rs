@@ -7,12 +7,11 @@ use onecdc_core::Result;
 use onecdc_runtime::Privacy;
 use toml::Spanned;
 
-use super::values::List;
 use super::{File, Settings, SourceTable};
 
 impl Settings {
     /// Sources whose rules all come from `[defaults]` share them, and the memory that they take.
-    pub(super) fn settle_privacy(&mut self) -> Result<()> {
+    pub(super) fn build_privacy(&mut self) -> Result<()> {
         let mut by_spans = HashMap::<Vec<_>, Arc<Privacy>>::new();
         for source in self.sources.values_mut() {
             let rules = source.exclude.iter().chain(&source.hash).map(Spanned::span);
@@ -28,12 +27,12 @@ impl Settings {
 fn privacy(source: &SourceTable, file: &File) -> Result<Privacy> {
     let mut privacy = Privacy::default();
     if let Some(include) = &source.include {
-        let List(patterns) = include.get_ref();
+        let patterns = include.get_ref().values();
         if patterns.is_empty() {
             let empty = file.error(include.span(), "`include` names no object");
             return Err(empty.with_remedy("To replicate all objects, leave it out"));
         }
-        patterns.iter().for_each(|it| privacy.include(it.0.clone(), &file.place(include.span())));
+        patterns.into_iter().for_each(|it| privacy.include(it, &file.place(include.span())));
     }
     for rule in &source.exclude {
         privacy.exclude(rule.get_ref().0.clone(), &file.place(rule.span()));

@@ -21,7 +21,7 @@ impl ReloadTable {
     pub(super) fn reload(&self, name: &Spanned<String>, settings: &Settings) -> Result<Reload> {
         let mut reload = Reload::default();
         reload.sources = settings.sources_matching(name, self.sources.as_ref())?;
-        reload.objects = self.objects.get_ref().0.iter().map(|pattern| pattern.0.clone()).collect();
+        reload.objects = self.objects.get_ref().values();
         if reload.objects.is_empty() {
             return Err(settings.file.error(self.objects.span(), "`objects` names no object"));
         }

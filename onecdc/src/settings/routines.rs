@@ -69,11 +69,11 @@ impl Settings {
             let is_clear = names.len() == 1 && patterns.is_none();
             return if is_clear { Ok(names) } else { Err(self.file.error(owner.span(), problem)) };
         };
-        let patterns = || given.get_ref().0.iter().map(|Parsed(pattern)| pattern);
-        if let Some(idle) = patterns().find(|p| !names.iter().any(|name| p.matches(name))) {
+        let patterns = given.get_ref().values();
+        if let Some(idle) = patterns.iter().find(|p| !names.iter().any(|name| p.matches(name))) {
             return Err(self.file.error(given.span(), format!("no source matches {idle}")));
         }
-        names.retain(|name| patterns().any(|pattern| pattern.matches(name)));
+        names.retain(|name| patterns.iter().any(|pattern| pattern.matches(name)));
         Ok(names)
     }
 }

@@ -79,7 +79,7 @@ impl SourceTable {
                 settings.nodes.push(node);
             }
         }
-        settings.watch = self.watch.0.iter().map(|pattern| pattern.0.clone()).collect();
+        settings.watch = self.watch.values();
         settings.recent = or(self.recent, settings.recent);
         settings.sweep = or(self.sweep, settings.sweep);
         settings.since = self.since.map(|since| since.from);
@@ -100,7 +100,7 @@ impl SourceTable {
     }
 
     pub(crate) fn client(&self, file: &File) -> Result<Client> {
-        let url = self.url.as_ref().ok_or_else(|| wrong("it has no `url`"))?;
+        let url = self.url.as_ref().ok_or_else(|| Error::new(Kind::Config, "it has no `url`"))?;
         let mut builder = Client::builder(url.expose())
             .selection_timeout(self.settings().settle)
             .subconto(self.subconto);
@@ -111,9 +111,8 @@ impl SourceTable {
             (None, Some(_)) => tracing::warn!("the password is not used, as there is no user"),
             (None, None) => {}
         }
-        if let Some(path) = self.ca_file.as_ref().map(|path| file.resolve(path)) {
-            let pem = std::fs::read(&path);
-            builder = builder.trust(pem.map_err(|e| wrong(&format!("{}: {e}", path.display())))?);
+        if let Some(path) = &self.ca_file {
+            builder = builder.trust(file.bytes_of(path)?);
         }
         if let Some(Interval(timeout)) = self.timeout {
             builder = builder.timeout(timeout);
@@ -138,8 +137,8 @@ impl SourceTable {
 
     /// Tells the replica which versions to keep.
     pub(crate) fn with_versions(&self, replica: Replica) -> Replica {
-        let objects = self.keep_versions.0.iter().map(|pattern| pattern.0.clone()).collect();
-        replica.keep_versions(objects, self.keep_versions_for.as_ref().and_then(|it| it.0.0))
+        let period = self.keep_versions_for.as_ref().and_then(|Parsed(period)| period.0);
+        replica.keep_versions(self.keep_versions.values(), period)
     }
 
     /// The base's former address, spelt as the ledger keeps it.
@@ -147,8 +146,4 @@ impl SourceTable {
         let address = |url: &Secret| Ok(Client::builder(url.expose()).build()?.address());
         self.moved_from.as_ref().map(address).transpose().map_err(|e: Error| e.within("moved_from"))
     }
-}
-
-fn wrong(problem: &str) -> Error {
-    Error::new(Kind::Config, problem)
 }

@@ -173,6 +173,12 @@ impl<'de> Deserialize<'de> for DateSpan {
     }
 }
 
+impl<T: Clone> List<Parsed<T>> {
+    pub(crate) fn values(&self) -> Vec<T> {
+        self.0.iter().map(|Parsed(value)| value.clone()).collect()
+    }
+}
+
 impl<T> Default for List<T> {
     fn default() -> Self {
         Self(Vec::new())

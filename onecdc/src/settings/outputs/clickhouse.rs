@@ -9,7 +9,7 @@ use onecdc_core::Result;
 use onecdc_core::handler::{Handler, TablePattern};
 use serde::Deserialize;
 
-use super::Common;
+use super::CommonSettings;
 use crate::settings::File;
 use crate::settings::values::{Interval, List, Secret};
 
@@ -29,8 +29,8 @@ pub(crate) struct ClickHouseTable {
 }
 
 impl ClickHouseTable {
-    pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
-        let Common { name, tables, mut options, file, .. } = common;
+    pub(super) fn handler(&self, common: CommonSettings) -> Result<Arc<dyn Handler>> {
+        let CommonSettings { name, tables, mut options, file, .. } = common;
         let mut output = Output::new(name, self.server(file)?, tables);
         if options.min_interval.is_zero() {
             options.min_interval = output.options().min_interval;
@@ -65,7 +65,7 @@ impl ClickHouseTable {
             server = server.timeout(timeout);
         }
         if let Some(path) = &self.ca_file {
-            server = server.trust(crate::settings::file::read_text(&file.resolve(path))?.into());
+            server = server.trust(file.text_of(path)?.into());
         }
         server.build()
     }

@@ -9,7 +9,7 @@ use onecdc_core::{Error, Kind, Result};
 use onecdc_hooks::Command;
 use serde::Deserialize;
 
-use super::Common;
+use super::CommonSettings;
 use crate::settings::File;
 use crate::settings::values::{Interval, Secret};
 
@@ -35,8 +35,8 @@ pub(crate) enum Words {
 }
 
 impl CommandTable {
-    pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
-        let Common { name, tables, options, file, database_url, .. } = common;
+    pub(super) fn handler(&self, common: CommonSettings) -> Result<Arc<dyn Handler>> {
+        let CommonSettings { name, tables, options, file, database_url, .. } = common;
         let command = self.command.command(name, tables, &self.dir, file)?;
         let command = command.options(options).variable("ONECDC_DB_URL", database_url);
         let mut command = with_variables(command, &self.env);

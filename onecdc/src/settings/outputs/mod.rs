@@ -34,7 +34,7 @@ pub(crate) struct OutputTable {
     pub(crate) tables: Vec<TablePattern>,
     min_interval: Option<Interval>,
     wake_on_loads: Option<bool>,
-    /// [`sort_keys`] has put it there.
+    /// [`nest_destination_keys`] has put it there.
     pub(crate) destination: Destination,
 }
 
@@ -53,7 +53,7 @@ pub(crate) enum Destination {
 }
 
 /// What an output of any kind is made from.
-struct Common<'a> {
+struct CommonSettings<'a> {
     /// The handler's name: `outputs.NAME`.
     name: &'a str,
     tables: Vec<TablePattern>,
@@ -111,7 +111,8 @@ impl OutputTable {
             .with_min_interval(self.min_interval.map(|given| given.0).unwrap_or_default())
             .with_wake_on_loads(self.wake_on_loads.unwrap_or(true));
         let (tables, mut meters) = (self.tables.clone(), Vec::new());
-        let common = Common { name, tables, options, file, database_url, meters: &mut meters };
+        let common =
+            CommonSettings { name, tables, options, file, database_url, meters: &mut meters };
         let handler = match self.destination {
             _ if self.tables.is_empty() => {
                 Err(Error::new(Kind::Config, "`tables` is missing or empty"))
@@ -132,7 +133,7 @@ impl OutputTable {
 
 /// Moves each output's own keys under `destination.KIND`. Flattening them in serde instead would
 /// lose their lines, and let unknown keys pass.
-pub(super) fn sort_keys(root: &mut DeTable, file: &File) -> Result<()> {
+pub(super) fn nest_destination_keys(root: &mut DeTable, file: &File) -> Result<()> {
     let Some(DeValue::Table(outputs)) = root.get_mut("outputs").map(Spanned::get_mut) else {
         return Ok(());
     };

@@ -9,7 +9,7 @@ use onecdc_core::handler::Handler;
 use onecdc_runtime::Meter;
 use serde::Deserialize;
 
-use super::Common;
+use super::CommonSettings;
 use crate::settings::inbox::broker;
 use crate::settings::values::Secret;
 
@@ -27,8 +27,8 @@ pub(crate) struct RabbitmqTable {
 }
 
 impl RabbitmqTable {
-    pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
-        let Common { name, tables, options, file, meters, .. } = common;
+    pub(super) fn handler(&self, common: CommonSettings) -> Result<Arc<dyn Handler>> {
+        let CommonSettings { name, tables, options, file, meters, .. } = common;
         let broker = broker(&self.rabbitmq, self.ca_file.as_deref(), file)?;
         let exchange = self.exchange.as_deref().unwrap_or("onecdc");
         let publisher = Publisher::new(name, broker, exchange, tables)?;

@@ -5,12 +5,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use onecdc_core::Result;
 use onecdc_core::handler::Handler;
-use onecdc_core::{Error, Kind, Result};
 use onecdc_hooks::{Webhook, WebhookBuilder};
 use serde::Deserialize;
 
-use super::Common;
+use super::CommonSettings;
 use crate::settings::File;
 use crate::settings::values::{Interval, Secret, Size};
 
@@ -27,8 +27,8 @@ pub(crate) struct WebhookTable {
 }
 
 impl WebhookTable {
-    pub(super) fn handler(&self, common: Common) -> Result<Arc<dyn Handler>> {
-        let Common { name, tables, options, file, .. } = common;
+    pub(super) fn handler(&self, common: CommonSettings) -> Result<Arc<dyn Handler>> {
+        let CommonSettings { name, tables, options, file, .. } = common;
         let builder = Webhook::builder(name, self.webhook.expose(), tables).options(options);
         let mut builder = with_access(builder, &self.headers, self.ca_file.as_deref(), file)?;
         if let Some(rows) = self.batch_rows {
@@ -53,7 +53,8 @@ pub(crate) fn with_access(
     for (name, value) in headers {
         builder = builder.header(name, value.expose());
     }
-    let Some(path) = ca_file.map(|path| file.resolve(path)) else { return Ok(builder) };
-    let unreadable = |error| Error::new(Kind::Config, format!("{}: {error}", path.display()));
-    Ok(builder.trust(std::fs::read(&path).map_err(unreadable)?))
+    if let Some(path) = ca_file {
+        builder = builder.trust(file.bytes_of(path)?);
+    }
+    Ok(builder)
 }
