@@ -35,6 +35,14 @@ impl Context {
         closed.map(|()| exit)
     }
 
+    /// Likewise, for `work` that holds no lease, and so can be dropped at a stop.
+    pub(crate) async fn with_installation_unless_stopped(
+        &self,
+        work: impl AsyncFnOnce(&Installation) -> Result<Exit>,
+    ) -> Result<Exit> {
+        self.with_installation(async |it| self.unless_stopped(work(it)).await).await
+    }
+
     /// Drops `work` when the process is asked to stop.
     pub(crate) async fn unless_stopped<T>(
         &self,

@@ -32,6 +32,10 @@ impl Exit {
         if jobs.iter().all(|job| job.state == JobState::Done) { Self::Done } else { Self::Failed }
     }
 
+    pub(crate) fn needs_person_if(is_needed: bool) -> Self {
+        if is_needed { Self::NeedsPerson } else { Self::Done }
+    }
+
     /// Notes how one more part of the command ended.
     pub(crate) fn add(&mut self, part: Self) {
         *self = part.max(*self);

@@ -24,14 +24,19 @@ impl Output {
         writeln!(io::stdout(), "{}", text.trim_end()).ok();
     }
 
-    /// Prints `rows` as a JSON array, or as a table with these `cells`.
+    /// Prints `items` as a JSON array, or as their texts one after another.
+    pub(crate) fn print_each<T: Serialize>(self, items: &[T], describe: impl Fn(&T) -> String) {
+        self.print(&items, |items| plain(&String::from_iter(items.iter().map(describe))));
+    }
+
+    /// Prints `rows` as a JSON array, or as a table with a `row` for each.
     pub(crate) fn print_rows<T: Serialize, const N: usize>(
         self,
         rows: &[T],
         header: [&str; N],
-        cells: impl Fn(&T) -> [String; N],
+        row: impl Fn(&T) -> [String; N],
     ) {
-        self.print(&rows, |rows| table(header, rows.iter().map(cells)));
+        self.print(&rows, |rows| table(header, rows.iter().map(row)));
     }
 }
 
@@ -40,6 +45,11 @@ pub(crate) fn table<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
     grid(header.map(str::to_uppercase).into(), rows.into_iter().map(Vec::from))
+}
+
+/// A row of a table, from values of any types.
+pub(crate) fn cells<const N: usize>(values: [&dyn Display; N]) -> [String; N] {
+    values.map(ToString::to_string)
 }
 
 /// A table with any number of columns, whose header is shown as it is.

@@ -17,11 +17,12 @@ pub(super) async fn perform(Command::Test: Command, context: &Context) -> Result
         Error::new(Kind::Config, "the settings have no [alerts]")
             .with_remedy("Add that table, with `webhook`, `command` or `heartbeat`")
     })?;
-    let trial = context.unless_stopped(alerts.test()).await?;
-    context.output.print(&trial, |trial| {
+    let outcome = context.unless_stopped(alerts.test()).await?;
+    context.output.print(&outcome, |outcome| {
         let sent =
-            trial.alert.iter().map(|alert| format!("The sample {} was delivered.\n", alert.id));
-        sent.chain(trial.is_heartbeat_called.then(|| "The heartbeat was called.".into())).collect()
+            outcome.alert.iter().map(|alert| format!("The sample {} was delivered.\n", alert.id));
+        sent.chain(outcome.is_heartbeat_called.then(|| "The heartbeat was called.".into()))
+            .collect()
     });
     Ok(Exit::Done)
 }

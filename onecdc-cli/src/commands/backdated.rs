@@ -26,10 +26,8 @@ pub(super) async fn perform(
     Arguments { before, since }: Arguments,
     context: &Context,
 ) -> Result<Exit> {
-    let check = async |installation: &Installation| {
-        context.unless_stopped(check(installation, before.from, since, context)).await
-    };
-    context.with_installation(check).await
+    let check = async |it: &Installation| check(it, before.from, since, context).await;
+    context.with_installation_unless_stopped(check).await
 }
 
 pub(super) async fn check(
@@ -46,7 +44,7 @@ pub(super) async fn check(
             continue;
         };
         found.limits.iter().for_each(|limit| tracing::warn!("{}: {limit}", source.name()));
-        exit.add(if found.entries.is_empty() { Exit::Done } else { Exit::NeedsPerson });
+        exit.add(Exit::needs_person_if(!found.entries.is_empty()));
         answers.push(OfSource::new(replication, found));
     }
     if !answers.is_empty() {

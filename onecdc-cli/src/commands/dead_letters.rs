@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::plain;
+use crate::output::{cells, plain};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -59,9 +59,7 @@ pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit>
         Command::Retry(choice) => retry(installation, &choice, context).await,
         Command::Drop(choice) => close(installation, &choice, context).await,
     };
-    context
-        .with_installation(async |installation| context.unless_stopped(work(installation)).await)
-        .await
+    context.with_installation_unless_stopped(work).await
 }
 
 /// The source, number and time of parking of each.
@@ -112,7 +110,7 @@ async fn retry(installation: &Installation, choice: &Choice, context: &Context) 
     left.retain(|letter| tried.contains(&(letter.source.clone(), letter.stored.id)));
     tracing::info!("{} closed, {} still open", letters.len() - left.len(), left.len());
     print(&left, context);
-    Ok(exit.max(if left.is_empty() { Exit::Done } else { Exit::NeedsPerson }))
+    Ok(exit.max(Exit::needs_person_if(!left.is_empty())))
 }
 
 async fn close(installation: &Installation, choice: &Choice, context: &Context) -> Result<Exit> {
@@ -159,13 +157,7 @@ async fn chosen(installation: &Installation, choice: &Choice) -> Result<Vec<Lett
 fn print(letters: &[Letter], context: &Context) {
     let header = ["id", "source", "entry", "parked (utc)", "cause"];
     context.output.print_rows(letters, header, |Letter { source, stored, .. }| {
-        let parked = stored.first_parked_at.format("%F %T").to_string();
-        [
-            stored.id.to_string(),
-            source.to_string(),
-            stored.key.to_string(),
-            parked,
-            stored.cause.clone(),
-        ]
+        let parked = stored.first_parked_at.format("%F %T");
+        cells([&stored.id, source, &stored.key, &parked, &stored.cause])
     });
 }

@@ -9,7 +9,6 @@ use super::entries::{self, OfSource};
 use crate::consent::Consent;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::plain;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -42,12 +41,10 @@ pub(super) async fn perform(
         let report = |OfSource { source, it }: &OfSource<ObjectDrop>| {
             format!("{source}: {} is dropped.\n", it.object)
         };
-        context.output.print(&done, |done| plain(&done.iter().map(report).collect::<String>()));
+        context.output.print_each(&done, report);
         Ok(exit)
     };
-    context
-        .with_installation(async |installation| context.unless_stopped(drop(installation)).await)
-        .await
+    context.with_installation_unless_stopped(drop).await
 }
 
 fn describe((of, plan): &(Replication, ObjectDrop)) -> String {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::or_dash;
+use crate::output::{cells, or_dash};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -66,8 +66,7 @@ async fn list(settings: &Settings, context: &Context) -> Result<Exit> {
     }
     context.output.print_rows(&rows, ["inbox", "queue", "waiting", "dead", "consumers"], |row| {
         let Backlog { waiting, dead, consumers, .. } = row.backlog;
-        let [waiting, dead, consumers] = [waiting, dead, consumers].map(|count| count.to_string());
-        [row.inbox.to_owned(), row.queue.to_owned(), waiting, dead, consumers]
+        cells([&row.inbox, &row.queue, &waiting, &dead, &consumers])
     });
     Ok(exit)
 }

@@ -65,20 +65,18 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
     context.output.print(&json!({ "file": path }), |_| {
         format!("Wrote {}. {next} `onecdc doctor`.", path.display())
     });
-    Ok(if found.is_some() { Exit::Done } else { Exit::NeedsPerson })
+    Ok(Exit::needs_person_if(found.is_none()))
 }
 
 async fn look_at(client: &Client) -> Result<Found> {
     let metadata = client.metadata().await?;
-    let objects = || metadata.objects().iter();
-    let plans = objects().filter(|object| object.class() == "ExchangePlan");
-    let plans = BTreeSet::from_iter(plans.map(|plan| plan.name.clone()));
+    let plans = nodes::published_plans(&metadata);
     if !plans.is_empty() {
         return nodes::nodes_of(client, plans).await.map(Found::Nodes);
     }
     // A journal only repeats its documents.
-    let classes =
-        objects().map(|object| object.class()).filter(|class| *class != "DocumentJournal");
+    let classes = metadata.objects().iter().map(|object| object.class());
+    let classes = classes.filter(|class| *class != "DocumentJournal");
     let classes = BTreeSet::from_iter(classes.map(str::to_owned));
     if classes.is_empty() {
         return Err(Error::new(Kind::NotFound, "the base publishes no object")

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::runs;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{or_dash, table};
+use crate::output::{cells, or_dash, table};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -68,9 +68,7 @@ pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit>
 }
 
 pub(super) fn describe(jobs: &[JobStatus]) -> String {
-    let row = |job: &JobStatus| {
-        [job.source.clone(), job.name.clone(), rows(job), job.state_name().into()]
-    };
+    let row = |job: &JobStatus| cells([&job.source, &job.name, &rows(job), &job.state_name()]);
     table(["source", "job", "rows", "state"], jobs.iter().map(row))
 }
 
@@ -90,17 +88,10 @@ fn describe_listing(Listing { routines, jobs }: &Listing) -> String {
     let header =
         ["id", "source", "job", "priority", "state", "rows", "attempts", "worker", "error"];
     let row = |ListedJob { status, priority, attempt_count, worker, .. }: &ListedJob| {
-        [
-            status.id.to_string(),
-            status.source.clone(),
-            status.name.clone(),
-            priority.to_string(),
-            status.state_name().into(),
-            rows(status),
-            attempt_count.to_string(),
-            or_dash(worker.as_ref()),
-            or_dash(status.error.as_ref()),
-        ]
+        let JobStatus { id, source, name, error, .. } = status;
+        let (state, rows) = (status.state_name(), rows(status));
+        let (worker, error) = (or_dash(worker.as_ref()), or_dash(error.as_ref()));
+        cells([id, source, name, priority, &state, &rows, attempt_count, &worker, &error])
     };
     let jobs = table(header, jobs.iter().map(row));
     if routines.is_empty() {

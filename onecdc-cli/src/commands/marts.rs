@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{local, or_dash, plain};
+use crate::output::{local, or_dash};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -155,7 +155,7 @@ async fn explain(marts: &[Arc<Mart>], context: &Context) -> Result<Exit> {
     for mart in marts {
         explained.extend(exit.check(mart.explain().await));
     }
-    context.output.print(&explained, |all| plain(&all.iter().map(describe).collect::<String>()));
+    context.output.print_each(&explained, describe);
     Ok(exit)
 }
 

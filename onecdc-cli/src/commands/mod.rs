@@ -29,7 +29,6 @@ mod settings;
 mod status;
 mod sync;
 mod verify;
-mod verify_totals;
 mod versions;
 
 use clap::{Subcommand, ValueEnum};

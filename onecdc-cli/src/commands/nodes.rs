@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use clap::{Args, Subcommand};
 use onecdc::Base;
-use onecdc_core::{Error, Kind, Node, NodeName, Result};
+use onecdc_core::{Error, Kind, Metadata, Node, NodeName, Result};
 use onecdc_odata::Client;
-use serde::Serialize;
 
+use super::entries::OfSource;
 use crate::context::Context;
 use crate::exit::Exit;
+use crate::output::cells;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -30,13 +31,6 @@ enum Command {
         #[arg(long, default_value = "onecdc")]
         description: String,
     },
-}
-
-#[derive(Serialize)]
-struct Listed<'a> {
-    source: &'a str,
-    #[serde(flatten)]
-    node: Node,
 }
 
 pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<Exit> {
@@ -66,19 +60,13 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
                 exit.add(Exit::NeedsPerson);
             }
         }
-        listed.extend(nodes.into_iter().map(|node| Listed { source: name, node }));
+        listed.extend(nodes.into_iter().map(|it| OfSource { source: name.clone(), it }));
     }
     let header = ["source", "plan", "code", "key", "description", "sent", "received"];
-    context.output.print_rows(&listed, header, |Listed { source, node }| {
-        [
-            source.to_string(),
-            node.plan.clone(),
-            node.code.clone(),
-            node.key.to_string(),
-            node.description.clone() + if node.is_own { " (the base's own)" } else { "" },
-            node.sent_no.to_string(),
-            node.received_no.to_string(),
-        ]
+    context.output.print_rows(&listed, header, |OfSource { source, it: node }| {
+        let Node { plan, code, key, sent_no, received_no, .. } = node;
+        let about = node.description.clone() + if node.is_own { " (the base's own)" } else { "" };
+        cells([source, plan, code, key, &about, sent_no, received_no])
     });
     Ok(exit)
 }
@@ -102,9 +90,7 @@ async fn create(client: &Client, plans: BTreeSet<String>, code: &str, about: &st
 /// Those of `plans` or, if there are none, of every published plan.
 pub(super) async fn nodes_of(client: &Client, mut plans: BTreeSet<String>) -> Result<Vec<Node>> {
     if plans.is_empty() {
-        let metadata = client.metadata().await?;
-        let published = metadata.objects().iter().filter(|object| object.class() == "ExchangePlan");
-        plans.extend(published.map(|plan| plan.name.clone()));
+        plans = published_plans(&*client.metadata().await?);
     }
     if plans.is_empty() {
         return Err(Error::new(Kind::NotFound, "the base publishes no exchange plan")
@@ -115,4 +101,9 @@ pub(super) async fn nodes_of(client: &Client, mut plans: BTreeSet<String>) -> Re
         nodes.extend(client.nodes(&plan).await?);
     }
     Ok(nodes)
+}
+
+pub(super) fn published_plans(metadata: &Metadata) -> BTreeSet<String> {
+    let plans = metadata.objects().iter().filter(|object| object.class() == "ExchangePlan");
+    plans.map(|plan| plan.name.clone()).collect()
 }

@@ -74,9 +74,7 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         }
         Ok(exit)
     };
-    context
-        .with_installation(async |installation| context.unless_stopped(list(installation)).await)
-        .await
+    context.with_installation_unless_stopped(list).await
 }
 
 async fn objects_of(Replication { source, replica, .. }: &Replication) -> Result<Vec<Listed>> {

@@ -12,7 +12,7 @@ use super::entries::{self, OfSource};
 use crate::consent::Consent;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{plain, table};
+use crate::output::{cells, table};
 
 const NEVER_REACHED: &str = "1C itself, other entries that quote it, extracts, what outputs keep \
                              after a deletion, and backups";
@@ -46,7 +46,7 @@ struct Purged {
 pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<Exit> {
     let Arguments { object, key, older_than, consent, .. } = &arguments;
     let purge = async |installation: &Installation| match (object, older_than) {
-        (Some(object), _) => purge_entry(installation, (object, key), consent, context).await,
+        (Some(object), _) => purge_entry(installation, object, key, consent, context).await,
         (None, age) => {
             purge_gone(installation, age.unwrap_or(Duration::MAX), consent, context).await
         }
@@ -56,7 +56,8 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
 
 async fn purge_entry(
     installation: &Installation,
-    (object, key): (&str, &[String]),
+    object: &str,
+    key: &[String],
     consent: &Consent,
     context: &Context,
 ) -> Result<Exit> {
@@ -77,10 +78,9 @@ async fn purge_entry(
              {versions}, dead letters: {dead_letters}\n",
             of.source.name()
         );
-        text.extend(
-            (!handlers.is_empty())
-                .then(|| format!("  its deletion goes to {}\n", handlers.join(", "))),
-        );
+        if !handlers.is_empty() {
+            text += &format!("  its deletion goes to {}\n", handlers.join(", "));
+        }
         text
     };
     consent.ask(&plans.iter().map(describe).collect::<String>(), context).await?;
@@ -89,10 +89,10 @@ async fn purge_entry(
     for (replication, (entry, taken)) in plans {
         let purged = installation.purge(&replication, &entry, &context.stop).await;
         let Some(waiting_for) = exit.check(purged) else { continue };
-        exit.add(if waiting_for.is_empty() { Exit::Done } else { Exit::NeedsPerson });
+        exit.add(Exit::needs_person_if(!waiting_for.is_empty()));
         done.push(OfSource::new(&replication, Purged { taken, waiting_for }));
     }
-    context.output.print(&done, |done| plain(&done.iter().map(report).collect::<String>()));
+    context.output.print_each(&done, report);
     Ok(exit)
 }
 
@@ -130,29 +130,16 @@ async fn purge_gone(
         true => "No row has been gone for that long.".to_owned(),
         false => list(tables, "deleted"),
     });
-    Ok(if tables.iter().any(|table| table.it.held_back > 0) {
-        Exit::NeedsPerson
-    } else {
-        Exit::Done
-    })
+    Ok(Exit::needs_person_if(tables.iter().any(|table| table.it.held_back > 0)))
 }
 
 fn list(tables: &[OfSource<GoneRows>], what: &str) -> String {
-    let cells = |OfSource { source, it }: &OfSource<GoneRows>| {
-        let [rows, held_back] = [it.rows, it.held_back].map(|count| count.to_string());
-        [
-            source.clone(),
-            it.table.clone(),
-            rows,
-            held_back,
-            it.waiting_for.join(", "),
-            it.marts.join(", "),
-        ]
+    let row = |OfSource { source, it }: &OfSource<GoneRows>| {
+        let (waiting_for, marts) = (it.waiting_for.join(", "), it.marts.join(", "));
+        cells([source, &it.table, &it.rows, &it.held_back, &waiting_for, &marts])
     };
-    table(
-        ["source", "table", what, "held back", "by", "marts that read it"],
-        tables.iter().map(cells),
-    )
+    let header = ["source", "table", what, "held back", "by", "marts that read it"];
+    table(header, tables.iter().map(row))
 }
 
 /// It needs a unit, and `m` could be minutes or months: a slip here would delete too much.

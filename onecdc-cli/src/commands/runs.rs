@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::dead_letters;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{local, or_dash, table};
+use crate::output::{cells, local, or_dash, table};
 
 #[derive(Serialize)]
 struct Record {
@@ -81,15 +81,8 @@ pub(super) async fn list(
     let runs = installation.database().last_runs(name, count).await?;
     let header = ["run", "name", "started by", "started", "ended", "rows", "items"];
     context.output.print_rows(&runs, header, |run| {
-        [
-            run.id.to_string(),
-            run.routine.clone(),
-            run.started_by.clone(),
-            local(run.started_at),
-            or_dash(run.finished_at.map(local)),
-            run.rows.to_string(),
-            tally(run),
-        ]
+        let (started, ended) = (local(run.started_at), or_dash(run.finished_at.map(local)));
+        cells([&run.id, &run.routine, &run.started_by, &started, &ended, &run.rows, &tally(run)])
     });
     Ok(Exit::Done)
 }
@@ -111,19 +104,12 @@ pub(super) fn describe_routines(routines: &[ListedRoutine]) -> String {
 fn describe_record(Record { run, jobs }: &Record) -> String {
     let row = |Item { status, attempts }: &Item| {
         let last = attempts.last();
-        [
-            status.id.to_string(),
-            status.source.clone(),
-            status.name.clone(),
-            status.state_name().into(),
-            status.rows.to_string(),
-            attempts.len().to_string(),
-            or_dash(
-                last.and_then(|last| last.duration_seconds).map(|seconds| format!("{seconds:.1}")),
-            ),
-            or_dash(last.map(|last| &last.worker)),
-            or_dash(status.error.as_ref()),
-        ]
+        let JobStatus { id, source, name, rows, error, .. } = status;
+        let seconds = last.and_then(|last| last.duration_seconds);
+        let seconds = or_dash(seconds.map(|seconds| format!("{seconds:.1}")));
+        let (worker, error) = (or_dash(last.map(|last| &last.worker)), or_dash(error.as_ref()));
+        let state = status.state_name();
+        cells([id, source, name, &state, rows, &attempts.len(), &seconds, &worker, &error])
     };
     let header = ["id", "source", "job", "state", "rows", "attempts", "seconds", "worker", "error"];
     let ListedRun { id, routine, started_by, started_at, .. } = run;

@@ -27,7 +27,7 @@ pub(super) async fn perform(context: &Context) -> Result<Exit> {
         }
         let report = Report { problems: status.problems(), status };
         context.output.print(&report, describe);
-        Ok(if report.problems.is_empty() { Exit::Done } else { Exit::NeedsPerson })
+        Ok(Exit::needs_person_if(!report.problems.is_empty()))
     };
     context.with_installation(show).await
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{dead_letters, jobs};
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::table;
+use crate::output::{cells, table};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -107,14 +107,9 @@ fn describe(summary: &Summary) -> String {
     let row = |node: &NodeSummary| {
         // The log has just told the error.
         let detail = node.detail.as_deref().filter(|_| node.state != "failed").unwrap_or("");
-        [
-            node.source.clone(),
-            NodeName::new(&node.plan, &node.node).to_string(),
-            node.packets.to_string(),
-            node.rows_changed.to_string(),
-            node.parked.to_string(),
-            format!("{} {detail}", node.state),
-        ]
+        let name = NodeName::new(&node.plan, &node.node);
+        let state = format!("{} {detail}", node.state);
+        cells([&node.source, &name, &node.packets, &node.rows_changed, &node.parked, &state])
     };
     let header = ["source", "node", "packets", "rows changed", "parked", "state"];
     let nodes = table(header, summary.nodes.iter().map(row));

@@ -8,7 +8,7 @@ use onecdc_sink_postgres::Story;
 use super::entries::{self, OfSource};
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{local, plain};
+use crate::output::local;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -28,15 +28,13 @@ pub(super) async fn perform(
         replication.replica.story(&metadata, &entry).await
     };
     let print = async |installation: &Installation| {
-        let found = context.unless_stopped(entries::in_sources(installation, tell)).await?;
+        let found = entries::in_sources(installation, tell).await?;
         let stories =
             Vec::from_iter(found.into_iter().map(|(of, story)| OfSource::new(&of, story)));
-        context
-            .output
-            .print(&stories, |stories| plain(&stories.iter().map(describe).collect::<String>()));
+        context.output.print_each(&stories, describe);
         Ok(Exit::Done)
     };
-    context.with_installation(print).await
+    context.with_installation_unless_stopped(print).await
 }
 
 fn describe(OfSource { source, it: story }: &OfSource<Story>) -> String {

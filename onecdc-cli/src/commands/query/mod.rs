@@ -14,7 +14,6 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::plain;
 use formats::{Format, Printer};
 
 #[derive(Args)]
@@ -72,9 +71,7 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
         Some(query) => run(query, &arguments, installation, context).await,
         None => check(&arguments, installation, context).await,
     };
-    context
-        .with_installation(async |installation| context.unless_stopped(work(installation)).await)
-        .await
+    context.with_installation_unless_stopped(work).await
 }
 
 fn read(path: &Path) -> Result<Query> {
@@ -180,6 +177,6 @@ async fn check(
         None if not_replicated.is_empty() => format!("{file}: ok\n"),
         None => format!("{file}: ok. Not replicated yet: {}\n", not_replicated.join(", ")),
     };
-    context.output.print(&all, |all| plain(&String::from_iter(all.iter().map(line))));
+    context.output.print_each(&all, line);
     Ok(if all.iter().all(|it| it.ok) { Exit::Done } else { Exit::Failed })
 }

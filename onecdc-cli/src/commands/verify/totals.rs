@@ -6,28 +6,12 @@ use onecdc::Installation;
 use onecdc_core::rules::Rules;
 use onecdc_core::{Object, Result};
 use onecdc_runtime::{Source, TotalsDifference, TotalsVerdict, missing_totals};
-use serde::Serialize;
 
+use super::checked::{Checked, state};
 use crate::context::Context;
-use crate::output::table;
+use crate::output::{cells, table};
 
 const SHOWN_EXAMPLES: usize = 20;
-
-#[derive(Serialize)]
-pub(super) struct Checked {
-    source: String,
-    object: String,
-    #[serde(flatten)]
-    found: TotalsVerdict,
-    /// With `--repair`, whether the differences found are gone.
-    repaired: Option<bool>,
-}
-
-impl Checked {
-    pub(super) fn differs(&self) -> bool {
-        self.found.differing > 0 && self.repaired != Some(true)
-    }
-}
 
 /// Warns of a register that has none.
 pub(super) fn has_totals(source: &Source, object: &Object, rules: &Rules) -> bool {
@@ -40,36 +24,23 @@ pub(super) fn has_totals(source: &Source, object: &Object, rules: &Rules) -> boo
 
 pub(super) async fn check(
     installation: &Installation,
-    (source, register): (&Source, &Arc<Object>),
+    source: &Source,
+    register: &Arc<Object>,
     repair: bool,
     context: &Context,
-) -> Result<Checked> {
+) -> Result<Checked<TotalsVerdict>> {
     let (found, repaired) = match repair {
         true => installation.runtime().repair_totals(source, register, &context.stop).await?,
         false => (context.unless_stopped(source.verify_totals(register)).await?, None),
     };
-    Ok(Checked { source: source.name().to_owned(), object: register.name.clone(), found, repaired })
+    Ok(Checked::new(source, register, found, repaired))
 }
 
-pub(super) fn state(is_equal: bool, repaired: Option<bool>) -> &'static str {
-    match repaired {
-        Some(true) => "repaired",
-        Some(false) => "still differs",
-        None if is_equal => "equal",
-        None => "differs",
-    }
-}
-
-pub(super) fn describe(results: &[Checked]) -> String {
+pub(super) fn describe(results: &[Checked<TotalsVerdict>]) -> String {
     let (mut states, mut examples) = (Vec::new(), Vec::new());
     for Checked { source, object, found, repaired } in results {
         let state = state(found.differing == 0, *repaired);
-        states.push([
-            source.clone(),
-            object.clone(),
-            found.differing.to_string(),
-            state.to_owned(),
-        ]);
+        states.push(cells([source, object, &found.differing, &state]));
         for TotalsDifference { period, dimensions, sums, .. } in
             found.examples.iter().take(SHOWN_EXAMPLES)
         {
@@ -77,16 +48,10 @@ pub(super) fn describe(results: &[Checked]) -> String {
                 .map_or("the balance".to_owned(), |it| it.to_string().replace(" 00:00:00", ""));
             let dimensions =
                 Vec::from_iter(dimensions.iter().map(|(name, value)| format!("{name}={value}")));
+            let dimensions = dimensions.join(", ");
             for (name, sum) in sums {
-                let (there, here) = (sum.in_source.clone(), sum.in_replica.clone());
-                examples.push([
-                    object.clone(),
-                    period.clone(),
-                    dimensions.join(", "),
-                    name.clone(),
-                    there,
-                    here,
-                ]);
+                let (there, here) = (&sum.in_source, &sum.in_replica);
+                examples.push(cells([object, &period, &dimensions, name, there, here]));
             }
         }
     }
@@ -100,7 +65,8 @@ pub(super) fn describe(results: &[Checked]) -> String {
             "\n\nThese are the first {SHOWN_EXAMPLES} of each object. `--json` lists more."
         );
     }
-    let can_repair = |it: &Checked| it.found.examples.iter().any(|it| it.period.is_some());
+    let can_repair =
+        |it: &Checked<TotalsVerdict>| it.found.examples.iter().any(|it| it.period.is_some());
     if results.iter().any(|it| it.repaired.is_none() && can_repair(it)) {
         text += "\n\nTo read those records again, add `--repair`.";
     }

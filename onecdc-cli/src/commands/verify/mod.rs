@@ -1,17 +1,20 @@
 //! `onecdc verify`.
 
+mod checked;
+mod totals;
+
 use std::sync::Arc;
 
 use clap::Args;
 use onecdc::{Installation, Replication};
 use onecdc_core::{Error, Object, Result};
 use onecdc_runtime::{Comparison, Depth, Source};
-use serde::Serialize;
 
-use super::{selection, verify_totals};
+use super::selection;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{or_dash, table};
+use crate::output::{cells, or_dash, table};
+use checked::{Checked, state};
 
 const SHOWN_EXAMPLES: usize = 5;
 
@@ -31,32 +34,18 @@ pub(crate) struct Arguments {
     repair: bool,
 }
 
-#[derive(Serialize)]
-struct Checked {
-    source: String,
-    object: String,
-    #[serde(flatten)]
-    found: Comparison,
-    /// With `--repair`, whether the differences found are gone.
-    repaired: Option<bool>,
-}
-
 pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<Exit> {
     let verify = async |installation: &Installation| {
-        let (mut exit, mut results, mut totals) = (Exit::Done, Vec::new(), Vec::new());
+        let (mut exit, mut results, mut registers) = (Exit::Done, Vec::new(), Vec::new());
         for Replication { source, .. } in &installation.sources() {
             let objects = async { Ok(objects(source, &arguments, &mut exit).await) };
             for object in context.unless_stopped(objects).await? {
                 let within =
                     |error: Error| error.within(format!("{}: {}", source.name(), object.name));
                 if arguments.totals {
-                    let checked = verify_totals::check(
-                        installation,
-                        (source, &object),
-                        arguments.repair,
-                        context,
-                    );
-                    totals.extend(exit.check(checked.await.map_err(within)));
+                    let checked =
+                        totals::check(installation, source, &object, arguments.repair, context);
+                    registers.extend(exit.check(checked.await.map_err(within)));
                 } else {
                     let checked = check(installation, source, &object, &arguments, context).await;
                     results.extend(exit.check(checked.map_err(within)));
@@ -67,13 +56,12 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
             }
         }
         match arguments.totals {
-            true => context.output.print(&totals, |totals| verify_totals::describe(totals)),
+            true => context.output.print(&registers, |all| totals::describe(all)),
             false => context.output.print(&results, |results| describe(results, arguments.counts)),
         }
-        let differs = |result: &Checked| !result.found.is_equal() && result.repaired != Some(true);
-        let differs =
-            results.iter().any(differs) || totals.iter().any(verify_totals::Checked::differs);
-        Ok(exit.max(if differs { Exit::NeedsPerson } else { Exit::Done }))
+        let differs = results.iter().any(|it| !it.found.is_equal() && it.repaired != Some(true))
+            || registers.iter().any(|it| it.found.differing > 0 && it.repaired != Some(true));
+        Ok(exit.max(Exit::needs_person_if(differs)))
     };
     context.with_installation(verify).await
 }
@@ -94,7 +82,7 @@ async fn objects(source: &Source, arguments: &Arguments, exit: &mut Exit) -> Vec
         && !objects.is_empty()
         && let Some(metadata) = exit.check(source.metadata().await)
     {
-        objects.retain(|object| verify_totals::has_totals(source, object, metadata.rules()));
+        objects.retain(|object| totals::has_totals(source, object, metadata.rules()));
     }
     if objects.is_empty() && *exit == Exit::Done {
         let what = if *totals { "nothing with totals" } else { "nothing" };
@@ -110,34 +98,31 @@ async fn check(
     object: &Arc<Object>,
     arguments: &Arguments,
     context: &Context,
-) -> Result<Checked> {
+) -> Result<Checked<Comparison>> {
     let depth = if arguments.counts { Depth::Counts } else { Depth::Entries };
     let (found, repaired) = match arguments.repair {
         true => installation.runtime().repair(source, object, depth, &context.stop).await?,
         false => (context.unless_stopped(source.compare(object, depth)).await?, None),
     };
-    Ok(Checked { source: source.name().to_owned(), object: object.name.clone(), found, repaired })
+    Ok(Checked::new(source, object, found, repaired))
 }
 
-fn describe(results: &[Checked], is_counts: bool) -> String {
+fn describe(results: &[Checked<Comparison>], is_counts: bool) -> String {
     let (mut counts, mut entries, mut examples) = (Vec::new(), Vec::new(), Vec::new());
     for Checked { source, object, found, repaired } in results {
-        let state = verify_totals::state(found.is_equal(), *repaired);
-        let [source, object, state] = [source, object, state].map(str::to_owned);
+        let state = state(found.is_equal(), *repaired);
         match found {
             Comparison::Counts { rows_in_source, rows_in_replica } => {
-                let [there, here] = [rows_in_source, rows_in_replica].map(u64::to_string);
-                counts.push([source, object, there, here, state]);
+                counts.push(cells([source, object, rows_in_source, rows_in_replica, &state]));
             }
             Comparison::Entries(verdict) => {
                 examples.extend(verdict.examples.iter().take(SHOWN_EXAMPLES).map(|example| {
                     let difference = format!("{:?}", example.difference).to_lowercase();
                     [difference, example.key.to_string(), or_dash(example.detail.as_ref())]
                 }));
-                let [all, missing, extra, differing] =
-                    [verdict.entries, verdict.missing, verdict.extra, verdict.differing]
-                        .map(|count| count.to_string());
-                entries.push([source, object, all, missing, extra, differing, state]);
+                let (all, missing) = (&verdict.entries, &verdict.missing);
+                let (extra, differing) = (&verdict.extra, &verdict.differing);
+                entries.push(cells([source, object, all, missing, extra, differing, &state]));
             }
         }
     }
