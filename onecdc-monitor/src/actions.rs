@@ -17,7 +17,7 @@ pub(crate) const STARTER: &str = "the monitor";
 /// A second press within this time is taken for the same one.
 const SAME_PRESS: TimeDelta = TimeDelta::seconds(3);
 /// Marks the answer of an action that was taken, and did not help.
-const IN_VAIN: (&str, &str) = ("onecdc-outcome", "failed");
+const DID_NOT_HELP: (&str, &str) = ("onecdc-outcome", "failed");
 
 /// Each action reads the fields that it needs.
 #[derive(Default, Deserialize)]
@@ -86,7 +86,7 @@ pub(crate) async fn retry(State(site): Shared, Form(target): Form<Target>) -> An
         None => format!("{tally}.").into_response(),
         Some(letter) => {
             let cause = ErrorText::new(&letter.cause).in_short();
-            ([IN_VAIN], format!("{tally}: {cause}")).into_response()
+            ([DID_NOT_HELP], format!("{tally}: {cause}")).into_response()
         }
     })
 }

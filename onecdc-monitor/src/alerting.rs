@@ -25,7 +25,7 @@ const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(
 
 /// What the last look has left for the other two.
 #[derive(Default)]
-struct Seen {
+struct LastLook {
     settings: Option<(Alerts, Database)>,
     is_well: bool,
     is_database_down: bool,
@@ -73,7 +73,10 @@ pub async fn alert_while_starting(alerts: Alerts, failure: watch::Receiver<Optio
     }
 }
 
-async fn keep_looking(latest: impl Fn() -> Option<Operations>, seen: &Mutex<Seen>) -> Infallible {
+async fn keep_looking(
+    latest: impl Fn() -> Option<Operations>,
+    seen: &Mutex<LastLook>,
+) -> Infallible {
     let mut outage = None;
     loop {
         let current = latest().and_then(|it| Some((it.alerts.clone()?, it)));
@@ -107,7 +110,7 @@ async fn look(
     operations: &Operations,
     alerts: &Alerts,
     pause: Duration,
-    seen: &Mutex<Seen>,
+    seen: &Mutex<LastLook>,
 ) -> Result<()> {
     let status = operations.sample(Duration::MAX).await?;
     let problems = &status.problems();
@@ -147,7 +150,7 @@ fn follow_outage(
     is_due.then(|| Alert::new(AlertState::Problem, vec![outage.told.clone()], Utc::now()))
 }
 
-async fn keep_sending(seen: &Mutex<Seen>) -> Infallible {
+async fn keep_sending(seen: &Mutex<LastLook>) -> Infallible {
     let mut unstored = Unstored::default();
     loop {
         let (settings, is_database_down) = {
@@ -212,7 +215,7 @@ async fn send(receiver: &dyn Receiver, alert: &Alert, attempt: u32) -> Result<()
     sent
 }
 
-async fn keep_beating(seen: &Mutex<Seen>) -> Infallible {
+async fn keep_beating(seen: &Mutex<LastLook>) -> Infallible {
     let (mut last_beat, mut is_failing) = (None::<Instant>, false);
     loop {
         let heartbeat = {

@@ -18,13 +18,15 @@ mod pages;
 mod problems;
 mod server;
 mod site;
+mod source_status;
 mod status;
 
 #[doc(hidden)]
 pub use alerting::{alert_while_starting, keep_alerting};
-pub use alerts::{Alert, AlertState, AlertedProblem, Alerts, Heartbeat, Receiver, Trial};
+pub use alerts::{Alert, AlertState, AlertedProblem, Alerts, Heartbeat, Receiver, TestOutcome};
 pub use compat::*;
 pub use operations::{MonitoredSource, Operations};
 pub use problems::{Problem, Topic};
 pub use server::Monitor;
-pub use status::{HandlerState, Health, ListedRoutine, SourceStatus, Status, WatchedNode};
+pub use source_status::{Health, SourceStatus, WatchedNode};
+pub use status::{HandlerState, ListedRoutine, Status};

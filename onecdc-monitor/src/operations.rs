@@ -60,8 +60,15 @@ impl MonitoredSource {
 impl Operations {
     /// `sources` are those of `runtime`, whose queue is `database`.
     pub fn new(database: Database, runtime: Arc<Runtime>, sources: Vec<MonitoredSource>) -> Self {
-        let (meters, alerts, left_out, handlers) = Default::default();
-        Self { database, runtime, sources, meters, alerts, left_out, handlers }
+        Self {
+            database,
+            runtime,
+            sources,
+            meters: Vec::new(),
+            alerts: None,
+            left_out: Vec::new(),
+            handlers: Vec::new(),
+        }
     }
 
     /// Tells of these alerts if they are not delivered.

@@ -12,13 +12,11 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use onecdc_core::{Error, Kind, Result};
-use parking_lot::RwLock;
 use tokio::net::TcpListener;
 
 use crate::guard::{self, Token};
-use crate::metrics::{self, Metrics};
 use crate::site::{Shared, Site};
-use crate::{Operations, actions, language, pages};
+use crate::{Operations, actions, language, metrics, pages};
 
 /// The monitor's listener.
 pub struct Monitor {
@@ -65,11 +63,7 @@ impl Monitor {
         self,
         latest: impl Fn() -> Arc<Operations> + Send + Sync + 'static,
     ) -> impl Future<Output = Infallible> {
-        let (operations, metrics) = (Box::new(latest), Arc::new(Metrics::new()));
-        operations().runtime.report_to(metrics.clone());
-        let latest = RwLock::new(Err(Error::new(Kind::Unavailable, "the monitor is starting")));
-        let (history, starting) = Default::default();
-        let site = Arc::new(Site { operations, history, latest, metrics, starting });
+        let site = Arc::new(Site::new(latest));
         let routes = routes(self.token).with_state(site.clone());
         async move {
             let began = Instant::now();

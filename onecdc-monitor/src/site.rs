@@ -19,10 +19,10 @@ use crate::{Operations, Status};
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Site {
-    pub(crate) operations: Box<dyn Fn() -> Arc<Operations> + Send + Sync>,
+    operations: Box<dyn Fn() -> Arc<Operations> + Send + Sync>,
     pub(crate) history: RwLock<History>,
     /// However many people watch, the database is asked once.
-    pub(crate) latest: RwLock<Result<Arc<Status>>>,
+    latest: RwLock<Result<Arc<Status>>>,
     pub(crate) metrics: Arc<Metrics>,
     /// Held while a run is started, so that a second press finds the first one's run.
     pub(crate) starting: tokio::sync::Mutex<()>,
@@ -33,6 +33,19 @@ pub(crate) type Answer<T> = Result<T, Refusal>;
 pub(crate) struct Refusal(pub(crate) Error);
 
 impl Site {
+    /// Counts the runtime's work from now on.
+    pub(crate) fn new(operations: impl Fn() -> Arc<Operations> + Send + Sync + 'static) -> Self {
+        let metrics = Arc::new(Metrics::new());
+        operations().runtime.report_to(metrics.clone());
+        Self {
+            operations: Box::new(operations),
+            history: RwLock::default(),
+            latest: RwLock::new(Err(Error::new(Kind::Unavailable, "the monitor is starting"))),
+            metrics,
+            starting: tokio::sync::Mutex::default(),
+        }
+    }
+
     pub(crate) fn operations(&self) -> Arc<Operations> {
         (self.operations)()
     }

@@ -39,7 +39,7 @@ pub struct Alerts {
 /// What [`Alerts::test`] has done.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
-pub struct Trial {
+pub struct TestOutcome {
     /// The sample, if there is a receiver.
     pub alert: Option<Alert>,
     /// Whether there is a heartbeat.
@@ -63,11 +63,12 @@ impl Alerts {
     }
 
     /// Sends a sample, and calls the heartbeat once.
-    pub async fn test(&self) -> Result<Trial> {
-        let mut trial = Trial { alert: None, is_heartbeat_called: self.heartbeat.is_some() };
+    pub async fn test(&self) -> Result<TestOutcome> {
+        let mut outcome =
+            TestOutcome { alert: None, is_heartbeat_called: self.heartbeat.is_some() };
         let (mut sent, mut called) = (Ok(()), Ok(()));
         if let Some(receiver) = &self.receiver {
-            sent = receiver.send(trial.alert.insert(Alert::sample())).await;
+            sent = receiver.send(outcome.alert.insert(Alert::sample())).await;
         }
         if let Some((heartbeat, _)) = &self.heartbeat {
             called = heartbeat.beat().await.map_err(|error| error.within("heartbeat"));
@@ -76,6 +77,6 @@ impl Alerts {
             tracing::error!("{error}");
         }
         sent.map_err(|error| error.within("the sample was not delivered"))?;
-        called.map(|()| trial)
+        called.map(|()| outcome)
     }
 }

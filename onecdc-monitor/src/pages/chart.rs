@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 
-use super::parts::{count, length};
+use super::widgets::{count, duration};
 use crate::SourceStatus;
 use crate::history::{Series, Step};
 use crate::language::{phrase, say};
@@ -31,7 +31,7 @@ pub(super) fn charts(series: &Series, sources: &[SourceStatus]) -> Markup {
     html! {
         section.charts #charts {
             figure.card.throughput { (chart(rows, None, &series.throughput(STEPS), |rows| count(rows as u64))) }
-            figure.card.lag { (chart(lag, unknown, &series.lag(STEPS), length)) }
+            figure.card.lag { (chart(lag, unknown, &series.lag(STEPS), duration)) }
         }
     }
 }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use onecdc_core::Pattern;
 use onecdc_sink_postgres::HandlerStatus;
 
-use super::parts::Tone;
+use super::widgets::Tone;
 use crate::HandlerState;
 use crate::language::say;
 

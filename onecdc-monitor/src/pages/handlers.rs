@@ -9,7 +9,7 @@ use onecdc_sink_postgres::HandlerStatus;
 
 use super::errors::error_row;
 use super::graph::graph;
-use super::parts::{Button, Tone, ago, badge, length, row_id, table};
+use super::widgets::{Button, Tone, ago, badge, duration, row_id, table};
 use super::words::handler_state;
 use super::{Tab, page};
 use crate::HandlerState;
@@ -61,11 +61,11 @@ fn row(handler: &HandlerStatus) -> Markup {
                 (badge(Tone::of_handler(state), handler_state(state)))
                 @if let Some(table) = &handler.waits_for { " " (say("for", "таблицу")) " " code { (table) } }
             }
-            td { (length(handler.lag_seconds)) }
+            td { (duration(handler.lag_seconds)) }
             td { (ago(handler.last_run_at)) }
             td.rebuilt {
                 (ago(handler.last_rebuild_at))
-                @if let Some(took) = handler.last_rebuild_seconds { ", " (say("took", "за")) " " (length(took)) }
+                @if let Some(took) = handler.last_rebuild_seconds { ", " (say("took", "за")) " " (duration(took)) }
             }
             td.faint { (handler.worker.as_deref().unwrap_or("–")) }
             td { (Button::new(say("Rebuild", "Перестроить"), "rebuild", &[("name", name)]).asking(&question)) }

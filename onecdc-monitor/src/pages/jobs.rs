@@ -7,8 +7,8 @@ use onecdc_core::queue::JobState;
 use onecdc_sink_postgres::ListedJob;
 
 use super::errors::error_row;
-use super::parts::{Button, ago, job_state, progress, row_id, table};
 use super::runs::{run_link, tally};
+use super::widgets::{Button, ago, job_state, progress, row_id, table};
 use super::{Tab, page, words};
 use crate::ListedRoutine;
 use crate::language::say;

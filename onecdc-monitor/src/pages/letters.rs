@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use onecdc_sink_postgres::StoredLetter;
 
 use super::errors::error_row;
-use super::parts::{Button, ago, row_id, segment, source_link, table};
+use super::widgets::{Button, ago, row_id, segment, source_link, table};
 use super::{Tab, page};
 use crate::language::{phrase, say};
 use crate::site::Shared;

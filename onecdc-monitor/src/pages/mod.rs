@@ -9,10 +9,10 @@ mod handlers;
 mod jobs;
 mod letters;
 mod overview;
-mod parts;
 mod runs;
 mod source;
 mod versions;
+mod widgets;
 mod words;
 
 use axum::response::{IntoResponse, Response};

@@ -7,7 +7,7 @@ use axum::response::Response;
 use maud::{Markup, html};
 
 use super::chart::{charts, spark};
-use super::parts::{Tone, count, length, row_id, source_path};
+use super::widgets::{Tone, count, duration, row_id, source_path};
 use super::{Tab, errors, page, words};
 use crate::history::{History, Series};
 use crate::language::{phrase, say};
@@ -73,7 +73,7 @@ fn headlines(status: &Status, problems: &[Problem], total: &Series) -> Markup {
     html! {
         section.headlines {
             (figure(Tab::Bases, say("bases in step", "баз в порядке"), worst.map_or(Tone::Good, Tone::of), share(well, sources.len())))
-            (figure(Tab::Bases, say("worst known lag", "наибольшее известное отставание"), Tone::Quiet, lag.map_or("–".to_owned(), length)))
+            (figure(Tab::Bases, say("worst known lag", "наибольшее известное отставание"), Tone::Quiet, lag.map_or("–".to_owned(), duration)))
             (figure(Tab::Bases, say("rows a minute", "строк в минуту"), Tone::Quiet, count(total.recent_throughput() as u64)))
             (figure(Tab::Queue, say("jobs in the queue", "заданий в очереди"), alarm(of_topic(Topic::Job) > 0, Tone::Bad), count(queued as u64)))
             (figure(Tab::Marts, say("marts and outputs are well", "витрин и выгрузок в порядке"), alarm(unwell > 0, Tone::Bad), share(handlers.len() - unwell, handlers.len())))
@@ -83,7 +83,7 @@ fn headlines(status: &Status, problems: &[Problem], total: &Series) -> Markup {
 }
 
 fn tile(source: &SourceStatus, series: Option<&Series>) -> Markup {
-    let lag = source.lag().map_or(say("unknown", "неизвестно").to_owned(), length);
+    let lag = source.lag().map_or(say("unknown", "неизвестно").to_owned(), duration);
     html! {
         a.tile.card.(Tone::of(source.health).class()) id=(row_id("base", &source.name)) href=(source_path(&source.name)) {
             strong { (source.name) }

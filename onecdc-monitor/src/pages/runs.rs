@@ -9,7 +9,7 @@ use onecdc_core::{Error, Kind};
 use onecdc_sink_postgres::{Attempt, ListedRun, Script};
 
 use super::errors::error_row;
-use super::parts::{Tone, ago, badge, count, job_state, length, progress, row_id, table};
+use super::widgets::{Tone, ago, badge, count, duration, job_state, progress, row_id, table};
 use super::{Tab, page, words};
 use crate::language::{phrase, say};
 use crate::site::Shared;
@@ -79,7 +79,7 @@ pub(super) fn tally(run: &ListedRun) -> Markup {
 }
 
 fn row(run: &ListedRun) -> Markup {
-    let took = run.finished_at.map(|end| length((end - run.started_at).as_seconds_f64()));
+    let took = run.finished_at.map(|end| duration((end - run.started_at).as_seconds_f64()));
     html! {
         tr id=(row_id("run", &run.id.to_string())) {
             td { (run_link(run)) }
@@ -94,7 +94,7 @@ fn row(run: &ListedRun) -> Markup {
 }
 
 fn script(Script { name, duration_seconds, error, .. }: &Script) -> Markup {
-    html! { tr { td { (name) } td { (length(*duration_seconds)) } } (error_row(error.as_ref())) }
+    html! { tr { td { (name) } td { (duration(*duration_seconds)) } } (error_row(error.as_ref())) }
 }
 
 fn item(item: &JobStatus, attempts: &[Attempt]) -> Markup {
@@ -102,7 +102,7 @@ fn item(item: &JobStatus, attempts: &[Attempt]) -> Markup {
     let cells = |attempt: &Attempt| {
         html! {
             td { (attempt.attempt) }
-            td { (attempt.duration_seconds.map(length).as_deref().unwrap_or("–")) }
+            td { (attempt.duration_seconds.map(duration).as_deref().unwrap_or("–")) }
             td.faint { (attempt.worker) }
         }
     };

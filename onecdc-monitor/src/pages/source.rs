@@ -10,8 +10,8 @@ use onecdc_sink_postgres::{ListedJob, TableStatus, WatchedObject};
 
 use super::chart::charts;
 use super::errors::{banner, error_row};
-use super::parts::{
-    Button, Tone, ago, badge, count, job_state, length, progress, row_id, table_of_all,
+use super::widgets::{
+    Button, Tone, ago, badge, count, duration, job_state, progress, row_id, table_of_all,
 };
 use super::{Tab, letters, page, words};
 use crate::language::say;
@@ -120,7 +120,7 @@ fn watched(object: &WatchedObject) -> Markup {
         tr {
             td { (object.object) }
             td { (ago(object.last_poll_at)) }
-            td { (length(object.poll_seconds)) }
+            td { (duration(object.poll_seconds)) }
             td { (ago(object.last_sweep_at)) }
         }
         (error_row(object.error.as_ref()))

@@ -9,7 +9,7 @@ use onecdc_core::{Error, Key, Kind, Result};
 use onecdc_sink_postgres::{Backdated, BackdatedEntry, EntryName, Revision, Story};
 use serde::Deserialize;
 
-use super::parts::{segment, table};
+use super::widgets::{segment, table};
 use super::{Tab, errors, page, words};
 use crate::MonitoredSource;
 use crate::language::say;

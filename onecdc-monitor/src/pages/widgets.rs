@@ -157,7 +157,7 @@ pub(super) fn count(number: u64) -> String {
     }
 }
 
-pub(super) fn length(seconds: f64) -> String {
+pub(super) fn duration(seconds: f64) -> String {
     let (number, unit) = match seconds.max(0.0) {
         short @ ..9.95 => (format!("{short:.1}").replace('.', say(".", ",")), say("s", "с")),
         ..120.0 => (format!("{seconds:.0}"), say("s", "с")),
@@ -172,7 +172,7 @@ pub(super) fn ago(moment: Option<DateTime<Utc>>) -> Markup {
     html! {
         @match moment {
             Some(moment) => time datetime=(moment.format("%FT%T%.3fZ")) title=(moment.format("%F %T UTC")) {
-                (length((Utc::now() - moment).as_seconds_f64())) "\u{a0}" (say("ago", "назад"))
+                (duration((Utc::now() - moment).as_seconds_f64())) "\u{a0}" (say("ago", "назад"))
             },
             None => (say("never", "никогда")),
         }
