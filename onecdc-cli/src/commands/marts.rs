@@ -78,7 +78,7 @@ pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit>
 /// From a mart's name, its table's or its file's.
 fn short_name(marts: &Marts, typed: &str) -> String {
     let name = typed.rsplit(['/', '\\']).next().unwrap_or(typed).to_ascii_lowercase();
-    let name = name.strip_suffix(".sql").unwrap_or(&name);
+    let name = name.strip_suffix(".sql").or(name.strip_suffix(".sdbl")).unwrap_or(&name);
     name.strip_prefix(&format!("{}.", marts.schema())).unwrap_or(name).to_owned()
 }
 

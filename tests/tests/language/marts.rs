@@ -174,8 +174,36 @@ async fn a_mart_unites_its_sources_waits_for_its_tables_and_names_its_mistakes()
         (stock.replace("Склады.Главный", "Склады.Нет"), "has no predefined item Нет"),
     ] {
         save(&onecdc, "stock", &text);
-        let output = onecdc.run(&["marts", "explain", "stock"]).await;
+        let output = onecdc.run(&["marts", "explain", "marts/stock.sdbl"]).await;
         assert_ne!(output.code, Some(0));
         output.expect_log(error);
     }
+}
+
+#[tokio::test]
+async fn bases_whose_fields_come_in_another_order_are_not_mixed_up() {
+    const BOXES: &str = "Catalog_Тара";
+    let base = |fields: [&str; 2]| {
+        let base = Base::trading();
+        base.define(Object::new(BOXES).attributes(&fields.map(|name| (name, Type::Number))));
+        base.put(BOXES, Record::new().set("Вес", 1).set("Объем", 2));
+        base
+    };
+    let Some(stand) = Stand::new(base(["Вес", "Объем"])).await else { return };
+    let other = base(["Объем", "Вес"]);
+    let url = stand.server.host("other", &other);
+    let onecdc = stand.with_settings(&format!(
+        "[sources.other]\nurl = '{url}'\nnodes = [{{ plan = '{PLAN}', node = '{NODE}' }}]\n[marts]"
+    ));
+    let query =
+        |fields| format!("// key: Ссылка\n// sources: *\nВЫБРАТЬ {fields} ИЗ Справочник.Тара");
+    save(&onecdc, "boxes", &query("Ссылка, Вес, Объем"));
+    onecdc.run(&["sync", "--until-empty"]).await.expect_code(0);
+    let rows = stand.db.rows("select source, Вес, Объем from marts.boxes order by 1").await;
+    assert_eq!(rows, ["onecdc|1|2", "other|1|2"]);
+
+    save(&onecdc, "boxes", &query("*"));
+    let output = onecdc.run(&["marts", "explain", "boxes"]).await;
+    assert_ne!(output.code, Some(0));
+    output.expect_log("Name them in place of *");
 }
