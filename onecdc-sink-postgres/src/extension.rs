@@ -5,8 +5,7 @@ use onecdc_core::Result;
 use sqlx::AssertSqlSafe;
 
 use crate::Database;
-use crate::database::migrations::{self, Component};
-use crate::failure::Explain;
+use crate::database::migrations::Component;
 
 pub use crate::connection::SETTINGS;
 pub use crate::failure::{explain, session_changed};
@@ -17,7 +16,7 @@ pub use crate::schema::{identifier, literal};
 impl Database {
     /// A statement in which `@.` stands for the schema of the job queue.
     pub fn sql(&self, template: &'static str) -> AssertSqlSafe<String> {
-        self.0.queue_schema.sql(template)
+        self.queue().sql(template)
     }
 
     /// Runs those of a component's scripts that have not run yet, with `@.` as in
@@ -27,7 +26,6 @@ impl Database {
         name: &'static str,
         scripts: &'static [&'static str],
     ) -> Result<()> {
-        let mut connection = self.pool().acquire().await.explain()?;
-        migrations::apply(&mut connection, &self.0.queue_schema, &Component { name, scripts }).await
+        self.migrate_component(&Component { name, scripts }).await
     }
 }

@@ -4,6 +4,7 @@ use onecdc_core::{Error, Kind, Result};
 use sqlx::postgres::PgDatabaseError;
 
 pub(crate) const LOCK_NOT_AVAILABLE: &str = "55P03";
+pub(crate) const HAS_DEPENDENTS: &str = "2BP01";
 pub(crate) const CANNOT_CONNECT_NOW: &str = "57P03";
 /// The routine that is named in the errors of our own relay.
 pub(crate) const RELAY: &str = "onecdc relay";
@@ -28,14 +29,18 @@ pub(crate) fn code(error: &sqlx::Error) -> String {
     error.as_database_error().and_then(|error| error.code()).unwrap_or_default().into_owned()
 }
 
+/// `None` unless the server, or the relay in its place, has answered.
+pub(crate) fn details(error: &sqlx::Error) -> Option<&PgDatabaseError> {
+    error.as_database_error()?.try_downcast_ref()
+}
+
 /// Keeps PostgreSQL's message but not its detail, which quotes rows.
 pub fn explain(error: sqlx::Error) -> Error {
     let unavailable = |cause: &str, remedy: &str| {
         Error::new(Kind::Unavailable, format!("PostgreSQL is unavailable: {cause}"))
             .with_remedy(remedy)
     };
-    let details = error.as_database_error().and_then(|e| e.try_downcast_ref::<PgDatabaseError>());
-    let words = match (details, &error) {
+    let words = match (details(&error), &error) {
         (Some(ours), _) if ours.routine() == Some(RELAY) => {
             return unavailable(ours.message(), ours.hint().unwrap_or_default());
         }

@@ -2,19 +2,19 @@
 
 use onecdc_core::{Error, Kind, NodeName, Result};
 
-use crate::database::{DatabaseBuilder, Opened};
+use crate::database::{DatabaseBuilder, FirstConnection};
 use crate::failure::Explain;
+use crate::replica::conflicts::check_nodes;
 use crate::replica::ledger::foreign_base;
-use crate::replica::rivals::check_nodes;
 use crate::schema::{Schema, identifier};
 
 /// One connection that only looks, from [`DatabaseBuilder::inspect`].
-pub struct Inspector(Opened);
+pub struct Inspector(FirstConnection);
 
 impl DatabaseBuilder {
     /// Connects only to look: nothing is created or migrated.
     pub async fn inspect(&self) -> Result<Inspector> {
-        self.look("onecdc").await.map(Inspector)
+        self.open_first("onecdc").await.map(Inspector)
     }
 }
 

@@ -21,6 +21,7 @@ mod queries;
 mod queue;
 mod replica;
 mod schema;
+mod sql;
 mod views;
 
 pub use compat::statements;

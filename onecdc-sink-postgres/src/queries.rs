@@ -5,13 +5,13 @@ use futures::stream::{self, BoxStream};
 use futures::{SinkExt, StreamExt, TryStreamExt};
 use onecdc_core::{Column, ColumnType, Error, Kind, Result, Value};
 use onecdc_query::language::{Compiled, Options, Purpose, raised_problem};
-use sqlx::postgres::{PgArguments, PgDatabaseError, PgRow};
-use sqlx::query::Query;
-use sqlx::{AssertSqlSafe, Executor, Postgres, Row, ValueRef};
+use sqlx::postgres::PgRow;
+use sqlx::{AssertSqlSafe, Executor, Row, ValueRef};
 
 use crate::Database;
 use crate::failure::{self, Explain};
 use crate::handlers::decode;
+use crate::sql::Statement;
 
 /// A report scans much, so it takes none of the costs that a session sets for small packets. Its
 /// reader may be slow, or gone: the server then notices, unless it is version 13 or on Windows.
@@ -79,7 +79,7 @@ impl Database {
     }
 }
 
-fn bound(sql: String, parameters: &[Value]) -> Query<'static, Postgres, PgArguments> {
+fn bound(sql: String, parameters: &[Value]) -> Statement {
     let query = sqlx::query(AssertSqlSafe(sql)).persistent(false);
     parameters.iter().fold(query, |query, value| match value {
         Value::Uuid(guid) => query.bind(*guid),
@@ -111,8 +111,7 @@ fn values(row: &PgRow, columns: &[Column]) -> Result<Vec<Value>> {
 
 /// Most errors here are the query's own, so trying again is of no use.
 fn explain(error: sqlx::Error) -> Error {
-    let details = error.as_database_error().and_then(|it| it.try_downcast_ref::<PgDatabaseError>());
-    let Some(details) = details else { return failure::explain(error) };
+    let Some(details) = failure::details(&error) else { return failure::explain(error) };
     let (message, code) = (details.message(), details.code());
     match (raised_problem(message), code) {
         (Some(problem), _) => Error::new(Kind::NotFound, problem),

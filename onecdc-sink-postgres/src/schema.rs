@@ -1,11 +1,15 @@
+//! The name of a schema, and the quoting of names and text.
+
 use std::sync::Arc;
 
 use onecdc_core::{Error, Kind, Result};
 use onecdc_query::sql::qualified;
 use sea_query::{PostgresQueryBuilder, QueryBuilder};
 use sqlx::postgres::PgArguments;
-use sqlx::query::{Query, QueryAs, QueryScalar};
+use sqlx::query::{QueryAs, QueryScalar};
 use sqlx::{AssertSqlSafe, FromRow, Postgres};
+
+use crate::sql::Statement;
 
 pub use onecdc_query::sql::identifier;
 
@@ -26,7 +30,7 @@ impl Schema {
     }
 
     /// One whose name has been checked elsewhere.
-    pub(crate) fn beside(name: String) -> Self {
+    pub(crate) fn unchecked(name: &str) -> Self {
         Self(name.into())
     }
 
@@ -42,7 +46,7 @@ impl Schema {
         AssertSqlSafe(template.replace("@.", &format!("{}.", identifier(&self.0))))
     }
 
-    pub(crate) fn query(&self, template: &'static str) -> Query<'static, Postgres, PgArguments> {
+    pub(crate) fn query(&self, template: &'static str) -> Statement {
         sqlx::query(self.sql(template))
     }
 

@@ -20,6 +20,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection, PgPool};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::failure::{CANNOT_CONNECT_NOW, Explain, code};
+use crate::sql::run;
 use link::Links;
 use relay::Relay;
 use watchdog::Watchdog;
@@ -67,13 +68,13 @@ impl Connector {
         let mut first = self.connect_bare().await?;
         probe::check_version(&first)?;
         probe::check_sessions(&mut first, self.connect_bare().await?).await?;
-        sqlx::raw_sql(SETTINGS).execute(&mut first).await.explain()?;
+        run(&mut first, SETTINGS).await.explain()?;
         Ok(first)
     }
 
     pub(crate) async fn connect(&self) -> Result<PgConnection> {
         let mut connection = self.connect_bare().await?;
-        sqlx::raw_sql(SETTINGS).execute(&mut connection).await.explain()?;
+        run(&mut connection, SETTINGS).await.explain()?;
         Ok(connection)
     }
 

@@ -4,6 +4,7 @@ use onecdc_core::{Error, Kind, Result};
 use sqlx::{Connection, PgConnection, Row};
 
 use crate::failure::{Explain, NEEDS_SESSIONS, code};
+use crate::sql::run;
 
 const OLDEST_VERSION: u32 = 12;
 /// A busy pooler can give a client the same session twice by chance.
@@ -46,9 +47,9 @@ async fn are_sessions_shared(
 ) -> sqlx::Result<bool> {
     let own = backend(first).await?;
     for _ in 0..ROUNDS {
-        sqlx::raw_sql("begin").execute(&mut *second).await?;
+        run(second, "begin").await?;
         let is_shared = backend(second).await? == own || backend(first).await? != own;
-        sqlx::raw_sql("rollback").execute(&mut *second).await?;
+        run(second, "rollback").await?;
         if is_shared {
             return Ok(true);
         }

@@ -16,8 +16,7 @@ use uuid::Uuid;
 
 use super::address::{Destination, Host};
 use super::link::Links;
-use super::tls::Socket;
-use super::tls::{CERTIFICATE_REMEDY, is_about_certificate};
+use super::tls::{CERTIFICATE_REMEDY, Socket, is_about_certificate};
 use super::watchdog::BACKEND;
 use super::wire::{self, Message};
 use crate::failure::{CANNOT_CONNECT_NOW, CHECK_THE_SERVER};

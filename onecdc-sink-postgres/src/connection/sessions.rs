@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use onecdc_core::{Error, Result};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{Connection, PgConnection};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use crate::connection::Connector;
 use crate::failure::Explain;
+use crate::sql::run;
 
 /// Staged sizes vary too much for a cached plan, and a small packet should probe a large table
 /// through its index, not scan it. A pooler's session may have had temporary tables, after which
@@ -58,7 +59,7 @@ impl Sessions {
         let (connection, staged) = loop {
             let Some((mut connection, staged)) = self.idle.lock().await.pop() else {
                 let mut connection = self.connector.connect().await?;
-                sqlx::raw_sql(SETTINGS).execute(&mut connection).await.explain()?;
+                run(&mut connection, SETTINGS).await.explain()?;
                 break (connection, Staged::new());
             };
             if connection.ping().await.is_ok() {
@@ -91,7 +92,7 @@ impl Session {
         bytes: usize,
     ) -> sqlx::Result<()> {
         if !self.staged.contains_key(table) {
-            sqlx::raw_sql(AssertSqlSafe(create)).execute(&mut self.connection).await?;
+            run(&mut self.connection, create).await?;
         }
         *self.staged.entry(table.to_owned()).or_default() += bytes;
         if !self.used.iter().any(|used| used == table) {
@@ -112,9 +113,7 @@ impl Session {
         }
         tokio::spawn(async move {
             let Self { mut connection, staged, home, _permit, .. } = self;
-            if staged.len() <= MAX_STAGING_TABLES
-                && sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.is_ok()
-            {
+            if staged.len() <= MAX_STAGING_TABLES && run(&mut connection, &sql).await.is_ok() {
                 home.idle.lock().await.push((connection, staged));
             }
         });

@@ -13,14 +13,13 @@ use rustls::server::ParsedCertificate;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
 };
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use x509_parser::prelude::{FromDer, X509Certificate};
 
 use super::parameters::{Parameters, wrong_value};
 use super::wire::TLS_REQUEST;
-use tokio::io::{AsyncRead, AsyncWrite};
 
 pub(super) const CERTIFICATE_REMEDY: &str = "Set sslrootcert to the file of the authority that \
     signed the server's certificate, or to the certificate itself if it is self-signed. It must be \

@@ -1,10 +1,11 @@
 //! Numbered migrations of the service tables. A released migration is never edited.
 
 use onecdc_core::{Error, Kind, Result};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{Connection, PgConnection};
 
 use crate::failure::Explain;
 use crate::schema::{Schema, identifier};
+use crate::sql::run;
 
 /// Tables that are migrated together. One schema can hold several components.
 pub(crate) struct Component {
@@ -80,7 +81,7 @@ pub(crate) async fn ensure_schema(
     let find = sqlx::query("select from pg_namespace where nspname = $1").bind(schema.name());
     if find.fetch_optional(&mut *transaction).await?.is_none() {
         let create = format!("create schema {}", identifier(schema.name()));
-        sqlx::raw_sql(AssertSqlSafe(create)).execute(&mut *transaction).await?;
+        run(transaction, &create).await?;
     }
     Ok(())
 }

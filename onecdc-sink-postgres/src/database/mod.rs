@@ -22,7 +22,7 @@ use crate::failure::Explain;
 use crate::schema::Schema;
 use gathering::Gatherer;
 use hints::Hints;
-use migrations::{HANDLERS, QUEUE};
+use migrations::{Component, HANDLERS, QUEUE};
 
 /// Marks our workers among the owners in `onecdc_exchange_nodes`, which Python readers use too.
 pub(crate) const WORKER_PREFIX: &str = "onecdc-rs ";
@@ -35,7 +35,7 @@ pub struct Database(pub(crate) Arc<Connections>);
 pub(crate) struct Connections {
     connector: Arc<Connector>,
     /// For short statements.
-    pub(crate) pool: PgPool,
+    pool: PgPool,
     /// For staging and merging.
     pub(crate) sessions: Arc<Sessions>,
     /// Extracts take only some of the sessions, so that they cannot starve the feed.
@@ -49,15 +49,15 @@ pub(crate) struct Connections {
     pub(crate) withheld_schemas: parking_lot::Mutex<HashSet<String>>,
     pub(crate) restamped: parking_lot::Mutex<Vec<TablePattern>>,
     /// Names this process in leases and, as `application_name`, on all of its connections.
-    pub(crate) worker: String,
-    pub(crate) default_schema: String,
-    pub(crate) queue_schema: Schema,
+    worker: String,
+    default_schema: String,
+    queue_schema: Schema,
     pub(crate) retention: Option<Duration>,
     pub(crate) spool_dir: PathBuf,
 }
 
 /// The first connection, before anything is created.
-pub(crate) struct Opened {
+pub(crate) struct FirstConnection {
     pub(crate) connector: Arc<Connector>,
     pub(crate) connection: PgConnection,
     pub(crate) default_schema: String,
@@ -121,6 +121,23 @@ impl Database {
         self.0.connector.is_stalled()
     }
 
+    /// The name of this process.
+    #[doc(hidden)]
+    pub fn worker(&self) -> &str {
+        &self.0.worker
+    }
+
+    /// The schema of the job queue, and of the other tables that all sources share.
+    pub(crate) fn queue(&self) -> &Schema {
+        &self.0.queue_schema
+    }
+
+    /// Creates or migrates tables beside the job queue's.
+    pub(crate) async fn migrate_component(&self, component: &Component) -> Result<()> {
+        let mut connection = self.pool().acquire().await.explain()?;
+        migrations::apply(&mut connection, self.queue(), component).await
+    }
+
     pub(crate) fn leases(&self) -> &PgPool {
         &self.0.connector.leases
     }
@@ -153,7 +170,7 @@ impl DatabaseBuilder {
         self
     }
 
-    pub(crate) async fn look(&self, name: &str) -> Result<Opened> {
+    pub(crate) async fn open_first(&self, name: &str) -> Result<FirstConnection> {
         let (connector, mut connection) = Connector::open(&self.url, name).await?;
         let (default_schema, encoding): (String, String) = sqlx::query_as(
             "select coalesce(current_schema(), 'public')::text, getdatabaseencoding()::text",
@@ -166,7 +183,7 @@ impl DatabaseBuilder {
                 .with_remedy("1C's text needs a database created with ENCODING 'UTF8'"));
         }
         let queue_schema = Schema::new(self.queue_schema.as_ref().unwrap_or(&default_schema))?;
-        Ok(Opened { connector, connection, default_schema, queue_schema })
+        Ok(FirstConnection { connector, connection, default_schema, queue_schema })
     }
 
     /// Connects, and creates or migrates the queue's tables.
@@ -175,8 +192,8 @@ impl DatabaseBuilder {
             return Err(Error::new(Kind::Config, "max_connections must be at least 6"));
         }
         let worker = worker_name();
-        let Opened { connector, connection: mut first, default_schema, queue_schema } =
-            self.look(&worker).await?;
+        let FirstConnection { connector, connection: mut first, default_schema, queue_schema } =
+            self.open_first(&worker).await?;
         migrations::apply(&mut first, &queue_schema, &QUEUE).await?;
         migrations::apply(&mut first, &queue_schema, &HANDLERS).await?;
         first.close().await.explain()?;

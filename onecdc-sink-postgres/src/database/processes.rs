@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::Database;
 use crate::failure::Explain;
+use crate::sql::storable;
 
 /// A process that runs until it is stopped.
 #[derive(Debug, Clone, Serialize)]
@@ -48,7 +49,7 @@ impl Database {
     pub async fn reloads(&self) -> Result<Option<(i64, i64)>> {
         let own =
             "select reloads_asked, reloads_answered from @.onecdc_processes where worker = $1";
-        self.queue().rows(own).bind(&self.0.worker).fetch_optional(self.pool()).await.explain()
+        self.queue().rows(own).bind(self.worker()).fetch_optional(self.pool()).await.explain()
     }
 
     /// Lists this process, and forgets those that have ended.
@@ -70,8 +71,8 @@ impl Database {
              set reloads_answered = greatest($2, own.reloads_answered), settings_error = $3,
                 needs_restart = $4",
         );
-        let list = list.bind(&self.0.worker).bind(answered);
-        let list = list.bind(settings_error.map(|text| text.replace('\0', ""))).bind(needs_restart);
+        let list = list.bind(self.worker()).bind(answered);
+        let list = list.bind(settings_error.as_deref().map(storable)).bind(needs_restart);
         list.execute(self.pool()).await.map(drop).explain()
     }
 }

@@ -18,7 +18,7 @@ impl Database {
     /// no timeout frees every lock. A worker that is alive keeps its sessions: it learns that it has
     /// lost the lease, and ends those of that work itself.
     pub(crate) async fn evict(&self, workers: &[String]) {
-        let others = workers.iter().filter(|worker| **worker != self.0.worker).cloned().collect();
+        let others = workers.iter().filter(|worker| *worker != self.worker()).cloned().collect();
         if let Err(error) = self.end_silent_sessions(others).await.explain() {
             tracing::warn!(%error, "cannot end the sessions of a silent process");
         }

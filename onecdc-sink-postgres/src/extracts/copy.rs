@@ -11,11 +11,12 @@ use onecdc_io::Spool;
 use sqlx::PgConnection;
 
 use crate::failure::Explain;
+use crate::sql::escape_for_copy;
 
 /// Gives the number of rows.
 pub(super) async fn fill(spool: &Spool, extracted: &mut ExtractedRows<'_>) -> Result<u64> {
     let (mut origin, mut rows) = (Vec::new(), 0);
-    escape(&mut origin, extracted.source);
+    escape_for_copy(&mut origin, extracted.source);
     origin.extend(format!("\t{}", extracted.run).bytes());
     while let Some(batch) = extracted.rows.try_next().await? {
         let mut text = Vec::new();
@@ -54,22 +55,10 @@ fn add(text: &mut Vec<u8>, value: &Value, column: &Column) -> Result<()> {
             return Err(Error::new(Kind::BadEntry, problem)
                 .with_remedy("Correct it in 1C, or leave it out with `filter` or `fields`"));
         }
-        Value::Text(value) | Value::Json(value) => escape(text, value),
+        Value::Text(value) | Value::Json(value) => escape_for_copy(text, value),
         // As PostgreSQL spells it, in case the column has become text.
         Value::DateTime(moment) => text.extend(moment.to_string().bytes()),
         other => text.extend(other.to_string().bytes()),
     }
     Ok(())
-}
-
-fn escape(text: &mut Vec<u8>, value: &str) {
-    for byte in value.bytes() {
-        match byte {
-            b'\\' => text.extend(b"\\\\"),
-            b'\n' => text.extend(b"\\n"),
-            b'\r' => text.extend(b"\\r"),
-            b'\t' => text.extend(b"\\t"),
-            other => text.push(other),
-        }
-    }
 }

@@ -33,7 +33,7 @@ impl ExtractStore for Database {
             // On an error the session is closed, which rolls back even a `COPY` that was cut off.
             let mut session = self.0.sessions.take().await?;
             let mut transaction = session.connection.begin().await.explain()?;
-            make_room(&mut transaction, &layout, target.mode, source).await.explain()?;
+            remove_earlier_rows(&mut transaction, &layout, target.mode, source).await.explain()?;
             let Layout { table, filled, .. } = &layout;
             copy::send(spool, &mut transaction, &format!("copy {table} ({filled}) from stdin"))
                 .await?;
@@ -51,7 +51,7 @@ impl ExtractStore for Database {
     }
 }
 
-async fn make_room(
+async fn remove_earlier_rows(
     connection: &mut PgConnection,
     Layout { table, history, all, .. }: &Layout,
     mode: Mode,

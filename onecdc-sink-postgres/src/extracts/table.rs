@@ -6,13 +6,14 @@ use std::time::Duration;
 use onecdc_core::extract::{Mode, Target};
 use onecdc_core::names::Claims;
 use onecdc_core::{Column, ColumnType, Error, Kind, Result};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{Connection, PgConnection};
 
 use crate::Database;
 use crate::database::migrations::ensure_schema;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code, explain};
 use crate::publication::missing_replica_identity;
 use crate::schema::{Schema, identifier, identifiers, literal};
+use crate::sql::run;
 
 const SERVICE_COLUMNS: [&str; 4] = ["source", "run_id", "extracted_on", "archived_on"];
 const DEFINITIONS: &str =
@@ -91,11 +92,11 @@ async fn try_prepare(
     let mut transaction = connection.begin().await?;
     ensure_schema(&mut transaction, schema).await?;
     // While `ALTER TABLE` waits for a slow reader, every other reader waits behind it.
-    sqlx::raw_sql("set local lock_timeout = '1s'").execute(&mut *transaction).await?;
+    run(&mut transaction, "set local lock_timeout = '1s'").await?;
     let Some((layout, plan)) = plan(&mut transaction, queue, schema, target, columns).await? else {
         return Ok(None);
     };
-    sqlx::raw_sql(AssertSqlSafe(plan.statements.join(";"))).execute(&mut *transaction).await?;
+    run(&mut transaction, &plan.statements.join(";")).await?;
     let (names, claimed): (Vec<_>, Vec<_>) = plan.claims.into_iter().unzip();
     let claim = queue.query(
         "insert into @.onecdc_extract_columns select $1, $2, * from unnest($3::text[], $4::text[])",

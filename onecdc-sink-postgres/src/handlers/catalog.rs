@@ -17,7 +17,7 @@ const TABLES_PER_STATEMENT: usize = 100;
 
 /// A table that has stamps.
 #[derive(Debug, Clone)]
-pub(super) struct Stamped {
+pub(super) struct StampedTable {
     pub(super) name: TableName,
     pub(super) name_in_1c: Option<String>,
     /// The qualified name of the table that holds its rows.
@@ -32,10 +32,10 @@ pub(super) struct Stamped {
 #[derive(Default)]
 pub(super) struct Catalog {
     pub(super) patterns: Vec<TablePattern>,
-    replicas: HashMap<String, (Stamp, Vec<Stamped>)>,
+    replicas: HashMap<String, (Stamp, Vec<StampedTable>)>,
 }
 
-impl Stamped {
+impl StampedTable {
     pub(super) fn matches(&self, pattern: &TablePattern) -> bool {
         let mut names = self.name_in_1c.iter().chain([&self.name.table]);
         names.any(|name| pattern.matches(&self.name.schema, name))
@@ -50,7 +50,7 @@ impl Catalog {
     pub(super) async fn tables(
         &mut self,
         database: &Database,
-    ) -> Result<BTreeMap<TableName, Stamped>> {
+    ) -> Result<BTreeMap<TableName, StampedTable>> {
         let pool = database.pool();
         let mut tables = published(database).await.explain()?;
         tables.retain(|table| self.chooses(table));
@@ -76,17 +76,17 @@ impl Catalog {
         Ok(tables.into_iter().map(|table| (table.name.clone(), table)).collect())
     }
 
-    fn chooses(&self, table: &Stamped) -> bool {
+    fn chooses(&self, table: &StampedTable) -> bool {
         self.patterns.iter().any(|pattern| table.matches(pattern))
     }
 
-    async fn list(&self, pool: &PgPool, schema: &Schema) -> sqlx::Result<Vec<Stamped>> {
+    async fn list(&self, pool: &PgPool, schema: &Schema) -> sqlx::Result<Vec<StampedTable>> {
         let names = schema.rows::<(String, String)>(
             "select object_full_name_en, object_full_name from @.onecdc_metadata_objects
              where to_regclass(quote_ident($1) || '.' || quote_ident(object_full_name_en))
                 is not null",
         );
-        let stamped = |(table, name_in_1c): (String, String)| Stamped {
+        let stamped = |(table, name_in_1c): (String, String)| StampedTable {
             storage: schema.qualify(&table),
             name: TableName::new(schema.name(), table),
             name_in_1c: Some(name_in_1c),
@@ -95,7 +95,7 @@ impl Catalog {
         };
         let names = names.bind(schema.name()).fetch_all(pool).await?.into_iter();
         let mut tables: Vec<_> = names.map(stamped).filter(|table| self.chooses(table)).collect();
-        let head = |table: &Stamped| head_of(&table.storage);
+        let head = |table: &StampedTable| head_of(&table.storage);
         let heads = stamps_of(pool, tables.iter().map(head).collect()).await?;
         tables.iter_mut().zip(heads).for_each(|(table, head)| table.head = head);
         Ok(tables)
@@ -125,13 +125,13 @@ fn head_of(storage: &str) -> String {
     format!("select max(merged_on) from {storage}")
 }
 
-async fn published(database: &Database) -> sqlx::Result<Vec<Stamped>> {
-    let published = database.0.queue_schema.query(
+async fn published(database: &Database) -> sqlx::Result<Vec<StampedTable>> {
+    let published = database.queue().query(
         "select schema_name, table_name, storage, key, stamp from @.onecdc_published_tables
          where to_regclass(storage) is not null and not is_withheld",
     );
     let stamped = published.try_map(|row| {
-        Ok(Stamped {
+        Ok(StampedTable {
             name: TableName { schema: row.try_get(0)?, table: row.try_get(1)? },
             name_in_1c: None,
             storage: row.try_get(2)?,

@@ -7,28 +7,29 @@ use onecdc_core::handler::{FollowedColumn, FollowedTable, TableName};
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON};
 use onecdc_core::{ColumnType, Error, Kind, Result};
 use serde::Deserialize;
-use sqlx::PgPool;
+use sqlx::postgres::PgRow;
 use sqlx::types::Json;
+use sqlx::{PgPool, Row};
 
-use super::catalog::Stamped;
+use super::catalog::StampedTable;
 use crate::failure::Explain;
 use crate::schema::{Schema, identifier};
 
 /// What a table says of each version of a row, as SQL.
-pub(super) struct Service {
+pub(super) struct ServiceColumns {
     pub(super) stamp: &'static str,
     pub(super) is_from_load: &'static str,
     is_deleted: &'static str,
     is_new: &'static str,
 }
 
-const REPLICA: Service = Service {
+const REPLICA: ServiceColumns = ServiceColumns {
     stamp: MERGED_ON,
     is_from_load: "exchange_message_no = 0",
     is_deleted: IS_DELETED_OR_EMPTY,
     is_new: "inserted_on = merged_on",
 };
-const PUBLISHED: Service = Service {
+const PUBLISHED: ServiceColumns = ServiceColumns {
     stamp: "onecdc_stamp",
     is_from_load: "onecdc_is_from_load",
     is_deleted: "onecdc_is_deleted",
@@ -38,7 +39,7 @@ const PUBLISHED: Service = Service {
 pub(super) struct Layout {
     pub(super) table: Arc<FollowedTable>,
     pub(super) storage: String,
-    pub(super) service: &'static Service,
+    pub(super) service: &'static ServiceColumns,
     /// The stamp, the three flags, the table's columns, then those of `order` that are not among
     /// them.
     pub(super) select_list: String,
@@ -49,7 +50,17 @@ pub(super) struct Layout {
     pub(super) key_shape: String,
 }
 
-type Attribute = (i64, String, String, String, bool, Option<String>, Option<i32>);
+/// A row of `columns.sql`.
+struct Attribute {
+    /// Its table's place among those asked for.
+    table: usize,
+    name: String,
+    type_name: String,
+    sql_type: String,
+    is_nullable: bool,
+    comment: Option<String>,
+    place_in_key: Option<i32>,
+}
 
 /// What a replica's ledger says of a table. Those of format 1 say none of it.
 #[derive(Default, Deserialize)]
@@ -62,18 +73,29 @@ struct Listing {
 }
 
 /// Leaves out the tables that have been dropped or excluded.
-pub(super) async fn describe(pool: &PgPool, tables: &[&Stamped]) -> Result<Vec<Layout>> {
+pub(super) async fn describe(pool: &PgPool, tables: &[&StampedTable]) -> Result<Vec<Layout>> {
     if tables.is_empty() {
         return Ok(Vec::new());
     }
     let storages: Vec<_> = tables.iter().map(|table| table.storage.as_str()).collect();
-    let attributes = sqlx::query_as::<_, Attribute>(include_str!("columns.sql")).bind(storages);
+    let attribute = |row: PgRow| {
+        Ok(Attribute {
+            table: row.try_get::<i64, _>(0)? as usize - 1,
+            name: row.try_get(1)?,
+            type_name: row.try_get(2)?,
+            sql_type: row.try_get(3)?,
+            is_nullable: row.try_get(4)?,
+            comment: row.try_get(5)?,
+            place_in_key: row.try_get(6)?,
+        })
+    };
+    let attributes = sqlx::query(include_str!("columns.sql")).bind(storages).try_map(attribute);
     let attributes = attributes.fetch_all(pool).await.explain()?;
     // After the columns, so that the ledger knows each of them.
     let mut listings = read_listings(pool, tables).await?;
     let mut layouts = Vec::new();
-    for columns in attributes.chunk_by(|a, b| a.0 == b.0) {
-        let stamped = tables[columns[0].0 as usize - 1];
+    for columns in attributes.chunk_by(|a, b| a.table == b.table) {
+        let stamped = tables[columns[0].table];
         let listing = listings.remove(&stamped.name).unwrap_or_default();
         if !listing.is_excluded {
             layouts.push(Layout::new(stamped, columns, &listing)?);
@@ -82,7 +104,10 @@ pub(super) async fn describe(pool: &PgPool, tables: &[&Stamped]) -> Result<Vec<L
     Ok(layouts)
 }
 
-async fn read_listings(pool: &PgPool, tables: &[&Stamped]) -> Result<HashMap<TableName, Listing>> {
+async fn read_listings(
+    pool: &PgPool,
+    tables: &[&StampedTable],
+) -> Result<HashMap<TableName, Listing>> {
     let mut by_schema = HashMap::<_, Vec<_>>::new();
     for table in tables {
         if let Some(name) = &table.name_in_1c {
@@ -102,24 +127,23 @@ async fn read_listings(pool: &PgPool, tables: &[&Stamped]) -> Result<HashMap<Tab
 }
 
 impl Layout {
-    fn new(stamped: &Stamped, attributes: &[Attribute], listing: &Listing) -> Result<Self> {
+    fn new(stamped: &StampedTable, attributes: &[Attribute], listing: &Listing) -> Result<Self> {
         let is_published = stamped.published_key.is_some();
         let is_hidden = |name: &str| {
             [IS_DELETED_OR_EMPTY, EXCHANGE_MESSAGE_NO, MERGED_ON, INSERTED_ON].contains(&name)
                 || (is_published && name.starts_with("onecdc_"))
-                || listing
-                    .gone_column
-                    .iter()
-                    .chain(&listing.excluded_columns)
-                    .any(|other| other == name)
+                || listing.gone_column.as_deref() == Some(name)
+                || listing.excluded_columns.iter().any(|excluded| excluded == name)
         };
-        let (hidden, shown): (Vec<_>, Vec<_>) = attributes.iter().partition(|a| is_hidden(&a.1));
+        let (hidden, shown): (Vec<_>, Vec<_>) = attributes.iter().partition(|a| is_hidden(&a.name));
         let service = if is_published { &PUBLISHED } else { &REPLICA };
-        let Service { stamp, is_deleted, is_from_load, is_new } = service;
+        let ServiceColumns { stamp, is_deleted, is_from_load, is_new } = service;
         let mut select_list = format!("{stamp}, {is_deleted}, {is_from_load}, {is_new}");
         let (mut columns, mut order) = (Vec::new(), Vec::new());
-        let selected = shown.iter().chain(hidden.iter().filter(|attribute| attribute.6.is_some()));
-        for (_, name, type_name, sql_type, is_nullable, comment, place_in_key) in selected {
+        let selected = shown.iter().chain(hidden.iter().filter(|it| it.place_in_key.is_some()));
+        for Attribute { name, type_name, sql_type, is_nullable, comment, place_in_key, .. } in
+            selected
+        {
             let (kind, expression) = conversion(type_name, &identifier(name));
             select_list += &format!(", {expression}");
             order.extend(place_in_key.map(|place| (place, identifier(name), columns.len())));

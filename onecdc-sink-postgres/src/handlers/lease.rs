@@ -13,18 +13,17 @@ use onecdc_core::handler::{
 use onecdc_core::ledger::Stamp;
 use onecdc_core::{Error, Kind, Result};
 use parking_lot::Mutex;
-use sqlx::postgres::PgArguments;
-use sqlx::query::Query;
-use sqlx::{AssertSqlSafe, PgPool, Postgres};
+use sqlx::{AssertSqlSafe, PgPool};
 use tokio::sync::broadcast::Receiver;
 
-use super::catalog::{Catalog, Stamped, refuse_unstamped};
-use super::cursors::{self, Place};
+use super::catalog::{Catalog, StampedTable, refuse_unstamped};
+use super::cursors::{self, TableCursor};
 use super::layout::{Layout, describe};
 use super::read::read;
 use crate::Database;
 use crate::database::hints::Hint;
 use crate::failure::Explain;
+use crate::sql::{Statement, storable};
 
 pub(super) struct HeldLease {
     database: Database,
@@ -33,12 +32,10 @@ pub(super) struct HeldLease {
     hints: tokio::sync::Mutex<Receiver<Hint>>,
     catalog: tokio::sync::Mutex<Option<Catalog>>,
     /// As stored, or behind that after a write whose outcome is unknown.
-    places: Mutex<HashMap<TableName, Place>>,
+    places: Mutex<HashMap<TableName, TableCursor>>,
     /// Of the spans of the last look.
     layouts: Mutex<HashMap<TableName, Arc<Layout>>>,
 }
-
-type Statement = Query<'static, Postgres, PgArguments>;
 
 impl HeldLease {
     pub(super) async fn open(
@@ -55,7 +52,7 @@ impl HeldLease {
 
     /// A statement whose `$1` and `$2` are the handler and the epoch.
     fn statement(&self, sql: &'static str) -> Statement {
-        self.database.0.queue_schema.query(sql).bind(&self.handler).bind(self.epoch)
+        self.database.queue().query(sql).bind(&self.handler).bind(self.epoch)
     }
 
     async fn write(&self, statement: Statement, pool: &PgPool) -> Result<()> {
@@ -65,7 +62,7 @@ impl HeldLease {
 
     /// Reads what operators have set, and takes up a request for a rebuild.
     async fn controls(&self) -> Result<PendingWork> {
-        let controls = self.database.0.queue_schema.rows::<(bool, bool, bool, bool)>(
+        let controls = self.database.queue().rows::<(bool, bool, bool, bool)>(
             "select enabled, full_rebuild_is_required, rebuild_started_at is not null,
                 behind_since is not null
              from @.onecdc_handlers where name = $1 and epoch = $2",
@@ -98,7 +95,11 @@ impl HeldLease {
         Ok(pending)
     }
 
-    async fn chosen(&self, patterns: &[TablePattern], options: Options) -> Result<Vec<Stamped>> {
+    async fn chosen(
+        &self,
+        patterns: &[TablePattern],
+        options: Options,
+    ) -> Result<Vec<StampedTable>> {
         let mut known = self.catalog.lock().await;
         // It is put back only after a success, so that an error starts it afresh.
         let mut catalog = match known.take() {
@@ -124,7 +125,11 @@ impl HeldLease {
         layout.ok_or_else(|| Error::new(Kind::Stale, format!("{table} is not in this window")))
     }
 
-    async fn store(&self, places: Vec<(TableName, Place)>, has_succeeded: bool) -> Result<()> {
+    async fn store(
+        &self,
+        places: Vec<(TableName, TableCursor)>,
+        has_succeeded: bool,
+    ) -> Result<()> {
         let store = self.statement(include_str!("store.sql"));
         let store = store.bind(cursors::to_json(&places)).bind(has_succeeded);
         self.write(store, self.database.pool()).await?;
@@ -136,7 +141,7 @@ impl HeldLease {
         let place = |span: &Span| {
             let key_shape = self.layout(&span.table.name)?.key_shape.clone();
             let after = if has_succeeded { Some(span.end().cursor) } else { span.after.clone() };
-            Ok((span.table.name.clone(), Place { key_shape, after, until: span.until }))
+            Ok((span.table.name.clone(), TableCursor { key_shape, after, until: span.until }))
         };
         self.store(spans.iter().map(place).collect::<Result<_>>()?, has_succeeded).await
     }
@@ -175,7 +180,7 @@ impl HandlerLease for HeldLease {
             refuse_unstamped(self.database.pool(), &pending.unmatched).await?;
         }
 
-        let is_behind = |table: &&Stamped| {
+        let is_behind = |table: &&StampedTable| {
             let places = self.places.lock();
             places.get(&table.name).is_none_or(|at| !at.is_at_end() || at.until < table.head)
         };
@@ -233,7 +238,7 @@ impl HandlerLease for HeldLease {
     async fn save(&self, Progress { table, cursor }: &Progress) -> Result<()> {
         let key_shape = self.layout(table)?.key_shape.clone();
         let until = self.places.lock().get(table).map_or(cursor.stamp, |place| place.until);
-        let place = Place { key_shape, after: Some(cursor.clone()), until };
+        let place = TableCursor { key_shape, after: Some(cursor.clone()), until };
         self.store(vec![(table.clone(), place)], false).await
     }
 
@@ -247,7 +252,7 @@ impl HandlerLease for HeldLease {
              set last_error = $3, behind_since = coalesce(behind_since, now())
              where name = $1 and epoch = $2",
         );
-        self.write(fail.bind(error.replace('\0', "")), self.database.pool()).await
+        self.write(fail.bind(storable(error)), self.database.pool()).await
     }
 
     async fn notices(&self) -> Result<Vec<String>> {

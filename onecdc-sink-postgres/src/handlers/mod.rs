@@ -27,7 +27,7 @@ pub use status::{HandlerKind, HandlerStatus};
 #[async_trait]
 impl HandlerStore for Database {
     async fn take(&self, handler: &str, term: Duration) -> Result<HandlerClaim> {
-        let (schema, leases) = (&self.0.queue_schema, self.leases());
+        let (schema, leases) = (self.queue(), self.leases());
         let hints = self.0.hints.subscribe();
         loop {
             let holder = schema.rows::<(i64, Option<String>, bool)>(include_str!("holder.sql"));
@@ -42,7 +42,7 @@ impl HandlerStore for Database {
                 continue;
             };
             match owner {
-                Some(owner) if is_alive && owner != self.0.worker => {
+                Some(owner) if is_alive && owner != self.worker() => {
                     return Ok(HandlerClaim::HeldBy(owner));
                 }
                 owner => self.evict(owner.as_slice()).await,
@@ -53,7 +53,7 @@ impl HandlerStore for Database {
                     lease_until = now() + make_interval(secs => $4)
                  where name = $1 and epoch = $2",
             );
-            let take = take.bind(handler).bind(epoch).bind(&self.0.worker).bind(term.as_secs_f64());
+            let take = take.bind(handler).bind(epoch).bind(self.worker()).bind(term.as_secs_f64());
             if take.execute(leases).await.explain()?.rows_affected() > 0 {
                 let lease = HeldLease::open(self.clone(), handler, epoch + 1, hints).await?;
                 return Ok(HandlerClaim::Seat(Arc::new(lease)));

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::Database;
 use crate::failure::Explain;
+use crate::sql::storable;
 
 /// How many of one owner's notices are listed.
 const MOST_LISTED: i64 = 20;
@@ -27,7 +28,7 @@ pub struct Notice {
 impl Database {
     /// The 20 oldest notices of each owner that nobody has dismissed.
     pub async fn notices(&self) -> Result<Vec<Notice>> {
-        let notices = self.0.queue_schema.rows::<(_, _, _, i64)>(
+        let notices = self.queue().rows::<(_, _, _, i64)>(
             "select owner, message, raised_at, total from (
                 select *, count(*) over (partition by owner) as total,
                     row_number() over (partition by owner order by raised_at, subject) as place
@@ -48,8 +49,7 @@ impl Database {
     #[doc(hidden)]
     pub async fn notice_subjects(&self, owner: &str) -> Result<Vec<String>> {
         let subjects = self
-            .0
-            .queue_schema
+            .queue()
             .scalar("select subject from @.onecdc_notices where owner = $1 and not is_dismissed");
         subjects.bind(owner).fetch_all(self.pool()).await.explain()
     }
@@ -62,17 +62,12 @@ impl Database {
         subject: &str,
         message: Option<&str>,
     ) -> Result<()> {
-        let schema = &self.0.queue_schema;
+        let schema = self.queue();
         let Some(message) = message else {
             let withdraw = schema
                 .query("delete from @.onecdc_notices where owner = $1 and subject_hash = md5($2)");
-            return withdraw
-                .bind(owner)
-                .bind(subject)
-                .execute(self.pool())
-                .await
-                .explain()
-                .map(drop);
+            let withdraw = withdraw.bind(owner).bind(subject);
+            return withdraw.execute(self.pool()).await.map(drop).explain();
         };
         let raise = schema.query(
             "insert into @.onecdc_notices as stored (owner, subject_hash, subject, message)
@@ -81,7 +76,7 @@ impl Database {
              set message = excluded.message, raised_at = now(), is_dismissed = false
              where stored.message <> excluded.message",
         );
-        let raise = raise.bind(owner).bind(subject).bind(message.replace('\0', ""));
+        let raise = raise.bind(owner).bind(subject).bind(storable(message));
         if raise.execute(self.pool()).await.explain()?.rows_affected() > 0 {
             tracing::warn!("{owner}: {message}");
         }

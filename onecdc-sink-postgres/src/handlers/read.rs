@@ -18,6 +18,7 @@ use super::{backlog, decode};
 use crate::Database;
 use crate::failure::Explain;
 use crate::schema::literal;
+use crate::sql::run;
 
 const ROWS_PER_COPY: usize = 100_000;
 const HEADER_BYTES: usize = 19;
@@ -95,7 +96,7 @@ impl Reader {
         let stamp = service.stamp;
         let time = |stamp: Stamp| literal(&stamp.to_string());
         let from = time(after.stamp);
-        sqlx::raw_sql(BEGIN).execute(&mut *connection).await.explain()?;
+        run(connection, BEGIN).await.explain()?;
         let last = sqlx::query_scalar::<_, DateTime<Utc>>(AssertSqlSafe(format!(
             "select {stamp} from {storage} where {stamp} > $1 and {stamp} <= $2
              order by {stamp} offset {ROWS_PER_COPY} limit 1"
@@ -130,7 +131,7 @@ impl Reader {
             }
         }
         drop(messages);
-        sqlx::raw_sql("commit").execute(connection).await.explain()?;
+        run(connection, "commit").await.explain()?;
         Ok(last)
     }
 

@@ -1,3 +1,5 @@
+//! Which files an import has read, what it has loaded from them, and which scripts it has run.
+
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -5,17 +7,12 @@ use async_trait::async_trait;
 use onecdc_core::Result;
 use onecdc_core::import::{FileVersion, Journal, Load, Slot};
 use onecdc_core::queue::{Checkpoint, JobLease};
-use sqlx::Postgres;
-use sqlx::postgres::PgArguments;
-use sqlx::query::Query;
 
 use crate::Database;
-use crate::database::migrations::{self, IMPORTS};
+use crate::database::migrations::IMPORTS;
 use crate::failure::Explain;
 use crate::queue::store_checkpoint;
-use crate::schema::Schema;
-
-type Statement = Query<'static, Postgres, PgArguments>;
+use crate::sql::{Statement, storable};
 
 /// The [`Journal`] of one import, for one attempt at its job.
 pub struct ImportJournal {
@@ -27,18 +24,13 @@ pub struct ImportJournal {
 impl ImportJournal {
     /// Creates or migrates the journal's tables, beside the job queue's.
     pub async fn open(database: &Database, import: &str, lease: JobLease) -> Result<Self> {
-        let mut connection = database.pool().acquire().await.explain()?;
-        migrations::apply(&mut connection, &database.0.queue_schema, &IMPORTS).await?;
+        database.migrate_component(&IMPORTS).await?;
         Ok(Self { database: database.clone(), import: import.to_owned(), lease })
-    }
-
-    fn schema(&self) -> &Schema {
-        &self.database.0.queue_schema
     }
 
     /// `$1` is the import.
     fn statement(&self, sql: &'static str) -> Statement {
-        self.schema().query(sql).bind(self.import.clone())
+        self.database.queue().query(sql).bind(self.import.clone())
     }
 
     /// `$2` and `$3` are the slot.
@@ -61,7 +53,7 @@ impl ImportJournal {
 #[async_trait]
 impl Journal for ImportJournal {
     async fn finished_files(&self) -> Result<HashMap<String, FileVersion>> {
-        let files = self.schema().rows::<(_, _, i64)>(
+        let files = self.database.queue().rows::<(_, _, i64)>(
             "select file, modified_at, size from @.onecdc_import_files
              where import = $1 and error is null",
         );
@@ -88,7 +80,7 @@ impl Journal for ImportJournal {
     }
 
     async fn loads(&self) -> Result<HashMap<Slot, Load>> {
-        let loads = self.schema().rows(
+        let loads = self.database.queue().rows(
             "select table_name, nullif(day, '-infinity'), file, modified_at, fingerprint
              from @.onecdc_import_loads where import = $1",
         );
@@ -143,7 +135,7 @@ impl Journal for ImportJournal {
     }
 
     async fn due_scripts(&self, scripts: &[String]) -> Result<Vec<String>> {
-        let due = self.schema().scalar(
+        let due = self.database.queue().scalar(
             "select name
              from unnest($2::text[]) with ordinality as script (name, place),
                 (select max(after_script) from @.onecdc_import_loads where import = $1) as load
@@ -162,8 +154,4 @@ impl Journal for ImportJournal {
             record.bind(self.lease.id.0).bind(took.as_secs_f64()).bind(error.map(storable));
         self.write(record.bind(self.database.0.retention.map(|kept| kept.as_secs_f64())), 0).await
     }
-}
-
-fn storable(text: &str) -> String {
-    text.replace('\0', "")
 }

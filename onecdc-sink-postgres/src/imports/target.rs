@@ -1,3 +1,5 @@
+//! Creates, widens and fills the tables of an import.
+
 use std::io::Write;
 
 use async_trait::async_trait;
@@ -15,6 +17,7 @@ use crate::connection::sessions::Session;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code, explain};
 use crate::publication::missing_replica_identity;
 use crate::schema::{Schema, identifier, literal};
+use crate::sql::escape_for_copy;
 
 const MAX_NAME_BYTES: usize = 63;
 const SYSTEM_COLUMNS: [&str; 6] = ["cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"];
@@ -146,13 +149,7 @@ impl Target for ImportTarget {
             Cell::Number { units, scale: 0 } => _ = write!(out, "{units}"),
             Cell::Number { units, scale } => _ = write!(out, "{units}e-{scale}"),
             Cell::Moment(moment) => _ = write!(out, "{moment}"),
-            Cell::Text(text) => text.bytes().for_each(|byte| match byte {
-                b'\\' => out.extend_from_slice(br"\\"),
-                b'\t' => out.extend_from_slice(br"\t"),
-                b'\n' => out.extend_from_slice(br"\n"),
-                b'\r' => out.extend_from_slice(br"\r"),
-                _ => out.push(byte),
-            }),
+            Cell::Text(text) => escape_for_copy(out, text),
         }
         out.push(b'\t');
     }

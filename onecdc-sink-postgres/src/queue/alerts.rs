@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 
 use crate::Database;
 use crate::failure::Explain;
+use crate::sql::storable;
 
 /// What all processes know of the problems.
 #[derive(Debug)]
@@ -31,11 +32,6 @@ pub struct TakenAlert {
 
 #[doc(hidden)]
 impl Database {
-    /// The name of this process.
-    pub fn worker(&self) -> &str {
-        &self.0.worker
-    }
-
     pub async fn alert_state(&self) -> Result<TrackedProblems> {
         let state = self.queue().rows("select version, problems, now() from @.onecdc_alert_state");
         let (version, problems, now) = state.fetch_one(self.pool()).await.explain()?;
@@ -81,7 +77,7 @@ impl Database {
              )
              returning number, message, attempts",
         );
-        let take = take.bind(&self.0.worker).bind(term.as_secs_f64());
+        let take = take.bind(self.worker()).bind(term.as_secs_f64());
         let taken = take.fetch_optional(self.pool()).await.explain()?;
         Ok(taken.map(|(number, message, attempts)| TakenAlert { number, message, attempts }))
     }
@@ -110,7 +106,7 @@ impl Database {
              where number = $1 and attempts = $2 and delivered_at is null",
         );
         let postpone = postpone.bind(alert.number).bind(alert.attempts);
-        let postpone = postpone.bind(error.replace('\0', "")).bind(pause.as_secs_f64());
+        let postpone = postpone.bind(storable(error)).bind(pause.as_secs_f64());
         postpone.execute(self.pool()).await.map(drop).explain()
     }
 

@@ -21,7 +21,7 @@ use sqlx::{PgConnection, Row};
 
 use crate::Database;
 use crate::failure::Explain;
-use crate::schema::Schema;
+use crate::sql::{age, storable};
 
 /// Other processes wait while one claims.
 const MOST_CLAIMED: usize = 32;
@@ -96,15 +96,11 @@ impl Database {
         prune.bind(retention.as_secs_f64()).execute(self.pool()).await.map(drop).explain()
     }
 
-    pub(crate) fn queue(&self) -> &Schema {
-        &self.0.queue_schema
-    }
-
     async fn end_attempt(
         &self,
         lease: JobLease,
         state: &str,
-        error: Option<&String>,
+        error: Option<&str>,
         pause: Duration,
     ) -> Result<()> {
         let finish = self.queue().query(
@@ -119,8 +115,7 @@ impl Database {
              where job_id in (select id from finished) and attempt = $2",
         );
         let finish = finish.bind(lease.id.0).bind(lease.epoch).bind(state);
-        let finish =
-            finish.bind(error.map(|error| error.replace('\0', ""))).bind(pause.as_secs_f64());
+        let finish = finish.bind(error.map(storable)).bind(pause.as_secs_f64());
         under_lease(finish.execute(self.pool()).await)
     }
 
@@ -190,7 +185,7 @@ impl Queue for Database {
         let take = self.queue().query(
             "select * from @.onecdc_claim_jobs($1, make_interval(secs => $2), $3, $4, $5, $6, $7)",
         );
-        let take = take.bind(&self.0.worker).bind(claim.term.as_secs_f64());
+        let take = take.bind(self.worker()).bind(claim.term.as_secs_f64());
         let job = |row: PgRow| {
             let lease = JobLease { id: JobId(row.try_get("id")?), epoch: row.try_get("attempts")? };
             let mut job = Job::new(lease, work(&row)?);
@@ -220,8 +215,8 @@ impl Queue for Database {
         let (state, error, pause) = match outcome {
             Outcome::Done => ("done", None, Duration::ZERO),
             Outcome::Interrupted => ("waiting", None, Duration::ZERO),
-            Outcome::Retry(error, pause) => ("waiting", Some(error), *pause),
-            Outcome::Failed(error) => ("failed", Some(error), Duration::ZERO),
+            Outcome::Retry(error, pause) => ("waiting", Some(error.as_str()), *pause),
+            Outcome::Failed(error) => ("failed", Some(error.as_str()), Duration::ZERO),
         };
         self.end_attempt(lease, state, error, pause).await
     }
@@ -244,8 +239,8 @@ impl Queue for Database {
             "select case when state = 'failed' then extract(epoch from now() - finished_at)::float8 end
              from @.onecdc_jobs where source = $1 and name = $2 order by id desc limit 1",
         );
-        let age = newest.bind(source).bind(name).fetch_optional(self.pool()).await.explain()?;
-        Ok(age.flatten().map(|seconds| Duration::from_secs_f64(seconds.max(0.0))))
+        let seconds = newest.bind(source).bind(name).fetch_optional(self.pool()).await.explain()?;
+        Ok(seconds.flatten().map(age))
     }
 
     async fn cancel(&self, job: JobId) -> Result<Option<NewJob>> {

@@ -4,16 +4,18 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+use onecdc_core::Result;
 use onecdc_core::queue::{JobId, JobLease, NewJob};
 use onecdc_core::runs::{NewRun, RoutineState, RunId, Runs, Starter};
-use onecdc_core::{Error, Kind, Result};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
+use super::under_lease;
 use crate::Database;
 use crate::failure::Explain;
+use crate::sql::exists;
 
 /// A run as operators see it.
 #[derive(Debug, Clone, Serialize)]
@@ -82,20 +84,18 @@ impl Database {
     /// The scripts that a run has run, in their order.
     pub async fn scripts(&self, run: RunId) -> Result<Vec<Script>> {
         // The table appears with the first import.
-        let table = sqlx::query_scalar::<_, bool>("select to_regclass($1) is not null");
-        let table = table.bind(self.queue().qualify("onecdc_import_scripts"));
-        if !table.fetch_one(self.pool()).await.explain()? {
+        let mut connection = self.pool().acquire().await.explain()?;
+        let table = self.queue().qualify("onecdc_import_scripts");
+        if !exists(&mut connection, &table).await.explain()? {
             return Ok(Vec::new());
         }
         let scripts = self.queue().rows(
             "select script, extract(epoch from duration)::float8, error from @.onecdc_import_scripts
              where job_id in (select id from @.onecdc_jobs where run_id = $1) order by id",
         );
-        let scripts = scripts.bind(run.0).fetch_all(self.pool()).await.explain()?;
-        Ok(scripts
-            .into_iter()
-            .map(|(name, duration_seconds, error)| Script { name, duration_seconds, error })
-            .collect())
+        let scripts = scripts.bind(run.0).fetch_all(&mut *connection).await.explain()?;
+        let script = |(name, duration_seconds, error)| Script { name, duration_seconds, error };
+        Ok(scripts.into_iter().map(script).collect())
     }
 
     /// The last `count` runs of a routine, or of each routine, oldest first.
@@ -206,9 +206,7 @@ impl Runs for Database {
              select from parent",
         );
         let add = add.bind(lease.id.0).bind(lease.epoch).bind(as_json(items));
-        let parent = add.fetch_optional(self.pool()).await.explain()?;
-        let lost = || Error::new(Kind::Fenced, "the job was cancelled or has another worker");
-        parent.map(drop).ok_or_else(lost)
+        under_lease(add.execute(self.pool()).await)
     }
 
     async fn items(&self, run: RunId) -> Result<Vec<JobId>> {

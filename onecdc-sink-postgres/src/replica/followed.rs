@@ -12,9 +12,10 @@ use uuid::Uuid;
 
 use crate::Database;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code};
-use crate::replica::images::{self, TRIGGERS, run};
+use crate::replica::images::{ImageTable, Purpose, TRIGGERS};
 use crate::replica::lock::lock_schema;
 use crate::schema::{Schema, literal};
+use crate::sql::run;
 
 /// When more are waiting for a mart, they are deleted, and the mart is built anew.
 pub const MAX_IMAGES: usize = 1_000_000;
@@ -80,7 +81,7 @@ impl Images {
         table: &TableName,
         columns: &[String],
     ) -> sqlx::Result<Option<Self>> {
-        let schema = Schema::beside(table.schema.clone());
+        let schema = Schema::unchecked(&table.schema);
         let found =
             sqlx::query_as(include_str!("followed.sql")).bind(&table.schema).bind(&table.table);
         let found =
@@ -124,21 +125,20 @@ impl Database {
                 "select distinct nspname::text from pg_class join pg_namespace on pg_namespace.oid = relnamespace
                  where starts_with(relname::text, $1) and relkind = 'r' and pg_has_role(relowner, 'usage')",
             );
-            for schema in
-                schemas.bind(PREFIX).fetch_all(self.pool()).await?.into_iter().map(Schema::beside)
-            {
+            for name in schemas.bind(PREFIX).fetch_all(self.pool()).await? {
+                let schema = Schema::unchecked(&name);
                 let mut transaction = self.pool().begin().await?;
                 let mut ended = list(&mut transaction, &schema, None).await?;
                 ended.retain(|(table, _)| !followed.contains(&schema.qualify(table)));
                 if !ended.is_empty() {
                     lock_schema(&mut transaction, &schema).await?;
                     // This can wait, and the feed cannot.
-                    run(&mut transaction, "set local lock_timeout = '50ms'".to_owned()).await?;
+                    run(&mut transaction, "set local lock_timeout = '50ms'").await?;
                 }
                 for (table, storage) in &ended {
-                    let own = images::Images { schema: &schema, table, storage };
-                    if own.state(&mut transaction).await?.1 {
-                        run(&mut transaction, own.drop_triggers()).await?;
+                    let own = ImageTable { schema: &schema, table, storage };
+                    if own.state(&mut transaction).await?.is_saving {
+                        run(&mut transaction, &own.drop_triggers()).await?;
                     }
                     destroy(&mut transaction, &schema, storage).await?;
                 }
@@ -156,27 +156,23 @@ async fn keep(
     table: &TableName,
     columns: &[String],
 ) -> sqlx::Result<bool> {
-    let schema = Schema::beside(table.schema.clone());
+    let schema = Schema::unchecked(&table.schema);
     let qualified = schema.qualify(&table.table);
     let can = sqlx::query_scalar::<_, bool>(
         "select relkind = 'r' and not relhassubclass and to_regclass($2) is not null
          from pg_class where oid = $1::text::regclass",
     );
-    if !can
-        .bind(&qualified)
-        .bind(schema.qualify("onecdc_followed"))
-        .fetch_one(&mut *connection)
-        .await?
-    {
+    let can = can.bind(&qualified).bind(schema.qualify("onecdc_followed"));
+    if !can.fetch_one(&mut *connection).await? {
         return Ok(false);
     }
     let stamp = lock_schema(connection, &schema).await?.stamp;
-    run(connection, DDL_SETTINGS.to_owned()).await?;
+    run(connection, DDL_SETTINGS).await?;
     let found = Images::find(connection, table, columns).await?;
     let found = found.filter(|found| found.has_columns || !found.name.starts_with(PREFIX));
     let name =
         found.as_ref().map_or(format!("{PREFIX}{}", Uuid::new_v4().simple()), |it| it.name.clone());
-    let own = images::Images { schema: &schema, table: &table.table, storage: &name };
+    let own = ImageTable { schema: &schema, table: &table.table, storage: &name };
     let storage = own.qualified();
     match &found {
         Some(found) if found.has_columns => {}
@@ -196,8 +192,8 @@ async fn keep(
                  comment on table {storage} is {}",
                 literal(&format!("Earlier rows of {}, until marts have seen them", table.table))
             );
-            run(connection, create).await?;
-            own.start(connection, stamp, images::Purpose::Marts).await?;
+            run(connection, &create).await?;
+            own.start(connection, stamp, Purpose::Marts).await?;
         }
     }
     for (_, former) in
@@ -213,8 +209,8 @@ async fn keep(
             )
         };
         let lost = "referencing old table as lost";
-        run(connection, [("update", lost), ("delete", lost), ("truncate", "")].map(guard).concat())
-            .await?;
+        let guards = [("update", lost), ("delete", lost), ("truncate", "")].map(guard);
+        run(connection, &guards.concat()).await?;
         let list = schema.query(
             "with dropped as (
                 delete from @.onecdc_followed
@@ -223,12 +219,8 @@ async fn keep(
              insert into @.onecdc_followed values ($1, $2, $3)
              on conflict (images) do update set whole_since = $3",
         );
-        list.bind(&name)
-            .bind(&table.table)
-            .bind(stamp)
-            .bind(schema.name())
-            .execute(connection)
-            .await?;
+        let list = list.bind(&name).bind(&table.table).bind(stamp).bind(schema.name());
+        list.execute(connection).await?;
     }
     Ok(true)
 }
@@ -245,7 +237,7 @@ pub(crate) async fn discard(
         let storage = schema.qualify(&storage);
         let discard =
             format!("delete from {storage} where exists (select from {storage} offset {allowed})");
-        run(connection, discard).await?;
+        run(connection, &discard).await?;
     }
     Ok(())
 }
@@ -269,7 +261,7 @@ async fn destroy(
     schema: &Schema,
     storage: &str,
 ) -> sqlx::Result<()> {
-    run(connection, format!("drop table if exists {}", schema.qualify(storage))).await?;
+    run(connection, &format!("drop table if exists {}", schema.qualify(storage))).await?;
     let forget = schema.query("delete from @.onecdc_followed where images = $1");
     forget.bind(storage).execute(connection).await.map(drop)
 }

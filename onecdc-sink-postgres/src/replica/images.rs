@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use crate::replica::lock::LOCK_SETTING;
 use crate::schema::{Schema, identifiers, literal};
+use crate::sql::run;
 
 /// The `exchange_message_no` of a row that a person wrote: by hand, or by a purge.
 pub(crate) const BY_HAND: i64 = -2;
@@ -34,14 +35,21 @@ pub(crate) enum Purpose {
 
 /// The images of one table. They have its columns, `onecdc_from` and `onecdc_to`.
 #[derive(Clone, Copy)]
-pub(crate) struct Images<'a> {
+pub(crate) struct ImageTable<'a> {
     pub(crate) schema: &'a Schema,
     pub(crate) table: &'a str,
     /// The name of the table that holds them.
     pub(crate) storage: &'a str,
 }
 
-impl Images<'_> {
+/// What is left of them: a user may have dropped their storage or a trigger.
+pub(crate) struct ImageState {
+    pub(crate) has_storage: bool,
+    /// Whether writes leave them.
+    pub(crate) is_saving: bool,
+}
+
+impl ImageTable<'_> {
     pub(crate) fn new_storage_name() -> String {
         format!("onecdc_images_{}", Uuid::new_v4().simple())
     }
@@ -50,15 +58,16 @@ impl Images<'_> {
         self.schema.qualify(self.storage)
     }
 
-    /// Whether their storage exists, and whether writes leave them. A user may have dropped either.
-    pub(crate) async fn state(&self, connection: &mut PgConnection) -> sqlx::Result<(bool, bool)> {
+    pub(crate) async fn state(&self, connection: &mut PgConnection) -> sqlx::Result<ImageState> {
         let state = sqlx::query_as(
             "select to_regclass($1) is not null, count(*) = cardinality($3) from pg_trigger
              where tgrelid = to_regclass($2) and tgname = any ($3) and tgenabled <> 'D'
                 and (tgnargs = 0 or starts_with(encode(tgargs, 'escape'), $4))",
         );
         let state = state.bind(self.qualified()).bind(self.schema.qualify(self.table));
-        state.bind(TRIGGERS).bind(self.storage).fetch_one(connection).await
+        let state = state.bind(TRIGGERS).bind(self.storage);
+        let (has_storage, is_saving) = state.fetch_one(connection).await?;
+        Ok(ImageState { has_storage, is_saving })
     }
 
     /// Creates their storage. An entry's images are found by the columns `owner`.
@@ -76,10 +85,10 @@ impl Images<'_> {
              comment on table {storage} is {}",
             literal(&format!("Earlier rows of {}", self.table))
         );
-        run(connection, create).await?;
+        run(connection, &create).await?;
         self.mirror(connection, &[]).await?;
         let owner = identifiers(owner.iter().copied());
-        run(connection, format!("create index on {storage} ({owner})")).await
+        run(connection, &format!("create index on {storage} ({owner})")).await
     }
 
     /// Gives them each column of the table but those in `except`, in a type that holds its values
@@ -95,7 +104,7 @@ impl Images<'_> {
         if alterations.is_empty() {
             return Ok(());
         }
-        run(connection, format!("alter table {} {}", self.qualified(), alterations.join(", ")))
+        run(connection, &format!("alter table {} {}", self.qualified(), alterations.join(", ")))
             .await
     }
 
@@ -135,7 +144,7 @@ impl Images<'_> {
         ];
         let create = |(name, definition)| format!("create trigger {name} {definition};");
         let create: String = TRIGGERS.into_iter().zip(definitions).map(create).collect();
-        run(connection, self.drop_triggers() + &create).await
+        run(connection, &(self.drop_triggers() + &create)).await
     }
 
     /// Ends the images at `stamp`, with one of each row that the table has then.
@@ -158,7 +167,7 @@ impl Images<'_> {
              select greatest(merged_on, $1), $2, {columns} from {table}"
         )));
         copy.bind(since).bind(stamp).execute(&mut *connection).await?;
-        run(connection, self.drop_triggers()).await
+        run(connection, &self.drop_triggers()).await
     }
 
     pub(crate) fn drop_triggers(&self) -> String {
@@ -175,9 +184,4 @@ impl Images<'_> {
         let trim = format!("delete from {} where onecdc_to <= $1", self.qualified());
         sqlx::query(AssertSqlSafe(trim)).bind(stamp).execute(connection).await.map(drop)
     }
-}
-
-/// Runs statements that take no parameters.
-pub(crate) async fn run(connection: &mut PgConnection, sql: String) -> sqlx::Result<()> {
-    sqlx::raw_sql(AssertSqlSafe(sql)).execute(connection).await.map(drop)
 }

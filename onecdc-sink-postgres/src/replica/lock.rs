@@ -2,7 +2,6 @@
 
 use chrono::{DateTime, Utc};
 use onecdc_core::Object;
-use onecdc_core::ledger::Stamp;
 use sqlx::{PgConnection, Postgres, Transaction};
 use uuid::Uuid;
 
@@ -52,11 +51,6 @@ pub(crate) async fn lock_schema(
     let draw = draw.bind(LOCK_SETTING).bind(schema.name());
     let (stamp, address, metadata_version, rules, is_listed) = draw.fetch_one(connection).await?;
     Ok(SchemaLock { stamp, address, metadata_version, rules, is_listed })
-}
-
-pub(crate) async fn last(replica: &Replica) -> sqlx::Result<Stamp> {
-    let last = replica.schema.scalar::<DateTime<Utc>>("select stamp from @.onecdc_source");
-    last.fetch_one(replica.pool()).await.map(Stamp::from)
 }
 
 /// Of one object, or of all that have tables. The caller holds the write lock.

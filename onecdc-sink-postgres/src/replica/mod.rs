@@ -1,7 +1,8 @@
 //! One source's schema. Each of these modules uses only those before it: `lock`, `images`,
-//! `followed`, `versions`, `tables`, `entry_name`, `purged`, `relatives`, `ledger`, `stored`, `totals`,
-//! `inventory`, `rules`, `write`, `traits`, `history` and `erasure`.
+//! `followed`, `versions`, `retention`, `tables`, `entry_name`, `purged`, `movements`, `ledger`,
+//! `stored`, `inventory`, `rules`, `write`, `traits`, `history` and `erasure`.
 
+pub(crate) mod conflicts;
 pub(crate) mod dead_letters;
 pub(crate) mod entry_name;
 pub(crate) mod erasure;
@@ -11,9 +12,9 @@ mod images;
 mod inventory;
 pub(crate) mod ledger;
 mod lock;
+mod movements;
 mod purged;
-mod relatives;
-pub(crate) mod rivals;
+mod retention;
 pub(crate) mod rules;
 pub(crate) mod status;
 mod stored;
@@ -24,9 +25,9 @@ mod write;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use onecdc_core::{Error, Kind, Object, Result};
+use onecdc_core::{Object, Result};
 use onecdc_sql::Target;
 use sqlx::{Postgres, Transaction};
 use tokio::sync::Mutex;
@@ -54,7 +55,6 @@ const QUERY: Component =
     Component { name: "query", scripts: &[include_str!("../../migrations/query_001.sql")] };
 const PYTHON: Component =
     Component { name: "python", scripts: &[include_str!("../../migrations/python_001.sql")] };
-const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 /// The schema that holds one source's tables and ledger. Clones are the same replica.
 #[derive(Clone)]
@@ -76,7 +76,7 @@ impl Replica {
     /// Creates or migrates the service tables of `schema`, which the Python `onecdc` may have made.
     pub async fn open(database: &Database, schema: &str) -> Result<Self> {
         let schema = Schema::new(schema)?;
-        let mut connection = database.0.pool.acquire().await.explain()?;
+        let mut connection = database.pool().acquire().await.explain()?;
         for component in [&REPLICA, &VERSIONS, &QUERY, &PYTHON] {
             migrations::apply(&mut connection, &schema, component).await?;
         }
@@ -91,30 +91,6 @@ impl Replica {
             pruned_at: Arc::default(),
             held_elsewhere: Arc::default(),
         })
-    }
-
-    /// Ties the name under which jobs know this source to its schema. Fails if the job queue knows
-    /// that name for another, because each deployment would then run the other's jobs.
-    pub async fn claim_name(&self, source: &str) -> Result<()> {
-        let queue = &self.database.0.queue_schema;
-        let claim = queue.scalar::<String>(
-            "insert into @.onecdc_source_names as known values ($1, $2)
-             on conflict (name) do update set schema_name = coalesce(
-                (select nspname from pg_namespace where nspname = known.schema_name), $2
-             )
-             returning schema_name",
-        );
-        let known =
-            claim.bind(source).bind(self.schema()).fetch_one(self.pool()).await.explain()?;
-        if known == self.schema() {
-            return Ok(());
-        }
-        let problem = format!("the job queue knows this source's schema as {known}");
-        Err(Error::new(Kind::Config, problem).with_remedy(format!(
-            "Give the source another name, or this deployment its own `queue_schema`. If the \
-                 source has left that schema for good, delete its row from {}",
-            queue.qualify("onecdc_source_names")
-        )))
     }
 
     /// Says that the base used to be at this
@@ -179,29 +155,5 @@ impl Replica {
     /// Makes the next write look at the tables afresh.
     pub(crate) async fn forget_tables(&self) {
         self.prepared.lock().await.clear();
-    }
-
-    /// Deletes what has outlived its retention, at most once an hour.
-    pub(crate) async fn prune(&self) -> Result<()> {
-        let mut pruned_at = self.pruned_at.lock().await;
-        if pruned_at.is_some_and(|at| at.elapsed() < PRUNE_EVERY) {
-            return Ok(());
-        }
-        *pruned_at = Some(Instant::now());
-        versions::trim(self).await.explain()?;
-        let mut connection = self.pool().acquire().await.explain()?;
-        followed::discard(&mut connection, &self.schema, None, followed::MAX_IMAGES)
-            .await
-            .explain()?;
-        drop(connection);
-        let Some(retention) = self.database.0.retention else { return Ok(()) };
-        let prune = self.schema.query(
-            "with letters as (
-                delete from @.onecdc_dead_letters where closed_at < now() - make_interval(secs => $1)
-             )
-             delete from @.onecdc_replicator_log where started_at < now() - make_interval(secs => $1)",
-        );
-        prune.bind(retention.as_secs_f64()).execute(self.pool()).await.explain()?;
-        self.database.prune_jobs(retention).await
     }
 }

@@ -135,12 +135,4 @@ impl Replica {
         let tables = tables.bind(self.schema()).fetch_all(self.pool()).await.explain()?;
         Ok(tables.into_iter().map(|table| table.0).collect())
     }
-
-    pub(crate) async fn store_error(&self, node: String, error: &str) -> Result<()> {
-        let note = self.schema.query(
-            "insert into @.onecdc_errors values ($1, $2, now())
-             on conflict (node) do update set error = $2, noted_at = now()",
-        );
-        note.bind(node).bind(error.replace('\0', "")).execute(self.pool()).await.map(drop).explain()
-    }
 }

@@ -12,19 +12,19 @@ use onecdc_core::ledger::{
 };
 use onecdc_core::watch::WatchStore;
 use onecdc_core::{
-    EntryId, Error, Inventory, Key, Metadata, Node, NodeName, Result, Sink, Transaction,
+    EntryId, Error, Inventory, Key, MessageNo, Metadata, Node, NodeName, Object, Result, Sink,
+    Transaction,
 };
+use sqlx::types::Json;
 
 use crate::Replica;
 use crate::failure::Explain;
+use crate::replica::ledger::{confirmed_since, metadata, nodes, objects};
+use crate::replica::lock::ask_for_loads;
 use crate::replica::rules;
 use crate::replica::versions::shortfalls;
 use crate::replica::write::Staging;
-
-use super::lock::ask_for_loads;
-use crate::replica::ledger::{confirmed_since, entries, metadata, nodes, objects};
-use crate::replica::lock;
-use onecdc_core::{MessageNo, Object};
+use crate::sql::storable;
 
 #[async_trait]
 impl Sink for Replica {
@@ -103,8 +103,12 @@ impl Ledger for Replica {
     }
 
     async fn note_error(&self, node: Option<&NodeName>, error: &Error) -> Result<()> {
-        self.store_error(node.map(NodeName::to_string).unwrap_or_default(), &error.to_string())
-            .await
+        let note = self.schema.query(
+            "insert into @.onecdc_errors values ($1, $2, now())
+             on conflict (node) do update set error = $2, noted_at = now()",
+        );
+        let note = note.bind(node.map(NodeName::to_string).unwrap_or_default());
+        note.bind(storable(&error.to_string())).execute(self.pool()).await.map(drop).explain()
     }
 
     async fn clear_error(&self) -> Result<()> {
@@ -113,7 +117,8 @@ impl Ledger for Replica {
     }
 
     async fn mark(&self) -> Result<Watermark> {
-        lock::last(self).await.map(Watermark::new).explain()
+        let last = self.schema.scalar::<DateTime<Utc>>("select stamp from @.onecdc_source");
+        Ok(Watermark::new(last.fetch_one(self.pool()).await.explain()?.into()))
     }
 
     async fn yield_to_packets(&self) -> Result<()> {
@@ -139,11 +144,20 @@ impl Ledger for Replica {
     }
 
     async fn rereads(&self) -> Result<Vec<Key>> {
-        entries::rereads(self).await.explain()
+        let due = self.schema.rows::<(String, Json<Vec<String>>)>(
+            "select object, key from @.onecdc_rereads where due_at <= now() order by due_at limit 100",
+        );
+        let due = due.fetch_all(self.pool()).await.explain()?;
+        Ok(due.into_iter().map(|(object, Json(parts))| Key { object, parts }).collect())
     }
 
     async fn ask_for_reread(&self, key: &Key, delay: Duration) -> Result<()> {
-        entries::ask_for_reread(self, key, delay).await.explain()
+        let ask = self.schema.query(
+            "insert into @.onecdc_rereads values ($1, $2, $3, now() + make_interval(secs => $4))
+             on conflict (entry_id) do update set due_at = excluded.due_at",
+        );
+        let ask = ask.bind(key.id().0).bind(&key.object).bind(Json(&key.parts));
+        ask.bind(delay.as_secs_f64()).execute(self.pool()).await.map(drop).explain()
     }
 
     async fn objects(&self) -> Result<Vec<ObjectState>> {

@@ -6,17 +6,17 @@ use onecdc_core::names::retired_name;
 use onecdc_core::{Error, Kind, Result, Version};
 use onecdc_query::sql::{identifier, literal, qualified, type_name};
 use onecdc_query::{Claim, Definition, Views};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{Connection, PgConnection};
 use uuid::Uuid;
 
 use super::ViewSet;
 use crate::Database;
-use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code, explain};
+use crate::failure::{Explain, HAS_DEPENDENTS, LOCK_NOT_AVAILABLE, code, explain};
 use crate::schema::Schema;
+use crate::sql::run;
 
 /// Each locks the tables that it names until its transaction ends.
 const VIEWS_PER_TRANSACTION: usize = 20;
-const HAS_DEPENDENTS: &str = "2BP01";
 /// A function's result cannot be changed in place.
 const OTHER_RESULT: &str = "42P13";
 
@@ -32,7 +32,7 @@ pub(super) struct Keeper<'a> {
 }
 
 /// A row of `onecdc_views`.
-struct Made {
+struct StoredView {
     schema: String,
     name: String,
     subject: Option<String>,
@@ -40,7 +40,7 @@ struct Made {
     digest: Uuid,
 }
 
-impl Made {
+impl StoredView {
     fn qualified(&self) -> String {
         qualified(&self.schema, &self.name)
     }
@@ -62,8 +62,8 @@ impl<'a> Keeper<'a> {
              set lock_timeout = '300ms'",
             literal(set.prefix.as_str())
         );
-        sqlx::raw_sql(AssertSqlSafe(lock)).execute(&mut connection).await.explain()?;
-        let (queue, comment) = (&database.0.queue_schema, database.schema_comment(&set.prefix));
+        run(&mut connection, &lock).await.explain()?;
+        let (queue, comment) = (database.queue(), database.schema_comment(&set.prefix));
         Ok(Self { connection, queue, set, comment, taken: HashSet::new(), errors: Vec::new() })
     }
 
@@ -169,12 +169,12 @@ impl<'a> Keeper<'a> {
     }
 
     /// Forgets what somebody has dropped.
-    async fn made(&mut self) -> sqlx::Result<Vec<Made>> {
+    async fn made(&mut self) -> sqlx::Result<Vec<StoredView>> {
         let listed = self.queue.rows::<(_, _, _, _, _, bool)>(include_str!("made.sql"));
         let listed = listed.bind(self.set.prefix.as_str()).fetch_all(&mut self.connection).await?;
         let (mut all, mut forget) = (Vec::new(), String::new());
         for (schema, name, subject, is_function, digest, exists) in listed {
-            let made = Made { schema, name, subject, is_function, digest };
+            let made = StoredView { schema, name, subject, is_function, digest };
             if exists {
                 self.taken.insert((made.schema.clone(), made.name.clone()));
                 all.push(made);
@@ -185,7 +185,7 @@ impl<'a> Keeper<'a> {
         self.run(forget).await.map(|()| all)
     }
 
-    async fn remove(&mut self, made: &Made) -> sqlx::Result<()> {
+    async fn remove(&mut self, made: &StoredView) -> sqlx::Result<()> {
         match self.run(self.drop(made)).await {
             Err(error) if code(&error) != HAS_DEPENDENTS || self.set.dropped.is_some() => {
                 Err(error)
@@ -199,7 +199,7 @@ impl<'a> Keeper<'a> {
     }
 
     /// In place where it can be. Otherwise it is made anew, with the same grants.
-    async fn replace(&mut self, mut made: Made, definition: &Definition) -> sqlx::Result<()> {
+    async fn replace(&mut self, mut made: StoredView, definition: &Definition) -> sqlx::Result<()> {
         if made.name != definition.name {
             self.run(self.rename(&made, &definition.name, "subject")).await?;
             made.name.clone_from(&definition.name);
@@ -246,7 +246,7 @@ impl<'a> Keeper<'a> {
         self.run(format!("{renames}{}{grants}{record}", definition.sql(true, &columns))).await
     }
 
-    fn drop(&self, made: &Made) -> String {
+    fn drop(&self, made: &StoredView) -> String {
         format!(
             "drop {} {};{}",
             made.kind(),
@@ -257,7 +257,7 @@ impl<'a> Keeper<'a> {
 
     /// A function then only raises an error, because its sums could come from a column that is no
     /// longer written. That also tells a mart to read its file again.
-    async fn set_aside(&mut self, made: &Made) -> sqlx::Result<String> {
+    async fn set_aside(&mut self, made: &StoredView) -> sqlx::Result<String> {
         let mut disable = String::new();
         if made.is_function {
             let problem =
@@ -281,7 +281,7 @@ impl<'a> Keeper<'a> {
         Ok(disable + &self.rename(made, &retired_name(&made.name, &salt, is_taken), "null"))
     }
 
-    fn rename(&self, made: &Made, name: &str, subject: &str) -> String {
+    fn rename(&self, made: &StoredView, name: &str, subject: &str) -> String {
         format!(
             "alter {} {} rename to {}; update {} set name = {}, subject = {subject} {};",
             made.kind(),
@@ -310,7 +310,7 @@ impl<'a> Keeper<'a> {
     }
 
     async fn run(&mut self, statements: String) -> sqlx::Result<()> {
-        sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut self.connection).await.map(drop)
+        run(&mut self.connection, &statements).await
     }
 
     /// Only a lost connection ends the round.

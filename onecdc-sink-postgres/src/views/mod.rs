@@ -11,7 +11,7 @@ use onecdc_core::{Error, Kind, Metadata, Result, Version};
 use onecdc_query::{Claim, Model, Prefix, ViewSource, Views};
 use uuid::Uuid;
 
-use crate::database::migrations::{self, Component};
+use crate::database::migrations::Component;
 use crate::failure::Explain;
 use crate::{Database, Replica};
 use keeper::Keeper;
@@ -77,10 +77,10 @@ impl Database {
 
     /// What the set must have now, and the models that it is made of. It creates none of that.
     pub async fn plan_views(&self, set: &ViewSet) -> Result<(Vec<ViewSource>, Views)> {
-        let schema = &self.0.queue_schema;
-        migrations::apply(&mut *self.pool().acquire().await.explain()?, schema, &VIEWS).await?;
-        let claims =
-            schema.rows("select scope, subject, name from @.onecdc_view_names where prefix = $1");
+        self.migrate_component(&VIEWS).await?;
+        let claims = self
+            .queue()
+            .rows("select scope, subject, name from @.onecdc_view_names where prefix = $1");
         let claims = claims.bind(set.prefix.as_str()).fetch_all(self.pool()).await.explain()?;
         let claims = claims
             .into_iter()
@@ -89,13 +89,14 @@ impl Database {
         let mut sources = Vec::new();
         for (name, replica, metadata) in &set.sources {
             let mut stored = replica.stored_tables().await?;
-            let dropped = set.dropped.as_ref().filter(|it| it.0 == *name);
-            let dropped =
-                dropped.zip(metadata.as_ref()).and_then(|(it, metadata)| metadata.object(&it.1));
-            dropped
-                .iter()
-                .flat_map(|it| &it.tables)
-                .for_each(|it| _ = stored.tables.remove(&it.name));
+            if let Some((source, object)) = &set.dropped
+                && source == name
+                && let Some(object) = metadata.as_ref().and_then(|it| it.object(object))
+            {
+                for table in &object.tables {
+                    stored.tables.remove(&table.name);
+                }
+            }
             sources.push((name.clone(), metadata.clone(), stored));
         }
         let prefix = set.prefix.clone();
@@ -137,7 +138,7 @@ impl Database {
 
     /// Tells a set's schemas from other people's, also after a dump is restored.
     fn schema_comment(&self, prefix: &Prefix) -> String {
-        let (queue, prefix) = (self.0.queue_schema.name(), prefix.as_str());
+        let (queue, prefix) = (self.queue().name(), prefix.as_str());
         format!(
             "Made by onecdc, whose queue is in {queue}, for the prefix '{prefix}'. Keep this comment"
         )

@@ -9,22 +9,21 @@ use std::time::Duration;
 
 use onecdc_core::handler::TableName;
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON};
-use onecdc_core::{Error, Key, Kind, Metadata, Result};
+use onecdc_core::{Error, Key, Kind, Metadata, Result, Table};
 use serde::Serialize;
-use sqlx::postgres::PgArguments;
-use sqlx::query::Query;
 use sqlx::types::Json;
-use sqlx::{AssertSqlSafe, PgConnection, Postgres};
+use sqlx::{AssertSqlSafe, PgConnection};
 use tokio::time::Instant;
 
 use super::all_tables;
 use crate::failure::Explain;
-use crate::replica::images::{BY_HAND, run};
+use crate::replica::images::BY_HAND;
 use crate::replica::lock::SchemaLock;
 use crate::replica::tables::{StoredObject, describe_on};
 use crate::replica::versions::Versioned;
 use crate::replica::{Time, followed};
 use crate::schema::{Schema, identifier, literal};
+use crate::sql::{Statement, run};
 use crate::{EntryName, Replica};
 
 /// Keys made of these tell nothing about anybody.
@@ -61,7 +60,7 @@ impl EntryPurge {
 }
 
 /// A table that may have rows of the entry.
-struct Holder {
+struct EntryTable {
     name: TableName,
     qualified: String,
     /// The condition for those rows.
@@ -83,9 +82,9 @@ enum Role {
 }
 
 /// All that may have rows of one entry.
-struct Holders {
+struct EntryTables {
     stored: StoredObject,
-    tables: Vec<Holder>,
+    tables: Vec<EntryTable>,
     /// Those in which its rows cannot be told from others.
     unsearchable: Vec<String>,
 }
@@ -102,10 +101,10 @@ impl Replica {
     pub async fn purge(&self, entry: &EntryName) -> Result<()> {
         let erase = async {
             let (mut transaction, SchemaLock { stamp, .. }) = self.lock().await?;
-            let holders = self.holders(&mut transaction, entry).await?;
-            self.remember_purged(&mut transaction, entry, &holders.stored.tables[0]).await?;
-            for holder in &holders.tables {
-                holder.erase(&mut transaction, &holders.stored, stamp).await?;
+            let found = self.entry_tables(&mut transaction, entry).await?;
+            self.remember_purged(&mut transaction, entry, &found.stored.tables[0]).await?;
+            for table in &found.tables {
+                table.erase(&mut transaction, &found.stored, stamp).await?;
             }
             let (letters, rereads) =
                 (self.letters_of(entry), self.schema.qualify("onecdc_rereads"));
@@ -129,8 +128,8 @@ impl Replica {
     pub async fn finish_purge(&self, entry: &EntryName, patience: Duration) -> Result<Vec<String>> {
         let finish = async {
             let (deadline, mut behind) = (Instant::now() + patience, BTreeSet::new());
-            let holders = self.holders(&mut *self.pool().acquire().await?, entry).await?;
-            for holder @ Holder { name, qualified, is_its, role, .. } in &holders.tables {
+            let found = self.entry_tables(&mut *self.pool().acquire().await?, entry).await?;
+            for table @ EntryTable { name, qualified, is_its, role, .. } in &found.tables {
                 let Role::Followed { has_telling_key, .. } = role else { continue };
                 let last = format!("select max({MERGED_ON}) from {qualified} where {is_its}");
                 let last: Option<Time> =
@@ -140,7 +139,7 @@ impl Replica {
                 };
                 let mut late = erase(deadline).await?;
                 if late.is_empty() && *has_telling_key && last.is_some() {
-                    self.delete_rows(holder).await?;
+                    self.delete_rows(table).await?;
                     late = erase(deadline).await?;
                 }
                 behind.extend(late);
@@ -150,15 +149,15 @@ impl Replica {
         finish.await.explain()
     }
 
-    async fn delete_rows(&self, holder: &Holder) -> sqlx::Result<()> {
+    async fn delete_rows(&self, table: &EntryTable) -> sqlx::Result<()> {
         let (mut transaction, _) = self.lock().await?;
         // Somebody may have lifted the purge meanwhile.
-        let (table, is_its) = (&holder.qualified, &holder.is_its);
+        let EntryTable { qualified, is_its, .. } = table;
         let delete =
-            format!("delete from {table} where {is_its} and {EXCHANGE_MESSAGE_NO} = {BY_HAND}");
-        run(&mut transaction, delete).await?;
-        holder.delete_images(&mut transaction).await?;
-        self.database.rebuild_marts_of(&mut transaction, &holder.name).await?;
+            format!("delete from {qualified} where {is_its} and {EXCHANGE_MESSAGE_NO} = {BY_HAND}");
+        run(&mut transaction, &delete).await?;
+        table.delete_images(&mut transaction).await?;
+        self.database.rebuild_marts_of(&mut transaction, &table.name).await?;
         transaction.commit().await
     }
 
@@ -168,9 +167,9 @@ impl Replica {
         metadata: &Metadata,
         entry: &EntryName,
     ) -> sqlx::Result<EntryPurge> {
-        let holders = self.holders(connection, entry).await?;
+        let found = self.entry_tables(connection, entry).await?;
         let (mut rows, mut versions) = (0, 0);
-        for Holder { qualified, is_its, images, role, .. } in &holders.tables {
+        for EntryTable { qualified, is_its, images, role, .. } in &found.tables {
             let table = Some(qualified).filter(|_| !matches!(role, Role::Dropped));
             for (table, count) in [(table, &mut rows), (images.as_ref(), &mut versions)] {
                 let Some(table) = table else { continue };
@@ -183,14 +182,14 @@ impl Replica {
         let dead_letters = letters.execute(&mut *connection).await?.rows_affected();
 
         let unsearchable = |table| format!("the table {table}, which has another key");
-        let mut out_of_reach = Vec::from_iter(holders.unsearchable.iter().map(unsearchable));
+        let mut out_of_reach = Vec::from_iter(found.unsearchable.iter().map(unsearchable));
         for register in self.registers_of(connection, metadata, entry).await? {
             out_of_reach.push(format!(
                 "its movements in {}, which are an entry of their own",
                 register.name
             ));
         }
-        let abandoned = self.database.0.queue_schema.scalar::<String>(
+        let abandoned = self.database.queue().scalar::<String>(
             "select 'the mart ' || mart || ', which nothing refreshes: remove it with `onecdc marts drop`'
              from @.onecdc_published_tables, concat(schema_name, '.', table_name) as mart
              where to_regclass(storage) is not null and mart not in (select name from @.onecdc_handlers)",
@@ -203,7 +202,7 @@ impl Replica {
         if keyless.is_some() && entry.guid().is_none() {
             out_of_reach.push("the object's dead letters whose key could not be read".to_owned());
         }
-        let tables = holders.tables.into_iter().map(|holder| holder.name).collect();
+        let tables = found.tables.into_iter().map(|table| table.name).collect();
         Ok(EntryPurge {
             key: entry.key(),
             rows,
@@ -224,11 +223,11 @@ impl Replica {
         )
     }
 
-    async fn holders(
+    async fn entry_tables(
         &self,
         connection: &mut PgConnection,
         entry: &EntryName,
-    ) -> sqlx::Result<Holders> {
+    ) -> sqlx::Result<EntryTables> {
         let (schema, object) = (&self.schema, &entry.object);
         let stored = describe_on(connection, schema, object).await?;
         let existing = all_tables(connection, schema, &object.name).await?;
@@ -246,16 +245,13 @@ impl Replica {
                 _ if !existing.contains(name) => Role::Dropped,
                 None => Role::SetAside,
                 Some(gone_on) => {
-                    let key = declared
-                        .iter()
-                        .flat_map(|it| it.declared.key.iter().map(|&at| &it.declared.columns[at]));
-                    let has_telling_key = { key }.any(|it| !BLANK_KEY_PARTS.contains(&&*it.name));
+                    let has_telling_key = declared.is_some_and(|it| has_telling_key(&it.declared));
                     Role::Followed { gone_on, has_telling_key }
                 }
             };
             let mut images = None;
             if let Some(versioned) = versioned.iter().find(|it| it.table == *name)
-                && versioned.images().state(connection).await?.0
+                && versioned.images().state(connection).await?.has_storage
             {
                 images = Some(versioned.images().qualified());
             }
@@ -284,13 +280,13 @@ impl Replica {
                 }
             };
             let name = TableName::new(schema.name(), name);
-            tables.push(Holder { name, qualified, is_its, images, role });
+            tables.push(EntryTable { name, qualified, is_its, images, role });
         }
-        Ok(Holders { stored, tables, unsearchable })
+        Ok(EntryTables { stored, tables, unsearchable })
     }
 }
 
-impl Holder {
+impl EntryTable {
     async fn erase(
         &self,
         connection: &mut PgConnection,
@@ -301,7 +297,7 @@ impl Holder {
         match &self.role {
             Role::Dropped => {}
             Role::SetAside => {
-                run(connection, format!("delete from {qualified} where {is_its}")).await?
+                run(connection, &format!("delete from {qualified} where {is_its}")).await?
             }
             Role::Followed { gone_on, .. } => {
                 let own = stored.tables.iter().find(|table| table.name == self.name.table);
@@ -341,15 +337,20 @@ impl Holder {
 
     /// After any write to its rows, which leaves one more image.
     async fn delete_images(&self, connection: &mut PgConnection) -> sqlx::Result<()> {
-        let schema = Schema::beside(self.name.schema.clone());
+        let schema = Schema::unchecked(&self.name.schema);
         followed::discard(connection, &schema, Some(&self.name.table), 0).await?;
         let Some(images) = &self.images else { return Ok(()) };
-        run(connection, format!("delete from {images} where {}", self.is_its)).await
+        run(connection, &format!("delete from {images} where {}", self.is_its)).await
     }
 }
 
+/// Whether the key of a row can itself be personal data.
+fn has_telling_key(table: &Table) -> bool {
+    table.key.iter().any(|&at| !BLANK_KEY_PARTS.contains(&&*table.columns[at].name))
+}
+
 /// Binds the parameters of [`HAS_ITS_KEY`].
-fn with_key(sql: String, entry: &EntryName) -> Query<'static, Postgres, PgArguments> {
+fn with_key(sql: String, entry: &EntryName) -> Statement {
     let statement = sqlx::query(AssertSqlSafe(sql)).persistent(false).bind(&entry.object.name);
     statement.bind(Json(&entry.parts)).bind(entry.object.table().owning_document().is_some())
 }

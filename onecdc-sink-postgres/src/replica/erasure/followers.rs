@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep};
 use crate::Database;
 use crate::replica::Time;
 use crate::schema::Schema;
+use crate::sql::exists;
 
 const ASK_EVERY: Duration = Duration::from_millis(200);
 
@@ -36,19 +37,14 @@ impl Database {
         connection: &mut PgConnection,
         table: &TableName,
     ) -> sqlx::Result<Vec<Follower>> {
-        let found = self.0.queue_schema.rows(include_str!("followers.sql"));
+        let found = self.queue().rows(include_str!("followers.sql"));
         let mut found =
             found.bind(&table.schema).bind(&table.table).fetch_all(&mut *connection).await?;
-        let home = Schema::beside(table.schema.clone());
-        let is_replica = sqlx::query_scalar("select to_regclass($1) is not null");
-        if is_replica
-            .bind(home.qualify("onecdc_python_handlers"))
-            .fetch_one(&mut *connection)
-            .await?
-        {
+        let home = Schema::unchecked(&table.schema);
+        if exists(connection, &home.qualify("onecdc_python_handlers")).await? {
             let python = home.rows(include_str!("python_followers.sql"));
-            found
-                .extend(python.bind(&table.schema).bind(&table.table).fetch_all(connection).await?);
+            let python = python.bind(&table.schema).bind(&table.table);
+            found.extend(python.fetch_all(connection).await?);
         }
         let follower = |(name, schema, table, passed, is_rebuilding, is_moving)| {
             let mart =
@@ -82,7 +78,7 @@ impl Database {
     ) -> sqlx::Result<()> {
         let marts =
             self.followers(connection, table).await?.into_iter().filter(|it| it.mart.is_some());
-        let ask = self.0.queue_schema.query(
+        let ask = self.queue().query(
             "update @.onecdc_handlers set full_rebuild_is_required = true where name = any ($1)",
         );
         ask.bind(Vec::from_iter(marts.map(|mart| mart.name))).execute(connection).await.map(drop)
@@ -119,7 +115,7 @@ impl Database {
             }
             behind.extend(late.into_iter().map(|it| it.name));
             for mart in past.into_iter().filter_map(|it| it.mart).filter(|it| !path.contains(it)) {
-                let published = self.0.queue_schema.rows::<(Time, String)>(
+                let published = self.queue().rows::<(Time, String)>(
                     "select stamp, storage from @.onecdc_published_tables
                      where (schema_name, table_name) = ($1, $2) and to_regclass(storage) is not null",
                 );

@@ -7,12 +7,10 @@ use sqlx::{AssertSqlSafe, PgConnection};
 
 use super::all_tables;
 use crate::Replica;
-use crate::failure::{Explain, code};
-use crate::replica::images::run;
+use crate::failure::{Explain, HAS_DEPENDENTS, code};
 use crate::replica::lock::SchemaLock;
 use crate::replica::versions::Versioned;
-
-const HAS_DEPENDENTS: &str = "2BP01";
+use crate::sql::run;
 
 /// What dropping an object takes.
 #[derive(Debug, Clone, Serialize)]
@@ -52,7 +50,7 @@ impl Replica {
         let count = async {
             let mut images = Vec::new();
             for versioned in Versioned::list(&mut connection, &self.schema, Some(&object)).await? {
-                let exists = versioned.images().state(&mut connection).await?.0;
+                let exists = versioned.images().state(&mut connection).await?.has_storage;
                 images.extend(exists.then(|| versioned.images().qualified()));
             }
             let qualified = Vec::from_iter(tables.iter().map(|table| self.schema.qualify(table)));
@@ -78,19 +76,16 @@ impl Replica {
         self.outputs_of(&mut transaction, &tables).await?;
         let drop_all = async {
             // The feed waits meanwhile.
-            run(&mut transaction, "set local lock_timeout = '5s'".to_owned()).await?;
+            run(&mut transaction, "set local lock_timeout = '5s'").await?;
             for mut versioned in
                 Versioned::list(&mut transaction, &self.schema, Some(object)).await?
             {
                 versioned.destroy(&mut transaction, stamp).await?;
             }
             let drop = |table: &String| format!("drop table {};", self.schema.qualify(table));
-            run(&mut transaction, tables.iter().map(drop).collect()).await?;
-            self.schema
-                .query(include_str!("object.sql"))
-                .bind(object)
-                .execute(&mut *transaction)
-                .await
+            run(&mut transaction, &String::from_iter(tables.iter().map(drop))).await?;
+            let forget = self.schema.query(include_str!("object.sql"));
+            forget.bind(object).execute(&mut *transaction).await
         };
         match drop_all.await {
             Err(error) if code(&error) == HAS_DEPENDENTS => {
@@ -118,11 +113,10 @@ impl Replica {
         );
         let mut found = listed.fetch_all(connection).await.explain()?;
         let wanted = name.trim().to_lowercase();
-        found.retain(|it| {
-            [&it.0, &it.1].iter().any(|it| !it.is_empty() && it.to_lowercase() == wanted)
-        });
-        if found.iter().any(|it| it.0 == name) {
-            found.retain(|it| it.0 == name);
+        let is_wanted = |name: &str| !name.is_empty() && name.to_lowercase() == wanted;
+        found.retain(|(in_1c, in_database, ..)| is_wanted(in_1c) || is_wanted(in_database));
+        if found.iter().any(|(in_1c, ..)| in_1c == name) {
+            found.retain(|(in_1c, ..)| in_1c == name);
         }
         let wrong = |problem| Err(Error::new(Kind::Config, problem));
         match &found[..] {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use sqlx::PgConnection;
 
 use super::effect::{Effect, Terms, add_up};
-use super::reader::{Reader, local, no_versions};
+use super::reader::{VersionReader, local, no_versions};
 use super::search::{BackdatedEntry, Backdating, Search};
 use crate::Replica;
 use crate::failure::Explain;
@@ -63,7 +63,8 @@ impl Replica {
         let mut limits = BTreeMap::<&str, Vec<String>>::new();
         for object in stored.iter().filter(|object| can_be_backdated(object)) {
             let mut note = |limit| limits.entry(limit).or_default().push(object.name.clone());
-            let Some(reader) = Reader::open(&mut snapshot, &self.schema, object).await? else {
+            let Some(reader) = VersionReader::open(&mut snapshot, &self.schema, object).await?
+            else {
                 note(UNKEPT);
                 continue;
             };

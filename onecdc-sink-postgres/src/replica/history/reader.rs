@@ -8,11 +8,11 @@ use onecdc_core::names::{
     EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON, is_retired_name,
 };
 use onecdc_core::{Error, Kind, Object, Result};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection};
 
-use super::revision::{Revision, State, text};
+use super::revision::{Revision, RowVersion, text};
 use crate::failure::Explain;
 use crate::replica::Time;
 use crate::replica::tables::{StoredObject, StoredTable, describe_on};
@@ -20,7 +20,7 @@ use crate::replica::versions::shortfalls::{self, Shortfall};
 use crate::replica::versions::{Versioned, view_name};
 use crate::schema::{Schema, columns_of, identifier};
 
-pub(super) struct Reader {
+pub(super) struct VersionReader {
     schema: Schema,
     pub(super) stored: StoredObject,
     /// One for each of the object's tables. `None` for a section that has no table yet.
@@ -34,7 +34,7 @@ pub(super) struct Reader {
     claims: Vec<Vec<(String, String)>>,
 }
 
-impl Reader {
+impl VersionReader {
     /// `None` if the object keeps no versions.
     pub(super) async fn open(
         connection: &mut PgConnection,
@@ -106,7 +106,7 @@ impl Reader {
         connection: &mut PgConnection,
         entries: &[Vec<String>],
     ) -> Result<Vec<Vec<Revision>>> {
-        let mut by_entry = BTreeMap::<Vec<String>, Vec<State>>::new();
+        let mut by_entry = BTreeMap::<Vec<String>, Vec<RowVersion>>::new();
         for (place, table) in self.stored.tables.iter().enumerate() {
             if self.versioned[place].is_none() {
                 continue;
@@ -124,7 +124,7 @@ impl Reader {
         connection: &mut PgConnection,
         place: usize,
         entries: &[Vec<String>],
-    ) -> Result<Vec<State>> {
+    ) -> Result<Vec<RowVersion>> {
         let table = &self.stored.tables[place];
         let gone_on = table.gone_on.as_deref().unwrap_or_default();
         let service = [IS_DELETED_OR_EMPTY, EXCHANGE_MESSAGE_NO, MERGED_ON, INSERTED_ON, gone_on];
@@ -152,10 +152,16 @@ impl Reader {
             );
         }
         let select = sqlx::query_as(AssertSqlSafe(select));
-        let state = |(valid_from, merged_on, message_no, is_flagged, is_gone, Json(values))| {
-            let values: Map<_, _> = values;
-            State { table: place, valid_from, merged_on, message_no, is_flagged, is_gone, values }
-        };
+        let state =
+            |(valid_from, merged_on, message_no, is_flagged, is_gone, Json(values))| RowVersion {
+                table: place,
+                valid_from,
+                merged_on,
+                message_no,
+                is_flagged,
+                is_gone,
+                values,
+            };
         let found = select.bind(service).persistent(false).fetch_all(connection).await;
         Ok(found.explain()?.into_iter().map(state).collect())
     }
@@ -169,13 +175,13 @@ impl Reader {
     }
 
     /// The value of a field of the object's own table, by its name in 1C.
-    pub(super) fn field<'a>(&self, state: &'a State, name: &str) -> &'a Value {
+    pub(super) fn field<'a>(&self, state: &'a RowVersion, name: &str) -> &'a Value {
         let own = &self.stored.tables[0];
         own.declared.position(name).map_or(&Value::Null, |at| state.get(&own.columns[at]))
     }
 
     /// Where a row of the object's own table lies in time.
-    pub(super) fn date(&self, state: &State) -> Option<NaiveDateTime> {
+    pub(super) fn date(&self, state: &RowVersion) -> Option<NaiveDateTime> {
         let date = state.get(&self.stored.tables[0].columns[self.object().date?]).as_str()?;
         // A user may have narrowed the column to days.
         date.parse().or_else(|_| format!("{date}T00:00:00").parse()).ok()

@@ -10,8 +10,8 @@ use chrono::NaiveDateTime;
 use onecdc_core::Key;
 use serde_json::Value;
 
-use super::reader::Reader;
-use super::revision::{Event, FieldChange, Revision, RowChange, State, text};
+use super::reader::VersionReader;
+use super::revision::{Event, FieldChange, Revision, RowChange, RowVersion, text};
 use crate::replica::versions::shortfalls::{Lack, Shortfall};
 
 /// How 1C calls a type while it is not published.
@@ -20,10 +20,10 @@ const UNPUBLISHED_TYPE: &str = "UnavailableEntities.";
 /// A row's table, and its key within its entry. The length sorts line 9 before line 10.
 type Place = (usize, usize, String);
 /// The rows that exist in 1C.
-type Rows = BTreeMap<Place, Arc<State>>;
+type Rows = BTreeMap<Place, Arc<RowVersion>>;
 
-impl Reader {
-    pub(super) fn replay(&self, mut states: Vec<State>) -> Vec<Revision> {
+impl VersionReader {
+    pub(super) fn replay(&self, mut states: Vec<RowVersion>) -> Vec<Revision> {
         // When a recorder's type gets another name, one commit ends a row and begins its twin.
         states.sort_by_key(|state| (state.valid_from, !state.is_gone));
         let states = Vec::from_iter(states.into_iter().map(Arc::new));
@@ -65,7 +65,7 @@ impl Reader {
     }
 
     /// What the first versions of an entry's rows tell: 1C may have had it all along.
-    fn first_event(&self, commit: &[Arc<State>]) -> Event {
+    fn first_event(&self, commit: &[Arc<RowVersion>]) -> Event {
         let (stamp, own_rows) = (commit[0].valid_from, commit.iter().filter(|it| it.table == 0));
         let date = own_rows.filter_map(|state| self.date(state)).max();
         let was_lacking = self
@@ -81,11 +81,11 @@ impl Reader {
         }
     }
 
-    fn fills_section(&self, state: &State) -> bool {
+    fn fills_section(&self, state: &RowVersion) -> bool {
         self.shortfalls_at(state).any(|shortfall| shortfall.lack == Lack::Section)
     }
 
-    fn shortfalls_at(&self, state: &State) -> impl Iterator<Item = &Shortfall> {
+    fn shortfalls_at(&self, state: &RowVersion) -> impl Iterator<Item = &Shortfall> {
         let (table, stamp) = (&self.stored.tables[state.table].name, state.valid_from);
         self.shortfalls
             .iter()
@@ -93,7 +93,7 @@ impl Reader {
     }
 
     /// `before`, with the values that it only lacked.
-    fn completed(&self, mut before: Arc<State>, after: &State) -> Arc<State> {
+    fn completed(&self, mut before: Arc<RowVersion>, after: &RowVersion) -> Arc<RowVersion> {
         for shortfall in self.shortfalls_at(after) {
             let Lack::Column(name) = &shortfall.lack else { continue };
             // A new rule writes the row again, and leaves the column as empty as it was.
@@ -108,8 +108,8 @@ impl Reader {
     fn compare(
         &self,
         (table, _, line): Place,
-        before: Option<Arc<State>>,
-        after: Option<Arc<State>>,
+        before: Option<Arc<RowVersion>>,
+        after: Option<Arc<RowVersion>>,
     ) -> Option<RowChange> {
         let (event, before) = match (before, &after) {
             (None, None) => return None,
@@ -129,7 +129,7 @@ impl Reader {
             None => true,
         };
         let field = |name: &String| {
-            let value = |state: &Option<Arc<State>>| {
+            let value = |state: &Option<Arc<RowVersion>>| {
                 state.as_ref().map_or(Value::Null, |it| it.get(name).clone())
             };
             let [from, to] = states.each_ref().map(value);
@@ -152,14 +152,14 @@ impl Reader {
         Some(RowChange { section, line, event, fields, states })
     }
 
-    fn place(&self, state: &State) -> Place {
+    fn place(&self, state: &RowVersion) -> Place {
         let table = &self.stored.tables[state.table];
         let within = table.declared.key.iter().filter(|at| !table.declared.owner.contains(at));
         let line = Vec::from_iter(within.map(|&at| text(state.get(&table.columns[at])))).join(", ");
         (state.table, line.len(), line)
     }
 
-    fn key(&self, state: &State) -> Key {
+    fn key(&self, state: &RowVersion) -> Key {
         let table = &self.stored.tables[state.table];
         let parts = table.declared.owner.iter().map(|&at| text(state.get(&table.columns[at])));
         Key { object: self.object().name.clone(), parts: parts.collect() }

@@ -60,7 +60,7 @@ pub struct RowChange {
     pub fields: Vec<FieldChange>,
     /// The row before and after.
     #[serde(skip)]
-    pub(super) states: [Option<Arc<State>>; 2],
+    pub(super) states: [Option<Arc<RowVersion>>; 2],
 }
 
 /// One field's value before and after.
@@ -77,7 +77,7 @@ pub struct FieldChange {
 
 /// One version of one row.
 #[derive(Debug, Clone)]
-pub(super) struct State {
+pub(super) struct RowVersion {
     /// Its table's place among the object's.
     pub(super) table: usize,
     pub(super) valid_from: DateTime<Utc>,
@@ -90,7 +90,7 @@ pub(super) struct State {
     pub(super) values: Map<String, Value>,
 }
 
-impl State {
+impl RowVersion {
     pub(super) fn get(&self, column: &str) -> &Value {
         self.values.get(column).unwrap_or(&Value::Null)
     }

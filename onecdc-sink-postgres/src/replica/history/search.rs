@@ -7,18 +7,17 @@ use chrono::NaiveDateTime;
 use onecdc_core::ledger::Stamp;
 use onecdc_core::{Key, Result, Shape};
 use serde::Serialize;
-use serde_json::Number;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::effect::{Effect, Terms, add_up};
-use super::reader::Reader;
-use super::revision::{Event, Revision, State, text};
+use super::reader::VersionReader;
+use super::revision::{Event, Revision, RowVersion, text};
 use crate::failure::Explain;
 use crate::replica::Time;
-use crate::replica::images::run;
 use crate::replica::versions::shortfalls::{Lack, Shortfall};
 use crate::schema::{columns_of, identifier, literal};
+use crate::sql::run;
 
 /// A document, or one document's movements in one register.
 #[derive(Debug, Clone, Serialize)]
@@ -72,7 +71,7 @@ impl fmt::Display for Backdating {
 
 /// For what is dated before `before`, and has changed after `since`.
 pub(super) struct Search {
-    pub(super) reader: Reader,
+    pub(super) reader: VersionReader,
     pub(super) before: NaiveDateTime,
     pub(super) since: Time,
 }
@@ -81,25 +80,22 @@ impl Search {
     pub(super) async fn run(&self, connection: &mut PgConnection) -> Result<Vec<BackdatedEntry>> {
         // A cursor is planned for its first rows, unless told that all will be read.
         let open = "set local cursor_tuple_fraction = 1; declare touched no scroll cursor for";
-        run(connection, format!("{open} {}", self.touched())).await.explain()?;
+        run(connection, &format!("{open} {}", self.touched())).await.explain()?;
         let mut found = Vec::new();
         loop {
             let names = sqlx::query_scalar::<_, Json<Vec<String>>>("fetch 500 from touched");
             let names = names.persistent(false).fetch_all(&mut *connection).await.explain()?;
             if names.is_empty() {
-                return run(connection, "close touched".to_owned()).await.explain().map(|()| found);
+                return run(connection, "close touched").await.explain().map(|()| found);
             }
             let names = Vec::from_iter(names.into_iter().map(|Json(name)| name));
             let stories = self.reader.revisions(connection, &names).await?;
             let (entries, terms): (Vec<_>, Vec<_>) =
                 stories.iter().filter_map(|it| self.judge(it)).unzip();
             let effects = add_up(connection, &terms).await?;
-            found.extend(
-                entries
-                    .into_iter()
-                    .zip(effects)
-                    .map(|(it, effect)| BackdatedEntry { effect, ..it }),
-            );
+            for (entry, effect) in entries.into_iter().zip(effects) {
+                found.push(BackdatedEntry { effect, ..entry });
+            }
         }
     }
 
@@ -174,7 +170,7 @@ impl Search {
     fn judge(&self, revisions: &[Revision]) -> Option<(BackdatedEntry, Terms)> {
         let is_early = |date: &NaiveDateTime| *date < self.before;
         let is_closed =
-            |state: &&Arc<State>| self.reader.date(state).as_ref().is_some_and(is_early);
+            |state: &&Arc<RowVersion>| self.reader.date(state).as_ref().is_some_and(is_early);
         let is_set = self.reader.object().shape == Shape::RecordSet;
         let counts = |revision: &&Revision| {
             // The records of one set can lie on both sides of the date.
@@ -217,18 +213,18 @@ impl Search {
         Some((entry, terms))
     }
 
-    fn count(&self, record: &State, is_taken_away: bool, terms: &mut Terms) {
+    fn count(&self, record: &RowVersion, is_taken_away: bool, terms: &mut Terms) {
         let is_negated = is_taken_away != (self.reader.field(record, "RecordType") == "Expense");
         for resource in self.reader.object().table().columns.iter().filter(|it| it.is_resource) {
             let terms = terms.entry(resource.name.clone()).or_default();
             let value = self.reader.field(record, &resource.name).as_number();
-            terms.extend(value.filter(|_| !record.is_flagged).map(Number::to_string).map(
-                |digits| match digits.strip_prefix('-') {
-                    _ if !is_negated => digits,
-                    Some(positive) => positive.to_owned(),
-                    None => format!("-{digits}"),
-                },
-            ));
+            let Some(value) = value.filter(|_| !record.is_flagged) else { continue };
+            let digits = value.to_string();
+            terms.push(match digits.strip_prefix('-') {
+                _ if !is_negated => digits,
+                Some(positive) => positive.to_owned(),
+                None => format!("-{digits}"),
+            });
         }
     }
 }

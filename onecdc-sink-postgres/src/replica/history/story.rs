@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use onecdc_core::{Error, Key, Kind, Metadata, Result};
 use serde::Serialize;
 
-use super::reader::{Reader, local, no_versions};
+use super::reader::{VersionReader, local, no_versions};
 use super::revision::Revision;
 use crate::failure::Explain;
 use crate::{EntryName, Replica};
@@ -30,7 +30,7 @@ impl Replica {
     /// the entry has none.
     pub async fn story(&self, metadata: &Metadata, entry: &EntryName) -> Result<Story> {
         let mut snapshot = self.snapshot().await?;
-        let reader = Reader::open(&mut snapshot, &self.schema, &entry.object).await?;
+        let reader = VersionReader::open(&mut snapshot, &self.schema, &entry.object).await?;
         let reader = reader
             .ok_or_else(|| no_versions(format!("{} keeps no versions", entry.object.name)))?;
         let (mut known_since, name) = (reader.known_since, slice::from_ref(&entry.parts));
@@ -47,7 +47,7 @@ impl Replica {
         }
         let mut registers_without_versions = Vec::new();
         for register in self.registers_of(&mut snapshot, metadata, entry).await.explain()? {
-            match Reader::open(&mut snapshot, &self.schema, &register).await? {
+            match VersionReader::open(&mut snapshot, &self.schema, &register).await? {
                 Some(reader) => {
                     known_since = known_since.max(reader.known_since);
                     revisions.extend(reader.revisions(&mut snapshot, name).await?.concat());

@@ -1,7 +1,6 @@
 //! Which base a replica belongs to, and that base's last good `$metadata`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use onecdc_core::ledger::StoredMetadata;
@@ -13,6 +12,7 @@ use crate::Replica;
 use crate::failure::Explain;
 use crate::replica::tables::claim_tables;
 use crate::schema::Schema;
+use crate::sql::{age, storable};
 
 pub(crate) async fn read(replica: &Replica, address: &str) -> Result<Option<StoredMetadata>> {
     let stored = replica.schema.rows::<(String, Vec<u8>, f64, Vec<String>)>(
@@ -23,11 +23,10 @@ pub(crate) async fn read(replica: &Replica, address: &str) -> Result<Option<Stor
     let stored = stored.fetch_optional(&mut *connection).await.explain()?;
     // Or each connection would keep buffers of the document's size.
     connection.shrink_buffers();
-    let Some((owner, document, age, mismatches)) = stored else { return Ok(None) };
+    let Some((owner, document, seconds, mismatches)) = stored else { return Ok(None) };
     check_owner(replica, &owner, address)?;
-    let age = Duration::from_secs_f64(age.max(0.0));
     // After a move, fetching from the new address is what claims the replica for it.
-    Ok((owner == address).then(|| StoredMetadata::new(document.into(), age, mismatches)))
+    Ok((owner == address).then(|| StoredMetadata::new(document.into(), age(seconds), mismatches)))
 }
 
 pub(crate) async fn store(
@@ -37,7 +36,7 @@ pub(crate) async fn store(
     metadata: &Metadata,
 ) -> Result<()> {
     let (schema, version) = (&replica.schema, metadata.version().0);
-    let mismatches: Vec<_> = stored.mismatches.iter().map(|text| text.replace('\0', "")).collect();
+    let mismatches: Vec<_> = stored.mismatches.iter().map(|text| storable(text)).collect();
     let refresh = schema.query(
         "update @.onecdc_metadata set fetched_at = now(), mismatches = $2 where version = $1",
     );
@@ -67,13 +66,8 @@ pub(crate) async fn store(
         "with earlier as (delete from @.onecdc_metadata where version <> $2)
          update @.onecdc_source set address = $1, metadata_version = $2, is_listed = $3",
     );
-    switch
-        .bind(address)
-        .bind(version)
-        .bind(is_listed)
-        .execute(&mut *transaction)
-        .await
-        .explain()?;
+    let switch = switch.bind(address).bind(version).bind(is_listed);
+    switch.execute(&mut *transaction).await.explain()?;
     transaction.commit().await.explain()
 }
 

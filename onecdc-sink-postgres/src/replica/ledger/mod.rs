@@ -1,6 +1,6 @@
 //! The service tables of a replica: nodes, entries, objects and `$metadata`.
 
-pub(super) mod entries;
+mod entries;
 pub(super) mod metadata;
 pub(super) mod nodes;
 pub(super) mod objects;

@@ -8,17 +8,14 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use onecdc_core::ledger::{Acquired, CycleStep, Lease, Position, Selection};
 use onecdc_core::{Error, Kind, MessageNo, Node, Result, watch};
-use sqlx::postgres::PgArguments;
-use sqlx::query::Query;
-use sqlx::{PgConnection, PgExecutor, Postgres, Row};
+use sqlx::{PgConnection, PgExecutor, Row};
 
 use crate::Replica;
 use crate::database::WORKER_PREFIX;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code};
 use crate::replica::lock::ask_for_loads;
 use crate::schema::literal;
-
-type Statement = Query<'static, Postgres, PgArguments>;
+use crate::sql::{Statement, age, storable};
 
 /// Ends a statement so that it applies only under the lease bound by [`under`].
 macro_rules! leased {
@@ -29,7 +26,7 @@ macro_rules! leased {
 
 fn under(replica: &Replica, lease: Lease, statement: &'static str) -> Statement {
     let statement = replica.schema.query(statement).bind(lease.node.to_string());
-    statement.bind(lease.epoch).bind(&replica.database.0.worker)
+    statement.bind(lease.epoch).bind(replica.database.worker())
 }
 
 async fn execute(executor: impl PgExecutor<'_>, statement: Statement) -> Result<()> {
@@ -90,7 +87,7 @@ pub(crate) async fn acquire(
     replica.held_elsewhere.lock().remove(&node.key);
     database.evict(owner.as_slice()).await;
     let take = replica.schema.scalar(include_str!("acquire.sql"));
-    let take = take.bind(key).bind(&node.plan).bind(&node.code).bind(&database.0.worker);
+    let take = take.bind(key).bind(&node.plan).bind(&node.code).bind(database.worker());
     let take = take.bind(term.as_secs_f64()).bind(epoch).bind(owner).bind(WORKER_PREFIX);
     let taken = match take.fetch_optional(database.leases()).await {
         // The last holder's commit is still under way.
@@ -104,7 +101,7 @@ pub(crate) async fn acquire(
 }
 
 pub(crate) async fn renew(replica: &Replica, lease: Lease, term: Duration) -> Result<()> {
-    let (database, nodes) = (&replica.database.0, replica.schema.qualify("onecdc_exchange_nodes"));
+    let (database, nodes) = (&replica.database, replica.schema.qualify("onecdc_exchange_nodes"));
     let unless_locked = format!(
         "update {nodes}
          set reader_heartbeat_at = now(), lease_until = now() + make_interval(secs => {})
@@ -116,16 +113,16 @@ pub(crate) async fn renew(replica: &Replica, lease: Lease, term: Duration) -> Re
         term.as_secs_f64(),
         lease.node,
         lease.epoch,
-        literal(&database.worker),
+        literal(database.worker()),
     );
-    if database.gatherer.ask(unless_locked, gathering_time(term)).await.is_some() {
+    if database.0.gatherer.ask(unless_locked, gathering_time(term)).await.is_some() {
         return Ok(());
     }
     let renew = leased!(
         "update @.onecdc_exchange_nodes
          set reader_heartbeat_at = now(), lease_until = now() + make_interval(secs => $4)"
     );
-    execute(replica.database.leases(), under(replica, lease, renew).bind(term.as_secs_f64())).await
+    execute(database.leases(), under(replica, lease, renew).bind(term.as_secs_f64())).await
 }
 
 pub(crate) async fn release(replica: &Replica, lease: Lease) -> Result<()> {
@@ -148,11 +145,9 @@ pub(crate) async fn position(replica: &Replica, lease: Lease) -> Result<Position
     let row = under(replica, lease, read).fetch_optional(replica.pool()).await.explain()?;
     let row = row.ok_or_else(fenced)?;
     let number = |at| row.try_get::<Option<i64>, _>(at).map(|no| no.map(MessageNo)).explain();
-    let age = row.try_get::<Option<f64>, _>(2).explain()?;
-    let selecting_for = age.map(|seconds| Duration::from_secs_f64(seconds.max(0.0)));
     let mut position = Position::default();
     (position.committed, position.received) = (number(0)?, number(1)?);
-    position.selecting_for = selecting_for;
+    position.selecting_for = row.try_get::<Option<f64>, _>(2).explain()?.map(age);
     Ok(position)
 }
 
@@ -179,7 +174,7 @@ pub(crate) async fn record(replica: &Replica, lease: Lease, note: &CycleStep) ->
         ))
         .bind(*selection == Selection::Lost)
         .bind(*selection == Selection::NotMade)
-        .bind(error.as_ref().map(|error| error.replace('\0', ""))),
+        .bind(error.as_deref().map(storable)),
     };
     if !matches!(note, CycleStep::Selecting { ask_for_loads: true, .. }) {
         return execute(replica.pool(), statement).await;

@@ -1,7 +1,6 @@
 //! Which objects need a full load: `onecdc_metadata_objects`, which users edit too.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use chrono::{DateTime, NaiveDateTime, Utc};
 use onecdc_core::Result;
@@ -9,6 +8,7 @@ use onecdc_core::ledger::{ObjectState, Stamp};
 
 use crate::Replica;
 use crate::failure::Explain;
+use crate::sql::{age, storable};
 
 impl Replica {
     /// Takes back the request for a full load of an object. Its tables are then in doubt.
@@ -41,13 +41,13 @@ pub(crate) async fn states(replica: &Replica) -> sqlx::Result<Vec<ObjectState>> 
          group by owner_name order by owner_name",
     );
     let (mut states, mut has_new_requests) = (Vec::new(), false);
-    for (name, is_in_feed, is_outdated, needs_load, is_new, age, since) in
+    for (name, is_in_feed, is_outdated, needs_load, is_new, seconds, since) in
         rows.fetch_all(replica.pool()).await?
     {
         let mut state = ObjectState::default();
         (state.name, state.is_in_feed, state.since) = (name, is_in_feed, since);
         (state.is_outdated, state.needs_load) = (is_outdated, needs_load);
-        state.loaded_ago = age.map(|seconds| Duration::from_secs_f64(seconds.max(0.0)));
+        state.loaded_ago = seconds.map(age);
         states.push(state);
         has_new_requests |= is_new;
     }
@@ -114,7 +114,7 @@ pub(crate) async fn doubt(
          where object_full_name = owner_name
             and coalesce(owner_name = $1, declaration is not null or is_adopted)",
     );
-    doubt.bind(object).bind(cause.replace('\0', "")).execute(replica.pool()).await.map(drop)
+    doubt.bind(object).bind(storable(cause)).execute(replica.pool()).await.map(drop)
 }
 
 pub(crate) async fn settle_doubts(

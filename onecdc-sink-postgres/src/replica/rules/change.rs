@@ -10,7 +10,7 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::extracts;
-use super::rewrite::{Holds, Rewrite};
+use super::rewrite::{Rewrite, ValueKind};
 use crate::Replica;
 use crate::failure::Explain;
 use crate::replica::lock::SchemaLock;
@@ -44,7 +44,7 @@ struct Listed {
 struct StoredColumn {
     name: String,
     is_key: bool,
-    holds: Holds,
+    holds: ValueKind,
 }
 
 /// What the new rules make of one table, as `change.sql` takes it.
@@ -188,12 +188,14 @@ impl Listed {
                 continue;
             }
             let rewritten = match (was, taken.get(name)) {
-                (None, Some(Treatment::Hashed(_))) if may_be_hashed && *holds == Holds::Uuid => {
+                (None, Some(Treatment::Hashed(_)))
+                    if may_be_hashed && *holds == ValueKind::Uuid =>
+                {
                     outcome.doubt =
                         Some("a column of GUIDs may hold values from before its `hash` rule");
                     continue;
                 }
-                (None, Some(Treatment::Hashed(key))) if *holds != Holds::Other => {
+                (None, Some(Treatment::Hashed(key))) if *holds != ValueKind::Other => {
                     rewrite.hash(connection, &**key, may_be_hashed).await
                 }
                 _ => {

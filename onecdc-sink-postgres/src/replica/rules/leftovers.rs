@@ -1,5 +1,6 @@
 //! Personal data that was stored before its rule, and is still there.
 
+use onecdc_query::sql::qualified;
 use sqlx::AssertSqlSafe;
 
 use super::rewrite::HASH;
@@ -19,8 +20,7 @@ pub(crate) async fn leftovers(replica: &Replica) -> sqlx::Result<Vec<String>> {
     );
     let mut found = Vec::new();
     for (schema, name, column, source, last_run) in noted.fetch_all(replica.pool()).await? {
-        let (table, quoted) =
-            (format!("{}.{}", identifier(&schema), identifier(&name)), identifier(&column));
+        let (table, quoted) = (qualified(&schema, &name), identifier(&column));
         let statement = match last_run {
             None if column.is_empty() => format!("drop table {table}"),
             None => format!("alter table {table} drop {quoted}"),
@@ -37,13 +37,8 @@ pub(crate) async fn leftovers(replica: &Replica) -> sqlx::Result<Vec<String>> {
                         "update @.onecdc_leftovers set last_run = 0
                          where (schema_name, table_name, column_name, source) = ($1, $2, $3, $4)",
                     );
-                    settle
-                        .bind(schema)
-                        .bind(name)
-                        .bind(column)
-                        .bind(source)
-                        .execute(replica.pool())
-                        .await?;
+                    let settle = settle.bind(schema).bind(name).bind(column).bind(source);
+                    settle.execute(replica.pool()).await?;
                     continue;
                 };
                 let erase = format!("update {table} set {quoted} = null where {rows}");

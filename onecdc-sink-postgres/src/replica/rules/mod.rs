@@ -62,12 +62,8 @@ impl OwnRules {
     }
 
     pub(crate) fn get(&self) -> Rules {
-        self.state
-            .lock()
-            .metadata
-            .as_ref()
-            .map(|metadata| metadata.rules().clone())
-            .unwrap_or_default()
+        let state = self.state.lock();
+        state.metadata.as_ref().map(|metadata| metadata.rules().clone()).unwrap_or_default()
     }
 
     pub(crate) fn is_superseded(&self) -> bool {

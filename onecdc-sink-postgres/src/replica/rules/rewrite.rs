@@ -10,6 +10,7 @@ use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use crate::replica::inventory::read_value;
 use crate::schema::identifier;
+use crate::sql::run;
 
 /// What a hashed text looks like, as a regular expression in SQL.
 pub(super) const HASH: &str = "'^[0-9a-f]{64}$'";
@@ -17,7 +18,7 @@ pub(super) const HASH: &str = "'^[0-9a-f]{64}$'";
 /// A hash has the type of its column only if that is one of the first two.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Holds {
+pub(super) enum ValueKind {
     Text,
     Uuid,
     Other,
@@ -27,7 +28,7 @@ pub(super) struct Rewrite<'a> {
     /// Qualified.
     pub(super) table: String,
     pub(super) column: &'a str,
-    pub(super) holds: Holds,
+    pub(super) holds: ValueKind,
     /// `None` for images, which keep the stamps that they had.
     pub(super) stamp: Option<DateTime<Utc>>,
 }
@@ -50,7 +51,7 @@ impl Rewrite<'_> {
     ) -> sqlx::Result<()> {
         let (table, column) = (&self.table, identifier(self.column));
         let (kind, sql_type) = match self.holds {
-            Holds::Uuid => (ColumnType::Uuid, "uuid"),
+            ValueKind::Uuid => (ColumnType::Uuid, "uuid"),
             _ => (ColumnType::Text, "text"),
         };
         let is_clear = if spares_hashes { format!("!~ {HASH}") } else { "is not null".to_owned() };
@@ -60,7 +61,7 @@ impl Rewrite<'_> {
              declare clear no scroll cursor for
                 select tableoid::bigint, ctid::text, {column}::text from {table} where {column} {is_clear}"
         );
-        sqlx::raw_sql(AssertSqlSafe(open)).execute(&mut *connection).await?;
+        run(connection, &open).await?;
         let update = format!(
             "update {table} as stored
              set {column} = onecdc_hashed.hash::{sql_type}, {}
@@ -74,7 +75,7 @@ impl Rewrite<'_> {
             let rows = sqlx::raw_sql("fetch 10000 from clear").fetch_all(&mut *connection).await?;
             if rows.is_empty() {
                 tracing::info!("{table}.{column}: {done} stored values are hashed");
-                return sqlx::raw_sql("close clear").execute(connection).await.map(drop);
+                return run(connection, "close clear").await;
             }
             if done > 0 && done % 100_000 == 0 {
                 tracing::info!("hashing the stored values of {table}.{column}: {done} are done");
@@ -87,13 +88,8 @@ impl Rewrite<'_> {
                 hashes.push(key.hash(&read_value(kind, row.try_get(2)?)).to_string());
             }
             let update = sqlx::query(AssertSqlSafe(update.as_str())).persistent(false);
-            update
-                .bind(self.stamp)
-                .bind(parts)
-                .bind(places)
-                .bind(hashes)
-                .execute(&mut *connection)
-                .await?;
+            let update = update.bind(self.stamp).bind(parts).bind(places).bind(hashes);
+            update.execute(&mut *connection).await?;
         }
     }
 

@@ -12,8 +12,9 @@ pub(crate) use settings::{OwnSettings, adopt, trim};
 pub(crate) use view::{view_name, view_schema};
 
 use crate::replica::Time;
-use crate::replica::images::{Images, Purpose, TRIGGERS, run};
+use crate::replica::images::{ImageState, ImageTable, Purpose, TRIGGERS};
 use crate::schema::{Schema, identifier};
+use crate::sql::run;
 
 /// A table that has versions, or once had: its row in `onecdc_versions`.
 pub(crate) struct Versioned {
@@ -63,8 +64,8 @@ impl Versioned {
         listed.try_map(versioned).fetch_all(connection).await
     }
 
-    pub(crate) fn images(&self) -> Images<'_> {
-        Images { schema: &self.schema, table: &self.table, storage: &self.storage }
+    pub(crate) fn images(&self) -> ImageTable<'_> {
+        ImageTable { schema: &self.schema, table: &self.table, storage: &self.storage }
     }
 
     /// Every change after this stamp is known. `None` if versions are no longer kept.
@@ -90,7 +91,7 @@ impl Versioned {
         owner: &[&str],
         since: Time,
     ) -> sqlx::Result<()> {
-        let (has_storage, is_saving) = self.images().state(connection).await?;
+        let ImageState { has_storage, is_saving } = self.images().state(connection).await?;
         if has_storage && is_saving && self.started_at.is_some() {
             return Ok(());
         }
@@ -115,7 +116,8 @@ impl Versioned {
     /// What has been kept stays, since a mistake in the settings must not cost years of history.
     async fn stop(&mut self, connection: &mut PgConnection, stamp: Time) -> sqlx::Result<()> {
         let Some(since) = self.started_at.take() else { return Ok(()) };
-        if self.images().state(connection).await? == (true, true) {
+        let state = self.images().state(connection).await?;
+        if state.has_storage && state.is_saving {
             self.images().stop(connection, since, stamp).await?;
             tracing::warn!(
                 "{} no longer gets versions. To remove those that it has, run: drop table {} cascade;",
@@ -124,10 +126,10 @@ impl Versioned {
             );
         } else {
             self.complete_since = stamp;
-            run(connection, self.images().drop_triggers()).await?;
+            run(connection, &self.images().drop_triggers()).await?;
         }
         self.store(connection).await?;
-        self.show(connection).await
+        self.update_view(connection).await
     }
 
     /// Removes all its versions. If the table comes back, they begin then.
@@ -137,13 +139,13 @@ impl Versioned {
         stamp: Time,
     ) -> sqlx::Result<()> {
         let (view, images) = (view_name(&self.schema, &self.table), self.images().qualified());
-        run(connection, format!("drop view if exists {view}; drop table if exists {images}"))
+        run(connection, &format!("drop view if exists {view}; drop table if exists {images}"))
             .await?;
         self.forget(connection, stamp).await
     }
 
     async fn forget(&mut self, connection: &mut PgConnection, stamp: Time) -> sqlx::Result<()> {
-        self.storage = Images::new_storage_name();
+        self.storage = ImageTable::new_storage_name();
         (self.started_at, self.complete_since, self.view_digest) = (None, stamp, None);
         self.store(connection).await
     }
@@ -188,7 +190,7 @@ pub(crate) async fn follow_tables(
                 schema: schema.clone(),
                 table: (*table).to_owned(),
                 object: object.to_owned(),
-                storage: Images::new_storage_name(),
+                storage: ImageTable::new_storage_name(),
                 started_at: None,
                 complete_since: since,
                 view_digest: None,
@@ -204,7 +206,7 @@ pub(crate) async fn follow_tables(
         return Ok(true);
     }
     for versioned in &mut listed {
-        versioned.show(connection).await?;
+        versioned.update_view(connection).await?;
     }
     let note = schema.query("update @.onecdc_versions set fingerprint = $2 where object = $1");
     note.bind(object).bind(fingerprint).execute(connection).await.map(|_| true)
@@ -253,10 +255,10 @@ pub(crate) async fn follow_rename(
         let holders = holders.bind([old.images().qualified(), view]).bind(column);
         let rename =
             |name| format!("alter table {name} rename {} to {quoted};", identifier(column));
-        let renames = holders.fetch_all(&mut *connection).await?.into_iter().map(rename).collect();
-        return run(connection, renames).await;
+        let holders = holders.fetch_all(&mut *connection).await?;
+        return run(connection, &String::from_iter(holders.into_iter().map(rename))).await;
     }
-    run(connection, format!("alter view if exists {view} rename to {quoted}")).await?;
+    run(connection, &format!("alter view if exists {view} rename to {quoted}")).await?;
     let mut set_aside = Versioned {
         schema: schema.clone(),
         table: new.to_owned(),
@@ -266,7 +268,7 @@ pub(crate) async fn follow_rename(
         ..old
     };
     set_aside.store(connection).await?;
-    set_aside.show(connection).await?;
+    set_aside.update_view(connection).await?;
     old.forget(connection, stamp).await
 }
 
@@ -282,7 +284,7 @@ pub(crate) async fn follow_rules(
     );
     note.execute(&mut *connection).await?;
     for mut versioned in Versioned::list(connection, schema, None).await? {
-        versioned.show(connection).await?;
+        versioned.update_view(connection).await?;
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ use super::{Time, Versioned, view_schema};
 use crate::Replica;
 use crate::failure::Explain;
 use crate::schema::Schema;
+use crate::sql::run;
 
 /// What one process was told.
 pub(crate) struct OwnSettings {
@@ -131,7 +132,7 @@ async fn store(
     let schema = &replica.schema;
     let (mut transaction, lock) = replica.lock().await?;
     // Behind a long reader, dropping a trigger would hold up every commit.
-    sqlx::raw_sql("set local lock_timeout = '5s'").execute(&mut *transaction).await?;
+    run(&mut transaction, "set local lock_timeout = '5s'").await?;
     let store = schema.query(
         "with outdated as (
             update @.onecdc_metadata_objects set is_outdated = true
@@ -179,7 +180,7 @@ pub(crate) async fn trim(replica: &Replica) -> sqlx::Result<()> {
              where table_name = $1",
         );
         advance.bind(&versioned.table).bind(horizon).execute(&mut *connection).await?;
-        if versioned.images().state(&mut connection).await?.0 {
+        if versioned.images().state(&mut connection).await?.has_storage {
             versioned.images().trim(&mut connection, horizon).await?;
         }
     }

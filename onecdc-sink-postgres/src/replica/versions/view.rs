@@ -4,12 +4,13 @@
 //! null there.
 
 use onecdc_core::Version;
+use onecdc_query::sql::qualified;
 use sqlx::PgConnection;
 
 use super::Versioned;
 use crate::database::migrations::ensure_schema;
-use crate::replica::images::run;
 use crate::schema::{Schema, identifier, literal};
+use crate::sql::{exists, run};
 
 /// The schema of the views. It is too long for a source whose own has more than 54 bytes.
 pub(crate) fn view_schema(schema: &Schema) -> String {
@@ -17,16 +18,21 @@ pub(crate) fn view_schema(schema: &Schema) -> String {
 }
 
 pub(crate) fn view_name(schema: &Schema, table: &str) -> String {
-    format!("{}.{}", identifier(&view_schema(schema)), identifier(table))
+    qualified(&view_schema(schema), table)
 }
 
-/// Its name, its type, and whether the images and the table have it.
-type Column = (String, String, bool, bool);
+/// A row of `view.sql`.
+struct Column {
+    name: String,
+    kind: String,
+    is_in_images: bool,
+    is_in_table: bool,
+}
 
 impl Versioned {
     /// Brings the images and the view in line with the table. If they are, it locks nothing.
-    pub(super) async fn show(&mut self, connection: &mut PgConnection) -> sqlx::Result<()> {
-        if !self.images().state(connection).await?.0 {
+    pub(super) async fn update_view(&mut self, connection: &mut PgConnection) -> sqlx::Result<()> {
+        if !self.images().state(connection).await?.has_storage {
             return Ok(());
         }
         let hidden = self.schema.scalar::<String>(
@@ -36,24 +42,30 @@ impl Versioned {
         let view = view_name(&self.schema, &self.table);
         self.images().mirror(connection, &hidden).await?;
 
-        let columns = sqlx::query_as::<_, Column>(include_str!("view.sql")).bind(&view);
+        let columns = sqlx::query_as(include_str!("view.sql")).bind(&view);
         let columns =
             columns.bind(self.images().qualified()).bind(self.schema.qualify(&self.table));
-        let definition = self.definition(&columns.fetch_all(&mut *connection).await?, &hidden);
+        let column = |(name, kind, is_in_images, is_in_table)| Column {
+            name,
+            kind,
+            is_in_images,
+            is_in_table,
+        };
+        let columns = columns.fetch_all(&mut *connection).await?;
+        let definition = self.definition(&Vec::from_iter(columns.into_iter().map(column)), &hidden);
         let digest = Some(Version::of(definition.as_bytes()).0);
-        let exists = sqlx::query_scalar("select to_regclass($1) is not null").bind(&view);
-        if exists.fetch_one(&mut *connection).await? && digest == self.view_digest {
+        if exists(connection, &view).await? && digest == self.view_digest {
             return Ok(());
         }
-        ensure_schema(connection, &Schema::beside(view_schema(&self.schema))).await?;
-        run(connection, format!("create or replace view {view} as {definition}")).await?;
+        ensure_schema(connection, &Schema::unchecked(&view_schema(&self.schema))).await?;
+        run(connection, &format!("create or replace view {view} as {definition}")).await?;
         self.view_digest = digest;
         self.store(connection).await
     }
 
     fn definition(&self, columns: &[Column], hidden: &[String]) -> String {
         let values = |has: fn(&Column) -> bool| {
-            let value = |column @ (name, kind, ..): &Column| {
+            let value = |column @ Column { name, kind, .. }: &Column| {
                 let is_shown = has(column) && !hidden.contains(name);
                 let value = if is_shown { identifier(name) } else { "null".to_owned() };
                 format!(", {value}::{kind} as {}", identifier(name))
@@ -73,16 +85,16 @@ impl Versioned {
         let past = format!(
             "select greatest(onecdc_from, {complete_since}) as valid_from, onecdc_to as valid_to {}
              from {} where onecdc_to > {complete_since}",
-            values(|column| column.2),
+            values(|column| column.is_in_images),
             self.images().qualified(),
         );
-        if self.started_at.is_none() || !columns.iter().any(|column| column.3) {
+        if self.started_at.is_none() || !columns.iter().any(|column| column.is_in_table) {
             return past;
         }
         format!(
             "{past} union all select greatest(merged_on, {}), null {} from {}",
             own("greatest(started_at, complete_since)"),
-            values(|column| column.2 && column.3),
+            values(|column| column.is_in_images && column.is_in_table),
             self.schema.qualify(&self.table),
         )
     }

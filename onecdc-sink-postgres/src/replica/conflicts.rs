@@ -1,12 +1,38 @@
-//! A node has one replica. Of two, each would miss what the other took.
+//! Keeps two replicas from sharing a source's name or a node. Each would miss what the other took.
 
 use onecdc_core::{Error, Kind, NodeName, Result};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use crate::Database;
 use crate::failure::Explain;
 use crate::schema::Schema;
+use crate::{Database, Replica};
+
+impl Replica {
+    /// Ties the name under which jobs know this source to its schema. Fails if the job queue knows
+    /// that name for another, because each deployment would then run the other's jobs.
+    pub async fn claim_name(&self, source: &str) -> Result<()> {
+        let queue = self.database.queue();
+        let claim = queue.scalar::<String>(
+            "insert into @.onecdc_source_names as known values ($1, $2)
+             on conflict (name) do update set schema_name = coalesce(
+                (select nspname from pg_namespace where nspname = known.schema_name), $2
+             )
+             returning schema_name",
+        );
+        let known =
+            claim.bind(source).bind(self.schema()).fetch_one(self.pool()).await.explain()?;
+        if known == self.schema() {
+            return Ok(());
+        }
+        let problem = format!("the job queue knows this source's schema as {known}");
+        Err(Error::new(Kind::Config, problem).with_remedy(format!(
+            "Give the source another name, or this deployment its own `queue_schema`. If the \
+                 source has left that schema for good, delete its row from {}",
+            queue.qualify("onecdc_source_names")
+        )))
+    }
+}
 
 impl Database {
     /// Fails if one of these nodes, of the base at one of `addresses`, is new to `schema` and has
