@@ -5,7 +5,6 @@
 //! be applied wait among its [`Queues`].
 
 mod broker;
-mod counter;
 mod inbox;
 mod link;
 mod output;

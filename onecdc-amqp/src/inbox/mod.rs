@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use onecdc_core::delivery::Recipient;
 use onecdc_core::{Backoff, Result};
+use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -18,8 +19,6 @@ use tokio_util::sync::CancellationToken;
 pub use dead::DeadMessage;
 pub use queues::{Backlog, Queues};
 use session::Session;
-
-use crate::counter::Counter;
 
 const RECONNECT: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(15));
 /// A connection that lasted this long ends a run of failures.
@@ -36,7 +35,7 @@ pub struct Inbox {
     queues: Queues,
     recipient: Arc<dyn Recipient>,
     settings: InboxSettings,
-    counters: Counters,
+    counts: Mutex<InboxCounts>,
 }
 
 /// How an [`Inbox`] works.
@@ -54,7 +53,7 @@ pub struct InboxSettings {
 }
 
 /// What an [`Inbox`] has done in this process.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct InboxCounts {
     /// Messages in hand now.
@@ -65,14 +64,6 @@ pub struct InboxCounts {
     pub retried: u64,
     /// Messages put into the dead-letter queue.
     pub dead_lettered: u64,
-}
-
-#[derive(Default)]
-struct Counters {
-    unacknowledged: Counter,
-    applied: Counter,
-    retried: Counter,
-    dead_lettered: Counter,
 }
 
 impl Default for InboxSettings {
@@ -89,17 +80,12 @@ impl Default for InboxSettings {
 impl Inbox {
     /// Nothing connects until [`Inbox::run`].
     pub fn new(queues: Queues, recipient: Arc<dyn Recipient>, settings: InboxSettings) -> Self {
-        Self { queues, recipient, settings, counters: Counters::default() }
+        Self { queues, recipient, settings, counts: Mutex::default() }
     }
 
     /// Its counts so far.
     pub fn counts(&self) -> InboxCounts {
-        InboxCounts {
-            unacknowledged: self.counters.unacknowledged.get(),
-            applied: self.counters.applied.get(),
-            retried: self.counters.retried.get(),
-            dead_lettered: self.counters.dead_lettered.get(),
-        }
+        *self.counts.lock()
     }
 
     /// Consumes until `stop`. Failures are logged, and it reconnects after growing pauses.
@@ -108,7 +94,7 @@ impl Inbox {
         while !stop.is_cancelled() {
             let started = Instant::now();
             let outcome = self.connect_and_consume(stop).await;
-            self.counters.unacknowledged.clear();
+            self.counts.lock().unacknowledged = 0;
             if let Err(error) = outcome {
                 failures = if started.elapsed() > STEADY { 1 } else { failures.saturating_add(1) };
                 let pause = RECONNECT.pause(failures, fastrand::f64());

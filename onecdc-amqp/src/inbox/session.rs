@@ -57,7 +57,7 @@ impl<'a> Session<'a> {
                 delivery = consumer.next(), if is_subscribed => match delivery {
                     Some(delivery) => {
                         let delivery = delivery.map_err(explain)?;
-                        self.inbox.counters.unacknowledged.raise();
+                        self.inbox.counts.lock().unacknowledged += 1;
                         let key = self.key_of(&delivery);
                         let first = lanes.enter(&key, delivery);
                         under_way.extend(first.map(|first| self.finish(key, first)));
@@ -98,24 +98,24 @@ impl<'a> Session<'a> {
 
     /// Acknowledges the message once it is in 1C or among the dead.
     async fn finish(&self, key: Key, delivery: Delivery) -> Result<Key> {
-        let Inbox { queues, counters, .. } = self.inbox;
+        let Inbox { queues, counts, .. } = self.inbox;
         match self.apply(&delivery).await? {
-            Fate::Applied => counters.applied.raise(),
+            Fate::Applied => counts.lock().applied += 1,
             Fate::Dead(why) => {
                 let _turn = self.turn.lock().await;
                 queues.bury(self.link, &delivery, &why).await?;
-                counters.dead_lettered.raise();
+                counts.lock().dead_lettered += 1;
                 let id = text(delivery.properties.message_id());
                 tracing::warn!(id, "a message went to {}: {why}", queues.dead);
             }
         }
         delivery.ack(BasicAckOptions::default()).await.map_err(explain)?;
-        counters.unacknowledged.lower();
+        counts.lock().unacknowledged -= 1;
         Ok(key)
     }
 
     async fn apply(&self, delivery: &Delivery) -> Result<Fate> {
-        let Inbox { recipient, settings, counters, .. } = self.inbox;
+        let Inbox { recipient, settings, counts, .. } = self.inbox;
         if delivery.data.len() > MAX_BODY_BYTES {
             return Ok(Fate::Dead(Error::new(Kind::BadEntry, "the message is larger than 32 MiB")));
         }
@@ -143,7 +143,7 @@ impl<'a> Session<'a> {
                 }
             };
             failures = failures.saturating_add(1);
-            counters.retried.raise();
+            counts.lock().retried += 1;
             let pause = RETRY.pause(failures, fastrand::f64()).max(least_pause);
             if failures.is_power_of_two() {
                 tracing::warn!(id = message.id, "{error} (next try in {pause:.0?})");

@@ -10,13 +10,12 @@ use lapin::protocol::AMQPSoftError::NOTFOUND;
 use lapin::types::{FieldTable, ShortString};
 use onecdc_core::handler::{Handler, Options, TablePattern, Window};
 use onecdc_core::{Error, Kind, Result};
+use parking_lot::Mutex;
 use serde::Serialize;
-use tokio::sync::Mutex;
 
 use self::run::Run;
 use crate::Broker;
 use crate::broker::{explain, short};
-use crate::counter::Counter;
 use crate::link::Link;
 
 /// Sends one persistent JSON message for each changed row to a topic exchange.
@@ -32,12 +31,11 @@ pub struct Publisher {
     sends_history: bool,
     /// Empty during a run, so that one that fails or is cancelled takes its connection with it.
     idle_link: Mutex<Option<Link>>,
-    published: Counter,
-    confirmed: Counter,
+    counts: Mutex<PublisherCounts>,
 }
 
 /// What a [`Publisher`] has done in this process.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PublisherCounts {
     /// Messages sent, repeats included.
@@ -65,8 +63,7 @@ impl Publisher {
             options: Options::default(),
             sends_history: false,
             idle_link: Mutex::default(),
-            published: Counter::default(),
-            confirmed: Counter::default(),
+            counts: Mutex::default(),
         })
     }
 
@@ -85,7 +82,7 @@ impl Publisher {
 
     /// Its counts so far.
     pub fn counts(&self) -> PublisherCounts {
-        PublisherCounts { published: self.published.get(), confirmed: self.confirmed.get() }
+        *self.counts.lock()
     }
 
     async fn connect(&self) -> Result<Link> {
@@ -122,7 +119,7 @@ impl Handler for Publisher {
     }
 
     async fn handle(&self, window: &Window) -> Result<()> {
-        let idle = self.idle_link.lock().await.take();
+        let idle = self.idle_link.lock().take();
         let mut run = Run::new(self, window, idle).await?;
         let (mut done, mut refusal) = (Vec::new(), None);
         for span in window.spans() {
@@ -134,7 +131,7 @@ impl Handler for Publisher {
                 sent => done.push(sent.map(|()| span)?),
             }
         }
-        *self.idle_link.lock().await = Some(run.into_link());
+        *self.idle_link.lock() = Some(run.into_link());
         let Some(refusal) = refusal else { return Ok(()) };
         // A table that no queue takes holds up no other.
         for span in done {

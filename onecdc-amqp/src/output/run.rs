@@ -90,7 +90,7 @@ impl<'a> Run<'a> {
         table: &FollowedTable,
         rows: &[ChangedRow],
     ) -> Result<Vec<Oversized>> {
-        let Publisher { exchange, published, confirmed, .. } = self.publisher;
+        let Publisher { exchange, counts, .. } = self.publisher;
         let routing_key = short(&table.name.to_string())?;
         let (mut body, mut receipts) = (Vec::new(), Vec::with_capacity(rows.len()));
         let (mut sent, mut oversized) = (Ok(()), Vec::new());
@@ -109,11 +109,11 @@ impl<'a> Run<'a> {
                     break;
                 }
             }
-            published.raise();
+            counts.lock().published += 1;
         }
         for receipt in receipts {
             receipt.confirmed().await?;
-            confirmed.raise();
+            counts.lock().confirmed += 1;
         }
         sent.map(|()| oversized)
     }
