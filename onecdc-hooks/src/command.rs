@@ -42,9 +42,17 @@ pub struct Command {
 impl Command {
     /// The handler `name`, which runs `program` after changes of `tables`.
     pub fn new(name: &str, program: impl Into<PathBuf>, tables: Vec<TablePattern>) -> Self {
-        let (name, program, timeout) = (name.to_owned(), program.into(), Duration::from_hours(1));
-        let (options, arguments, folder, variables, hidden) = Default::default();
-        Self { name, tables, options, program, arguments, folder, variables, hidden, timeout }
+        Self {
+            name: name.to_owned(),
+            tables,
+            options: Options::default(),
+            program: program.into(),
+            arguments: Vec::new(),
+            folder: None,
+            variables: Vec::new(),
+            hidden: Secrets::default(),
+            timeout: Duration::from_hours(1),
+        }
     }
 
     /// When it runs.
@@ -100,11 +108,8 @@ impl Command {
         if let Some(folder) = &self.folder {
             // The system would only say that something is not found.
             if !folder.is_dir() {
-                return Err(Error::new(
-                    Kind::Rejected,
-                    format!("there is no folder {}", folder.display()),
-                )
-                .with_remedy("Check `dir`"));
+                let problem = format!("there is no folder {}", folder.display());
+                return Err(Error::new(Kind::Rejected, problem).with_remedy("Check `dir`"));
             }
             command.current_dir(folder);
         }

@@ -39,13 +39,12 @@ pub(crate) async fn run(
         )
     })?);
     let (mut logs, tail) = (JoinSet::new(), Arc::new(tail));
-    let Child { stdout, stderr, .. } = &mut running.0;
-    stdout
-        .take()
-        .map(|output| logs.spawn(log_lines(output, name.to_owned(), secrets.clone(), None)));
-    stderr
-        .take()
-        .map(|output| logs.spawn(log_lines(output, name.to_owned(), secrets, Some(tail.clone()))));
+    if let Some(output) = running.0.stdout.take() {
+        logs.spawn(log_lines(output, name.to_owned(), secrets.clone(), None));
+    }
+    if let Some(output) = running.0.stderr.take() {
+        logs.spawn(log_lines(output, name.to_owned(), secrets, Some(tail.clone())));
+    }
 
     let Ok(ended) = timeout(limit, running.0.wait()).await else {
         return Err(Error::new(Kind::Timeout, format!("it was killed after {limit:?}"))

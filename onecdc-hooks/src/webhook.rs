@@ -77,7 +77,12 @@ impl Webhook {
         }
     }
 
-    fn body(&self, table: &FollowedTable, rows: &[ChangedRow], window: &Window) -> Result<Vec<u8>> {
+    async fn post(
+        &self,
+        table: &FollowedTable,
+        rows: &[ChangedRow],
+        window: &Window,
+    ) -> Result<()> {
         let change = |row| Change {
             id: table.version_id(row),
             stamp: row.stamp.to_string(),
@@ -94,10 +99,8 @@ impl Webhook {
             is_rebuild: window.is_rebuild(),
             changes: rows.iter().map(change).collect(),
         };
-        serde_json::to_vec(&body).map_err(|error| Error::new(Kind::Rejected, error.to_string()))
-    }
-
-    async fn post(&self, body: Vec<u8>) -> Result<()> {
+        let body = serde_json::to_vec(&body);
+        let body = body.map_err(|error| Error::new(Kind::Rejected, error.to_string()))?;
         let key = Uuid::from_bytes(Md5::digest(&body).into()).to_string();
         self.post_under(&key, body).await
     }
@@ -149,9 +152,8 @@ impl Handler for Webhook {
         for span in window.spans() {
             let mut batches = window.read(span, self.size);
             while let Some(batch) = batches.try_next().await? {
-                let posted =
-                    async { self.post(self.body(&span.table, &batch.rows, window)?).await };
-                posted.await.map_err(|error| error.within(&span.table.name))?;
+                let posted = self.post(&span.table, &batch.rows, window).await;
+                posted.map_err(|error| error.within(&span.table.name))?;
                 window.save(&batch.progress).await?;
             }
         }
