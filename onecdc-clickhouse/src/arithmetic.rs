@@ -117,16 +117,16 @@ async fn wrapping_integers(
 async fn totals(server: &Server, table: &str) -> Result<Vec<Totals>> {
     let mut columns = server.columns(table).await?;
     let is_integer = |kind: &str| kind.trim_start_matches("Nullable(").starts_with("Int");
-    columns.retain(|(_, kind, _)| is_integer(kind) || decimal_digits(kind).is_some());
-    let sums = columns.iter().flat_map(|(name, ..)| {
-        let value = float(name);
+    columns.retain(|it| is_integer(&it.sql_type) || decimal_digits(&it.sql_type).is_some());
+    let sums = columns.iter().flat_map(|column| {
+        let value = float(&column.name);
         [format!("sum(abs({value}))"), format!("sum({value} * {value})")]
     });
     let sums = aggregate(server, &server.qualify(table), sums.collect()).await?;
     let totals = columns.into_iter().zip(sums.as_chunks().0);
-    let totals = totals.map(|((name, kind, _), &[sum, sum_of_squares])| Totals {
-        name,
-        digits: decimal_digits(&kind),
+    let totals = totals.map(|(column, &[sum, sum_of_squares])| Totals {
+        name: column.name,
+        digits: decimal_digits(&column.sql_type),
         sum,
         sum_of_squares,
     });

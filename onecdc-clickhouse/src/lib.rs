@@ -10,7 +10,6 @@ mod import;
 mod output;
 mod server;
 mod sql;
-mod staging;
 mod types;
 
 #[doc(hidden)]

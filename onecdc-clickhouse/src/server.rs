@@ -17,7 +17,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use crate::sql::{identifier, list, literal};
+use crate::sql::{SqlColumn, identifier, list, literal};
 use crate::{binary, failure};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -218,11 +218,14 @@ impl Server {
         self.rows(&format!("SELECT name, comment FROM {from}")).await
     }
 
-    /// The names, types and comments of a table's columns.
-    pub(crate) async fn columns(&self, table: &str) -> Result<Vec<(String, String, String)>> {
+    pub(crate) async fn columns(&self, table: &str) -> Result<Vec<SqlColumn>> {
         let (database, table) = (literal(&self.0.database), literal(table));
         let from = format!("system.columns WHERE database = {database} AND table = {table}");
         self.rows(&format!("SELECT name, type, comment FROM {from} ORDER BY position")).await
+    }
+
+    pub(crate) async fn alter(&self, table: &str, changes: &str) -> Result<()> {
+        self.execute(&format!("ALTER TABLE {} {changes}", self.everywhere(table))).await
     }
 
     pub(crate) async fn execute(&self, sql: &str) -> Result<()> {

@@ -1,8 +1,22 @@
 //! Quoting, and cutting a script into statements.
 
+use serde::Deserialize;
+
 /// By default ClickHouse confirms an insert that a power cut would lose.
 pub(crate) const DURABLE: &str =
     "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1";
+
+/// A column as `system.columns` lists it.
+#[derive(Deserialize)]
+pub(crate) struct SqlColumn {
+    pub(crate) name: String,
+    pub(crate) sql_type: String,
+    pub(crate) comment: String,
+}
+
+pub(crate) fn definition(name: &str, sql_type: &str, comment: &str) -> String {
+    format!("{} {sql_type} COMMENT {}", identifier(name), literal(comment))
+}
 
 pub(crate) fn identifier(name: &str) -> String {
     format!("`{}`", name.replace('\\', r"\\").replace('`', r"\`"))

@@ -36,6 +36,11 @@ pub(crate) fn decimal_digits(sql_type: &str) -> Option<Digits> {
     Some(Digits { whole: precision.checked_sub(scale)?, scale })
 }
 
+/// Whether it is a decimal with more digits after the point than [`USUAL`].
+pub(crate) fn has_long_scale(sql_type: &str) -> bool {
+    decimal_digits(sql_type).is_some_and(|digits| digits.scale > USUAL.scale)
+}
+
 impl Type {
     pub(crate) fn nullable(self) -> String {
         format!("Nullable({self})")

@@ -14,10 +14,10 @@ use onecdc_core::{Error, Kind, Result};
 
 use super::encode::Misfit;
 use super::shape::{Column, Shape};
-use super::{before, view};
+use super::view;
 use crate::Server;
-use crate::sql::{list, literal};
-use crate::types::{Type, USUAL, WIDEST, decimal_digits};
+use crate::sql::{SqlColumn, list, literal};
+use crate::types::{Type, WIDEST, decimal_digits, has_long_scale};
 
 pub(super) struct Generation<'a> {
     server: &'a Server,
@@ -61,7 +61,7 @@ impl<'a> Generation<'a> {
         };
         latest.is_published = shown == Some(latest.name());
         if afresh || signature != latest.shape.signature() || !latest.adapt().await? {
-            latest.succeed().await?;
+            latest.start_next().await?;
         }
         Ok(latest)
     }
@@ -114,9 +114,9 @@ impl<'a> Generation<'a> {
             let change = format!("MODIFY COLUMN {}", column.definition());
             // ClickHouse cannot alter a column of the key.
             if self.shape.is_in_key(at) {
-                return self.succeed().await;
+                return self.start_next().await;
             }
-            self.alter(change).await?;
+            self.server.alter(&self.name(), &change).await?;
         }
         if self.is_published { self.show().await } else { Ok(()) }
     }
@@ -125,12 +125,10 @@ impl<'a> Generation<'a> {
     pub(super) async fn show(&mut self) -> Result<()> {
         let view = self.shape.view(&self.name());
         let types = view.types(self.server, &self.coming_scales).await?;
-        let names = view.columns.iter().map(|(name, ..)| name.clone());
+        let names = view.columns.iter().map(|column| column.name.clone());
         if !self.is_published || !names.zip(types.clone()).eq(self.shown().await?) {
             self.server.execute(&view.create(self.server, &types)).await?;
-            let is_long =
-                |kind: &String| decimal_digits(kind).is_some_and(|it| it.scale > USUAL.scale);
-            self.is_retyped |= self.is_published || types.iter().any(is_long);
+            self.is_retyped |= self.is_published || types.iter().any(|kind| has_long_scale(kind));
         }
         self.is_published = true;
         self.note_shown_scales(&types);
@@ -149,7 +147,7 @@ impl<'a> Generation<'a> {
     /// Adds new columns. False if the stored rows cannot be brought to the shape that way.
     async fn adapt(&mut self) -> Result<bool> {
         let stored = self.server.columns(&self.name()).await?.into_iter();
-        let mut stored: HashMap<_, _> = stored.map(|(name, kind, _)| (name, kind)).collect();
+        let mut stored: HashMap<_, _> = stored.map(|it| (it.name, it.sql_type)).collect();
         self.shape.keep_widths(|name, kind| stored.get(name).is_some_and(|found| found == kind));
         let mut missing = Vec::new();
         for (at, (name, kind)) in self.shape.stored().into_iter().enumerate() {
@@ -166,14 +164,15 @@ impl<'a> Generation<'a> {
         }
         if !missing.is_empty() {
             let add = |definition| format!("ADD COLUMN IF NOT EXISTS {definition}");
-            self.alter(list(missing.into_iter().map(add))).await?;
+            self.server.alter(&self.name(), &list(missing.into_iter().map(add))).await?;
         }
         if self.is_published {
             let (shown, view) = (self.shown().await?, self.shape.view(&self.name()));
             // Rows that need more digits than it shows come as misfits.
-            let fits = |((name, kind), stored): (&(String, String), &(String, String, String))| {
-                let are_decimals = decimal_digits(kind).and(decimal_digits(&stored.1)).is_some();
-                *name == stored.0 && (*kind == stored.1 || are_decimals)
+            let fits = |((name, kind), stored): (&(String, String), &SqlColumn)| {
+                let are_decimals =
+                    decimal_digits(kind).and(decimal_digits(&stored.sql_type)).is_some();
+                *name == stored.name && (*kind == stored.sql_type || are_decimals)
             };
             if shown.len() == view.columns.len() && shown.iter().zip(&view.columns).all(fits) {
                 self.note_shown_scales(&Vec::from_iter(shown.into_iter().map(|(_, kind)| kind)));
@@ -186,7 +185,7 @@ impl<'a> Generation<'a> {
 
     async fn shown(&self) -> Result<Vec<(String, String)>> {
         let columns = self.server.columns(&view::name(&self.shape.source)).await?;
-        Ok(columns.into_iter().map(|(name, kind, _)| (name, kind)).collect())
+        Ok(columns.into_iter().map(|column| (column.name, column.sql_type)).collect())
     }
 
     fn note_shown_scales(&mut self, types: &[String]) {
@@ -196,7 +195,7 @@ impl<'a> Generation<'a> {
     }
 
     /// Becomes the next generation, which is empty.
-    async fn succeed(&mut self) -> Result<()> {
+    async fn start_next(&mut self) -> Result<()> {
         self.older.extend(Some(self.number).filter(|number| *number > 0));
         (self.number, self.is_published) = (self.number + 1, false);
         self.shape.columns.iter_mut().for_each(|column| column.shown_scale = None);
@@ -215,11 +214,6 @@ impl<'a> Generation<'a> {
         Ok(Stamp(latest.and_then(|(micros,)| micros.parse().ok()).unwrap_or_default()))
     }
 
-    async fn alter(&self, changes: String) -> Result<()> {
-        let table = self.server.everywhere(&self.name());
-        self.server.execute(&format!("ALTER TABLE {table} {changes}")).await
-    }
-
     fn name(&self) -> String {
         format!("{}{}", prefix(&self.shape), self.number)
     }
@@ -232,4 +226,9 @@ fn prefix(shape: &Shape) -> String {
 fn taken(name: &str) -> Error {
     Error::new(Kind::Rejected, format!("ClickHouse has a table {name} that is not its copy"))
         .with_remedy("Rename that table, or give the output another database")
+}
+
+/// The place before every row with this stamp or a later one.
+fn before(stamp: Stamp) -> Cursor {
+    Cursor { stamp: Stamp((stamp.0 - 1).max(0)), key: None }
 }

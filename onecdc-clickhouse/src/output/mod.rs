@@ -1,37 +1,31 @@
 //! The handler that copies followed tables.
 
+mod copy;
 mod encode;
 mod generation;
+mod overflow;
 mod shape;
-mod sizes;
 mod view;
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::stream::{self, StreamExt, TryStreamExt};
 use onecdc_core::handler::{
-    BatchSize, Cursor, FollowedTable, Handler, Options, Progress, Span, TablePattern, Window,
+    Cursor, FollowedTable, Handler, Options, Progress, Span, TablePattern, Window,
 };
 use onecdc_core::ledger::Stamp;
-use onecdc_core::{Error, Kind, Result};
+use onecdc_core::{Kind, Result};
 use serde::Deserialize;
-use tokio::sync::mpsc;
 
-use self::encode::Misfit;
+use self::copy::copy;
 use self::generation::Generation;
+use self::overflow::OverflowChecks;
 use self::shape::Shape;
-use self::sizes::Sizes;
 use self::view::View;
 use crate::{Server, arithmetic};
 
-/// Each insert makes a part that ClickHouse must merge, so batches are sent together.
-const INSERT_BYTES: usize = 16 << 20;
-/// Small enough to be still in the processor's cache when it is encoded.
-const BATCH: BatchSize = BatchSize::new(2000, 1 << 20);
 /// The year 9000, which no commit reaches.
 const NO_END: Stamp = Stamp(221_845_392_000_000_000);
 
@@ -45,7 +39,7 @@ pub struct Output {
     partitioning: Partitioning,
     orders: Vec<(TablePattern, Vec<String>)>,
     has_mended_views: AtomicBool,
-    sizes: Sizes,
+    overflow_checks: OverflowChecks,
 }
 
 /// How a table is partitioned whose key has a date. Any other has one partition.
@@ -62,22 +56,6 @@ pub enum Partitioning {
     Month,
 }
 
-/// Consecutive rows that go in one request.
-struct Insert {
-    chunks: Vec<Vec<u8>>,
-    bytes: usize,
-    rows: usize,
-    has_large_numbers: bool,
-    progress: Progress,
-}
-
-/// How a [`copy`] ended.
-struct Copied {
-    /// The value at which it stopped early.
-    misfit: Option<Misfit>,
-    has_large_numbers: bool,
-}
-
 impl Output {
     /// An output that is known as `name` among the handlers, and runs at most once a second.
     pub fn new(name: &str, server: Server, tables: Vec<TablePattern>) -> Self {
@@ -90,7 +68,7 @@ impl Output {
             partitioning: Partitioning::default(),
             orders: Vec::new(),
             has_mended_views: AtomicBool::new(false),
-            sizes: Sizes::default(),
+            overflow_checks: OverflowChecks::default(),
         }
     }
 
@@ -116,7 +94,7 @@ impl Output {
             if self.tables.iter().any(|pattern| pattern.matches_schema(&view.source.schema)) {
                 let types = view.types(&self.server, &HashMap::new()).await?;
                 self.server.execute(&view.create(&self.server, &types)).await?;
-                self.sizes.report(&self.server, &view.source, window).await?;
+                self.overflow_checks.report(&self.server, &view.source, window).await?;
             }
         }
         self.has_mended_views.store(true, Relaxed);
@@ -134,7 +112,7 @@ impl Output {
         // A run that was cut short may have inserted large numbers.
         let is_resumed = |after: &Cursor| after.key.is_some() || !generation.is_published();
         if was_reported || span.after.as_ref().is_some_and(is_resumed) {
-            self.sizes.suspect(name);
+            self.overflow_checks.request(name);
         }
         loop {
             // A row that changes meanwhile leaves the span, and the view must not move without it.
@@ -144,28 +122,26 @@ impl Output {
             let after = generation.resume_point(rest.after.clone()).await?;
             if rest.after.as_ref() != Some(&after) {
                 // Or after a crash the old cursor would vouch for rows that are not there yet.
-                window
-                    .save(&Progress { table: span.table.name.clone(), cursor: after.clone() })
-                    .await?;
+                window.save(&Progress { table: name.clone(), cursor: after.clone() }).await?;
                 rest.after = Some(after);
             }
             let copied = copy(window, &mut rest, &generation).await?;
             if copied.has_large_numbers {
-                self.sizes.suspect(name);
+                self.overflow_checks.request(name);
             }
             let Some(misfit) = copied.misfit else { break };
             generation.widen(misfit).await?;
         }
 
         // The values that needed a long scale may have been corrected.
-        if !generation.is_published() || was_reported && self.sizes.is_due(name) {
+        if !generation.is_published() || was_reported && self.overflow_checks.is_due(name) {
             generation.show().await?;
         }
         if generation.is_retyped() {
-            self.sizes.suspect(name);
+            self.overflow_checks.request(name);
         }
-        if self.sizes.is_due(name) {
-            self.sizes.report(&self.server, name, window).await?;
+        if self.overflow_checks.is_due(name) {
+            self.overflow_checks.report(&self.server, name, window).await?;
         }
 
         let subject = format!("former copy of {name}");
@@ -240,56 +216,4 @@ impl Handler for Output {
         }
         Err(refusal)
     }
-}
-
-/// Inserts the rows of `rest`, and moves its start past them, up to a number that has no room.
-/// While one insert is on its way, the next is read.
-async fn copy(window: &Window, rest: &mut Span, into: &Generation<'_>) -> Result<Copied> {
-    let (inserts, mut waiting) = mpsc::channel(1);
-    let (mut batches, end) = (window.read(rest, BATCH), rest.end());
-    let shape = Arc::new(into.shape().clone());
-    let read = tokio::spawn(async move {
-        // The place is taken first, so that no more than two inserts are held at a time.
-        while let Ok(place) = inserts.reserve().await {
-            let (mut chunks, mut bytes, mut rows, mut progress) = (Vec::new(), 0, 0, None);
-            let mut has_large_numbers = false;
-            while bytes < INSERT_BYTES
-                && let Some(batch) = batches.try_next().await?
-            {
-                let chunk = match encode::rows(&shape, &batch.rows) {
-                    Ok(chunk) => chunk,
-                    Err(misfit) => return Ok(Some(misfit)),
-                };
-                (bytes, rows) = (bytes + chunk.len(), rows + batch.rows.len());
-                has_large_numbers |= encode::has_large_numbers(&shape, &batch.rows);
-                chunks.push(chunk);
-                progress = Some(batch.progress);
-            }
-            let Some(progress) = progress else { break };
-            place.send(Insert { chunks, bytes, rows, has_large_numbers, progress });
-            if bytes < INSERT_BYTES {
-                break;
-            }
-        }
-        Ok(None)
-    });
-    let mut has_large_numbers = false;
-    while let Some(insert) = waiting.recv().await {
-        has_large_numbers |= insert.has_large_numbers;
-        let Insert { chunks, bytes, rows, progress, .. } = insert;
-        into.insert(bytes as u64, stream::iter(chunks).map(Ok).boxed()).await?;
-        tracing::debug!(table = %progress.table, rows, "sent rows to ClickHouse");
-        // The end is saved only once the rows are published.
-        if progress != end {
-            window.save(&progress).await?;
-            rest.after = Some(progress.cursor);
-        }
-    }
-    let misfit: Result<_> = read.await.map_err(|_| Error::stopped())?;
-    Ok(Copied { misfit: misfit?, has_large_numbers })
-}
-
-/// The place before every row with this stamp or a later one.
-fn before(stamp: Stamp) -> Cursor {
-    Cursor { stamp: Stamp((stamp.0 - 1).max(0)), key: None }
 }

@@ -9,8 +9,8 @@ use onecdc_core::{Error, Kind, Result};
 use super::Partitioning;
 use super::view::{self, View};
 use crate::Server;
-use crate::sql::{DURABLE, identifier, list, literal};
-use crate::types::{Type, USUAL, WIDEST};
+use crate::sql::{DURABLE, SqlColumn, definition, identifier, list, literal};
+use crate::types::{MOST_DIGITS, Type, USUAL, WIDEST};
 
 #[derive(Debug, Clone)]
 pub(super) struct Shape {
@@ -63,8 +63,9 @@ impl Shape {
     pub(super) fn view(&self, table: &str) -> View {
         let comments = self.columns.iter().map(|column| column.comment.clone());
         let columns = self.shown().into_iter().zip(comments.chain([String::new()]));
-        let columns = columns.map(|((name, kind), comment)| (name, kind, comment)).collect();
-        View { source: self.source.clone(), table: table.to_owned(), columns }
+        let columns =
+            columns.map(|((name, sql_type), comment)| SqlColumn { name, sql_type, comment });
+        View { source: self.source.clone(), table: table.to_owned(), columns: columns.collect() }
     }
 
     /// The comment of a generation that is sorted and partitioned as this shape is.
@@ -171,7 +172,7 @@ impl Column {
     }
 
     pub(super) fn definition(&self) -> String {
-        format!("{} {} COMMENT {}", identifier(&self.name), self.sql_type(), literal(&self.comment))
+        definition(&self.name, &self.sql_type(), &self.comment)
     }
 
     pub(super) fn sql_type(&self) -> String {
@@ -184,7 +185,7 @@ fn declared_digits(sql_type: &str) -> Option<Digits> {
     let (precision, scale) =
         sql_type.strip_prefix("numeric(")?.strip_suffix(')')?.split_once(',')?;
     let (precision, scale): (u32, u32) = (precision.parse().ok()?, scale.parse().ok()?);
-    (precision <= 76).then_some(Digits { whole: precision.checked_sub(scale)?, scale })
+    (precision <= MOST_DIGITS).then_some(Digits { whole: precision.checked_sub(scale)?, scale })
 }
 
 #[cfg(test)]

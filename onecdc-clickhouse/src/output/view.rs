@@ -7,8 +7,8 @@ use onecdc_core::handler::TableName;
 use onecdc_core::import::Digits;
 use onecdc_core::names::IS_DELETED_OR_EMPTY;
 
-use crate::sql::{identifier, list, literal};
-use crate::types::{MOST_DIGITS, Type, USUAL, decimal_digits};
+use crate::sql::{SqlColumn, definition, identifier, list, literal};
+use crate::types::{MOST_DIGITS, Type, USUAL, decimal_digits, has_long_scale};
 use crate::{Server, arithmetic};
 
 const MARK: &str = "onecdc: ";
@@ -17,8 +17,8 @@ const MARK: &str = "onecdc: ";
 pub(super) struct View {
     pub(super) source: TableName,
     pub(super) table: String,
-    /// Names, types in the generation, and comments.
-    pub(super) columns: Vec<(String, String, String)>,
+    /// With the types that they have in the generation.
+    pub(super) columns: Vec<SqlColumn>,
 }
 
 impl View {
@@ -36,10 +36,12 @@ impl View {
             let source = TableName::new(schema, source);
             let (mut columns, stored) =
                 (server.columns(&view).await?, server.columns(table).await?);
-            for (name, kind, _) in &mut columns {
-                stored.iter().filter(|it| it.0 == *name).for_each(|it| kind.clone_from(&it.1));
+            for column in &mut columns {
+                if let Some(stored) = stored.iter().find(|stored| stored.name == column.name) {
+                    column.sql_type.clone_from(&stored.sql_type);
+                }
             }
-            let has_decimals = columns.iter().any(|(_, kind, _)| decimal_digits(kind).is_some());
+            let has_decimals = columns.iter().any(|it| decimal_digits(&it.sql_type).is_some());
             if has_decimals && !stored.is_empty() && name(&source) == view {
                 views.push(Self { source, table: table.to_owned(), columns });
             }
@@ -53,15 +55,13 @@ impl View {
         server: &Server,
         coming: &HashMap<String, u32>,
     ) -> Result<Vec<String>> {
-        let decimals = (self.columns.iter())
-            .filter_map(|(name, kind, _)| Some((name.as_str(), decimal_digits(kind)?)));
-        let long = decimals.filter(|(_, digits)| digits.scale > USUAL.scale).map(|(name, _)| name);
-        let long = Vec::from_iter(long);
+        let is_long = |column: &&SqlColumn| has_long_scale(&column.sql_type);
+        let long = Vec::from_iter(self.columns.iter().filter(is_long).map(|it| it.name.as_str()));
         let used = arithmetic::used_scales(server, &self.rows(server), &long).await?;
         let need = |(name, used): (&'_ str, u32)| coming.get(name).map_or(used, |it| used.max(*it));
         let needs: HashMap<_, _> = long.into_iter().zip(used).map(|it| (it.0, need(it))).collect();
         let shared = arithmetic::shared_scale(needs.values().copied(), USUAL.scale);
-        let shown = |(name, kind, _): &(String, String, String)| {
+        let shown = |SqlColumn { name, sql_type: kind, .. }: &SqlColumn| {
             let Some(stored) = decimal_digits(kind) else { return kind.clone() };
             let scale = needs.get(name.as_str()).map_or(shared, |need| shared.max(*need));
             let scale = scale.min(MOST_DIGITS - stored.whole);
@@ -74,9 +74,9 @@ impl View {
     /// The statement that makes it, with these [`View::types`].
     pub(super) fn create(&self, server: &Server, types: &[String]) -> String {
         let (mut definitions, mut values) = (Vec::new(), Vec::new());
-        for ((name, _, comment), kind) in self.columns.iter().zip(types) {
-            let name = identifier(name);
-            definitions.push(format!("{name} {kind} COMMENT {}", literal(comment)));
+        for (column, kind) in self.columns.iter().zip(types) {
+            let name = identifier(&column.name);
+            definitions.push(definition(&column.name, kind, &column.comment));
             values.push(match decimal_digits(kind) {
                 Some(_) => format!("CAST({name}, {}) AS {name}", literal(kind)),
                 None => name,

@@ -1,33 +1,26 @@
 //! The tables of an import: one partition for each day.
 
+mod decimals;
+mod staging;
+
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use async_trait::async_trait;
 use chrono::NaiveDate;
 use onecdc_core::import::{
-    Cell, Digits, Encoded, FILE_DATE, Field, FieldType, NO_VALUES_YET, Slot, Staged, Target,
-    shorten,
+    Cell, Encoded, FILE_DATE, Field, FieldType, NO_VALUES_YET, Slot, Staged, Target, shorten,
 };
 use onecdc_core::{Error, Kind, Result};
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use crate::sql::{DURABLE, identifier, list, literal, statements};
-use crate::staging::{STAGING, Stagings};
-use crate::types::{MOST_DIGITS, Type, WIDEST, decimal_digits};
+use self::decimals::{NARROW, is_large, next_scale, room, scales, stored_digits, wide, with_rooms};
+use self::staging::{STAGING, Spares};
+use crate::sql::{self, DURABLE, SqlColumn, identifier, list, literal, statements};
+use crate::types::{Type, WIDEST, decimal_digits};
 use crate::{Server, arithmetic, binary};
 
-/// The room of the usual decimal, which has 128 bits. Any other has 256.
-const NARROW: Digits = Digits { whole: 18, scale: 4 };
-/// A first value with more digits before the point would leave products too little of those bits.
-const MOST_NARROW_WHOLE: u32 = 12;
-/// That of the outputs' views, so that their columns and these can be divided by each other.
-const SECOND_SCALE: u32 = 10;
-/// In a table of two billion rows, smaller numbers keep sums of products under their size.
-const LARGE_INTEGER: u128 = 1 << 16;
-const LARGE_NARROW_UNITS: u128 = 10_000_000_000;
 /// The types of the first release that leave products little room.
 const CRAMPED: &str = r"Decimal\(38, [12]0\)|Decimal\(76, 38\)";
 const REMEDY: &str = "Use toFloat64() in such a query. Or round the numbers in the files and drop \
@@ -40,7 +33,7 @@ pub struct ImportTarget {
     server: Server,
     /// The comment of its tables.
     mark: String,
-    stagings: Arc<Stagings>,
+    spares: Spares,
     written: Mutex<HashSet<String>>,
     /// Whether one of those tables may have passed the size at which ClickHouse wraps around.
     may_wrap: AtomicBool,
@@ -49,9 +42,13 @@ pub struct ImportTarget {
 impl ImportTarget {
     /// The target of the import that has this name.
     pub fn new(server: Server, import: &str) -> Self {
-        let mark = format!("onecdc: import {import}");
-        let stagings = Arc::new(Stagings::new(server.clone(), mark.clone()));
-        Self { server, mark, stagings, written: Mutex::default(), may_wrap: AtomicBool::new(false) }
+        Self {
+            server,
+            mark: format!("onecdc: import {import}"),
+            spares: Spares::default(),
+            written: Mutex::default(),
+            may_wrap: AtomicBool::new(false),
+        }
     }
 
     /// After a run, the subject and the message of a notice for each column that passes the size at
@@ -76,9 +73,8 @@ impl ImportTarget {
     async fn alter(&self, table: &str, changes: &str) -> Result<()> {
         self.written.lock().insert(table.to_owned());
         self.may_wrap.store(true, Relaxed);
-        self.stagings.drop_spares().await?;
-        let table = self.server.everywhere(table);
-        self.server.execute(&format!("ALTER TABLE {table} {changes}")).await
+        self.drop_spares().await?;
+        self.server.alter(table, changes).await
     }
 
     async fn tables(&self, condition: &str) -> Result<Vec<String>> {
@@ -126,7 +122,7 @@ impl Target for ImportTarget {
     /// A worker that wakes after its successor has come here finds nothing to replace a day with.
     async fn open(&self) -> Result<()> {
         self.server.prepare().await?;
-        self.stagings.drop_all().await?;
+        self.drop_stagings().await?;
         let widest = literal(&Type::Decimal(WIDEST).to_string());
         for table in self.tables(&format!("position(create_table_query, {widest}) > 0")).await? {
             match self.mend(&table).await {
@@ -148,7 +144,7 @@ impl Target for ImportTarget {
             return Err(Error::new(Kind::Rejected, message)
                 .with_remedy("Rename that table or the files, or load into another database"));
         }
-        let field = |(name, sql_type, comment): (String, String, String)| {
+        let field = |SqlColumn { name, sql_type, comment }| {
             let plain = [FieldType::Text, FieldType::Integer, FieldType::Date, FieldType::DateTime];
             let mut kinds = plain.into_iter().chain(decimal_digits(&sql_type).and_then(room));
             let kind = kinds.find(|kind| column_type(*kind).nullable() == sql_type)?;
@@ -168,19 +164,15 @@ impl Target for ImportTarget {
                 "CREATE TABLE IF NOT EXISTS {name} ({FILE_DATE} Date, {}) ENGINE = {} \
                  PARTITION BY {FILE_DATE} ORDER BY tuple() \
                  SETTINGS {DURABLE}, old_parts_lifetime = 1 COMMENT {}",
-                list(fields.iter().map(|field| definition(&field.name, field.kind))),
+                list(fields.iter().map(definition)),
                 self.server.engine("MergeTree"),
                 literal(&self.mark),
             );
             return self.server.execute(&sql).await;
         };
-        let change = |Field { name, kind }: &Field| {
-            let is_stored = stored.iter().any(|field| field.name == *name);
-            format!(
-                "{} COLUMN {}",
-                if is_stored { "MODIFY" } else { "ADD" },
-                definition(name, *kind)
-            )
+        let change = |field: &Field| {
+            let is_stored = stored.iter().any(|other| other.name == field.name);
+            format!("{} COLUMN {}", if is_stored { "MODIFY" } else { "ADD" }, definition(field))
         };
         self.alter(table, &list(fields.iter().map(change))).await
     }
@@ -213,11 +205,11 @@ impl Target for ImportTarget {
         let column = |field: &Field| (field.name.clone(), column_type(field.kind).nullable());
         let day = (FILE_DATE.to_owned(), "Date".to_owned());
         let columns: Vec<_> = fields.iter().map(column).chain([day]).collect();
-        self.stagings.stage(slot, &columns, rows).await
+        self.fill_staging(slot, &columns, rows).await
     }
 
     async fn close(&self) -> Result<()> {
-        self.stagings.drop_spares().await
+        self.drop_spares().await
     }
 
     async fn run_script(&self, sql: &str) -> Result<()> {
@@ -230,9 +222,9 @@ impl Target for ImportTarget {
     }
 }
 
-fn definition(name: &str, kind: FieldType) -> String {
-    let comment = if kind == FieldType::Unknown { NO_VALUES_YET } else { "" };
-    format!("{} {} COMMENT {}", identifier(name), column_type(kind).nullable(), literal(comment))
+fn definition(field: &Field) -> String {
+    let comment = if field.kind == FieldType::Unknown { NO_VALUES_YET } else { "" };
+    sql::definition(&field.name, &column_type(field.kind).nullable(), comment)
 }
 
 fn column_type(kind: FieldType) -> Type {
@@ -243,64 +235,4 @@ fn column_type(kind: FieldType) -> Type {
         FieldType::Date => Type::Date32,
         FieldType::DateTime => Type::DateTime64,
     }
-}
-
-/// The columns to create or change so that the table holds `wanted`, each decimal with its room.
-/// When the table's shared scale grows, all its decimals follow.
-fn with_rooms(stored: &[Field], wanted: &[Field]) -> Vec<Field> {
-    let before = arithmetic::shared_scale(scales(stored), NARROW.scale);
-    let shared = arithmetic::shared_scale(scales(wanted).map(next_scale), before);
-    let roomy = |field: &Field| {
-        let FieldType::Decimal(digits) = field.kind else { return field.clone() };
-        let own = stored.iter().filter(|other| other.name == field.name);
-        let own = own.filter_map(decimal).fold(digits, Digits::union);
-        let scale = next_scale(own.scale).max(shared);
-        let is_narrow = scale == NARROW.scale && own.whole <= MOST_NARROW_WHOLE;
-        let kind = if is_narrow { FieldType::Decimal(NARROW) } else { wide(scale) };
-        Field { name: field.name.clone(), kind }
-    };
-    let follows = |field: &&Field| {
-        let is_behind = decimal(field).is_some_and(|room| room.scale < shared);
-        shared > before && is_behind && wanted.iter().all(|other| other.name != field.name)
-    };
-    wanted.iter().chain(stored.iter().filter(follows)).map(roomy).collect()
-}
-
-fn is_large(units: i128, kind: FieldType) -> bool {
-    match kind {
-        FieldType::Integer => units.unsigned_abs() >= LARGE_INTEGER,
-        FieldType::Decimal(NARROW) => units.unsigned_abs() >= LARGE_NARROW_UNITS,
-        _ => true,
-    }
-}
-
-fn decimal(field: &Field) -> Option<Digits> {
-    if let FieldType::Decimal(digits) = field.kind { Some(digits) } else { None }
-}
-
-fn scales(fields: &[Field]) -> impl Iterator<Item = u32> {
-    fields.iter().filter_map(decimal).map(|digits| digits.scale)
-}
-
-/// Scales grow in steps, because each step rewrites the columns.
-fn next_scale(needed: u32) -> u32 {
-    let step = [NARROW.scale, SECOND_SCALE].into_iter().find(|step| needed <= *step);
-    step.unwrap_or(needed.next_multiple_of(2)).min(WIDEST.scale)
-}
-
-fn wide(scale: u32) -> FieldType {
-    FieldType::Decimal(Digits { scale, ..WIDEST })
-}
-
-/// What a stored decimal takes from files. The rest of its digits are for sums and products.
-fn room(stored: Digits) -> Option<FieldType> {
-    let whole =
-        if stored.whole + stored.scale == MOST_DIGITS { WIDEST.whole } else { NARROW.whole };
-    (whole <= stored.whole).then_some(FieldType::Decimal(Digits { whole, ..stored }))
-}
-
-/// All of the 128 or 256 bits.
-fn stored_digits(room: Digits) -> Digits {
-    let precision = if room.whole > NARROW.whole { MOST_DIGITS } else { MOST_DIGITS / 2 };
-    Digits { whole: precision - room.scale, ..room }
 }

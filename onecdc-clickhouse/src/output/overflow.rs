@@ -19,7 +19,7 @@ const REMEDY: &str = "Use toFloat64() in such a query, or follow a mart that rou
 
 /// When each table is to be looked at.
 #[derive(Default)]
-pub(super) struct Sizes(Mutex<HashMap<TableName, NextLook>>);
+pub(super) struct OverflowChecks(Mutex<HashMap<TableName, NextLook>>);
 
 #[derive(Default)]
 struct NextLook {
@@ -27,9 +27,9 @@ struct NextLook {
     not_before: Option<Instant>,
 }
 
-impl Sizes {
+impl OverflowChecks {
     /// Notes that the table may have passed its size, or come back under it.
-    pub(super) fn suspect(&self, table: &TableName) {
+    pub(super) fn request(&self, table: &TableName) {
         self.0.lock().entry(table.clone()).or_default().is_needed = true;
     }
 

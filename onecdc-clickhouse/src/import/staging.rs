@@ -10,26 +10,21 @@ use onecdc_core::import::{Encoded, FILE_DATE, Slot, Staged};
 use parking_lot::Mutex;
 use uuid::Uuid;
 
+use super::ImportTarget;
 use crate::Server;
 use crate::sql::{list, literal};
 
-pub(crate) const STAGING: &str = "onecdc_staging_";
+pub(super) const STAGING: &str = "onecdc_staging_";
 /// Creating and dropping a table costs as much as a small file's rows, so one takes several days.
 /// These keep it too small for ClickHouse to spend much on merging it.
 const MOST_BYTES: u64 = 64 << 20;
 const MOST_DAYS: usize = 32;
 const MOST_SPARES: usize = 16;
 
-/// The staging tables of one import.
-pub(crate) struct Stagings {
-    server: Server,
-    /// Their comment.
-    mark: String,
-    /// Those that can take another day, by the table that they were made like.
-    spares: Mutex<HashMap<String, Staging>>,
-}
+/// The staging tables that can take another day, by the table that they were made like.
+pub(super) type Spares = Arc<Mutex<HashMap<String, Staging>>>;
 
-struct Staging {
+pub(super) struct Staging {
     name: String,
     /// The days that it has rows of. It never takes one twice.
     days: HashSet<Option<NaiveDate>>,
@@ -37,38 +32,35 @@ struct Staging {
 }
 
 struct StagedSlot {
-    home: Arc<Stagings>,
+    server: Server,
+    spares: Spares,
     staging: Staging,
     slot: Slot,
     is_empty: bool,
 }
 
-impl Stagings {
-    pub(crate) fn new(server: Server, mark: String) -> Self {
-        Self { server, mark, spares: Mutex::default() }
-    }
-
+impl ImportTarget {
     /// Also those that other processes have left.
-    pub(crate) async fn drop_all(&self) -> Result<()> {
+    pub(super) async fn drop_stagings(&self) -> Result<()> {
         self.spares.lock().clear();
         let found = self.server.tables(&format!("startsWith(name, '{STAGING}')")).await?;
         for (name, _) in found.iter().filter(|(_, comment)| *comment == self.mark) {
-            self.drop_table(name).await?;
+            drop_table(&self.server, name).await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn drop_spares(&self) -> Result<()> {
+    pub(super) async fn drop_spares(&self) -> Result<()> {
         let spares = std::mem::take(&mut *self.spares.lock());
         for spare in spares.values() {
-            self.drop_table(&spare.name).await?;
+            drop_table(&self.server, &spare.name).await?;
         }
         Ok(())
     }
 
     /// `columns` are the names and types of the rows' cells.
-    pub(crate) async fn stage(
-        self: &Arc<Self>,
+    pub(super) async fn fill_staging(
+        &self,
         slot: &Slot,
         columns: &[(String, String)],
         rows: Encoded,
@@ -77,19 +69,20 @@ impl Stagings {
         let mut staging = match spare {
             Some(spare) if slot.day.is_some() && !spare.days.contains(&slot.day) => spare,
             Some(spare) => {
-                self.drop_table(&spare.name).await?;
-                self.create(&slot.table).await?
+                drop_table(&self.server, &spare.name).await?;
+                self.create_staging(&slot.table).await?
             }
-            None => self.create(&slot.table).await?,
+            None => self.create_staging(&slot.table).await?,
         };
         staging.days.insert(slot.day);
         staging.bytes += rows.bytes;
         self.server.insert(&staging.name, columns, rows.bytes, rows.chunks).await?;
-        let (home, slot) = (self.clone(), slot.clone());
-        Ok(Box::new(StagedSlot { home, staging, slot, is_empty: rows.rows == 0 }))
+        let (server, spares) = (self.server.clone(), self.spares.clone());
+        let (slot, is_empty) = (slot.clone(), rows.rows == 0);
+        Ok(Box::new(StagedSlot { server, spares, staging, slot, is_empty }))
     }
 
-    async fn create(&self, like: &str) -> Result<Staging> {
+    async fn create_staging(&self, like: &str) -> Result<Staging> {
         let (server, name) = (&self.server, format!("{STAGING}{}", Uuid::new_v4().simple()));
         // Replicas fetch the parts when they reach the table itself.
         let local = format!("ENGINE = MergeTree PARTITION BY {FILE_DATE} ORDER BY tuple()");
@@ -103,30 +96,12 @@ impl Stagings {
         server.execute(&create).await?;
         Ok(Staging { name, days: HashSet::new(), bytes: 0 })
     }
-
-    /// Keeps it for another day, or drops it.
-    async fn put_back(&self, staging: Staging, slot: Slot) -> Result<()> {
-        let has_room = staging.bytes < MOST_BYTES && staging.days.len() < MOST_DAYS;
-        let unwanted = match self.spares.lock() {
-            mut spares if slot.day.is_some() && has_room && spares.len() < MOST_SPARES => {
-                spares.insert(slot.table, staging)
-            }
-            _ => Some(staging),
-        };
-        let Some(unwanted) = unwanted else { return Ok(()) };
-        self.drop_table(&unwanted.name).await
-    }
-
-    async fn drop_table(&self, name: &str) -> Result<()> {
-        self.server.execute(&format!("DROP TABLE IF EXISTS {}", self.server.qualify(name))).await
-    }
 }
 
 #[async_trait]
 impl Staged for StagedSlot {
     async fn replace(self: Box<Self>) -> Result<()> {
-        let Self { home, staging, slot, is_empty } = *self;
-        let server = &home.server;
+        let Self { server, spares, staging, slot, is_empty } = *self;
         let (table, staged) = (server.qualify(&slot.table), server.qualify(&staging.name));
         let mut other_days: Vec<(String,)> = Vec::new();
         if slot.day.is_none() {
@@ -146,6 +121,19 @@ impl Staged for StagedSlot {
             format!("EXCHANGE TABLES {table} AND {staged}")
         };
         server.execute(&sql).await?;
-        home.put_back(staging, slot).await
+        let Some(unwanted) = keep_spare(&spares, staging, slot) else { return Ok(()) };
+        drop_table(&server, &unwanted.name).await
     }
+}
+
+/// Keeps it for another day if it has room. Gives the table that is then no longer wanted.
+fn keep_spare(spares: &Spares, staging: Staging, slot: Slot) -> Option<Staging> {
+    let has_room = staging.bytes < MOST_BYTES && staging.days.len() < MOST_DAYS;
+    let mut spares = spares.lock();
+    let is_kept = slot.day.is_some() && has_room && spares.len() < MOST_SPARES;
+    if is_kept { spares.insert(slot.table, staging) } else { Some(staging) }
+}
+
+async fn drop_table(server: &Server, name: &str) -> Result<()> {
+    server.execute(&format!("DROP TABLE IF EXISTS {}", server.qualify(name))).await
 }
