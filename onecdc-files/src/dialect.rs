@@ -1,17 +1,17 @@
 use std::collections::HashMap;
 
 use chrono::format::{Item, StrftimeItems};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use onecdc_core::import::{Digits, FieldType};
 use onecdc_core::{Error, Kind, Result};
 
 use crate::names::fold;
 
 /// How files are written, where the files themselves do not tell.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Dialect {
-    pub(crate) encoding: &'static Encoding,
+    pub(crate) encoding: Option<&'static Encoding>,
     pub(crate) separator: Option<u8>,
     pub(crate) decimal: Option<u8>,
     pub(crate) date_format: Option<Vec<Item<'static>>>,
@@ -28,32 +28,10 @@ pub struct Dialect {
     non_additive: Vec<String>,
 }
 
-impl Default for Dialect {
-    fn default() -> Self {
-        Self {
-            encoding: UTF_8,
-            separator: None,
-            decimal: None,
-            date_format: None,
-            header_line: None,
-            sheet: None,
-            header_rows: None,
-            quotes: None,
-            groups: None,
-            signatures: None,
-            totals: None,
-            zip_encoding: None,
-            types: HashMap::new(),
-            empty: Vec::new(),
-            non_additive: Vec::new(),
-        }
-    }
-}
-
 impl Dialect {
     /// The encoding of CSV files with no byte-order mark, such as `windows-1251`. UTF-8 by default.
     pub fn encoding(mut self, label: &str) -> Result<Self> {
-        self.encoding = encoding("encoding", label)?;
+        self.encoding = Some(encoding("encoding", label)?);
         Ok(self)
     }
 

@@ -250,9 +250,8 @@ async fn replace(
     journal: &dyn Journal,
     slot: &Slot,
     load: &Load,
-    rows: Spooled,
+    Spooled { doubt, fields, encoded }: Spooled,
 ) -> Result<u64> {
-    let (doubt, (fields, encoded)) = (rows.doubt.clone(), rows.into_parts());
     let rows = encoded.rows;
     let staged = target.stage(slot, &fields, encoded).await?;
     // The job is still ours after staging, so any successor deals with what was staged.

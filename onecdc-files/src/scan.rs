@@ -28,10 +28,8 @@ pub(crate) enum Scan {
 
 pub(crate) struct Spooled {
     pub(crate) doubt: Option<Error>,
-    fields: Vec<Field>,
-    rows: u64,
-    bytes: u64,
-    spool: Spool,
+    pub(crate) fields: Vec<Field>,
+    pub(crate) encoded: Encoded,
 }
 
 /// Reads files for a table whose columns are `stored`.
@@ -82,7 +80,8 @@ impl Scanner {
             return Ok(Scan::Needs(needs));
         }
         let bytes = spool.append(&chunk)? + chunk.len() as u64;
-        Ok(Scan::Fits(Spooled { doubt: table.doubt, fields, rows: count, bytes, spool }))
+        let encoded = Encoded { rows: count, bytes, chunks: spool.chunks().boxed() };
+        Ok(Scan::Fits(Spooled { doubt: table.doubt, fields, encoded }))
     }
 
     fn stored(&self, in_file: &str) -> Option<&Field> {
@@ -120,11 +119,4 @@ pub(crate) fn needs(table: &Table, columns: &[Column], fields: &[Field]) -> Resu
         needs.extend(kind.map(|kind| Field { name: name.clone(), kind }));
     }
     Ok(needs)
-}
-
-impl Spooled {
-    pub(crate) fn into_parts(self) -> (Vec<Field>, Encoded) {
-        let chunks = self.spool.chunks().boxed();
-        (self.fields, Encoded { rows: self.rows, bytes: self.bytes, chunks })
-    }
 }

@@ -86,7 +86,7 @@ fn load(dialect: &Dialect, files: &[&[u8]]) -> String {
             }
         }
         let Ok(Scan::Fits(rows)) = scan(&scanner) else { panic!("widening was not enough") };
-        let (fields, rows) = rows.into_parts();
+        let (fields, rows) = (rows.fields, rows.encoded);
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         let rows = String::from_utf8(runtime.block_on(rows.chunks.try_concat()).unwrap()).unwrap();
         let column = |field: &Field| match field.kind {

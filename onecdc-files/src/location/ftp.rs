@@ -19,7 +19,7 @@ use secrecy::{ExposeSecret, SecretString};
 use suppaftp::tokio::{AsyncRustlsConnector, AsyncRustlsFtpStream as Connection};
 use suppaftp::tokio_rustls::TlsConnector;
 use suppaftp::types::FileType;
-use suppaftp::{FtpError, FtpResult, Mode, Status};
+use suppaftp::{Encoding as _, FtpError, FtpResult, Mode, Status};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use url::{Host, Url};
 
@@ -134,24 +134,23 @@ impl Server {
             Error::new(kind, format!("the FTP server {}:{}: {cause}", self.host, self.port))
         };
         let outcome = tokio::time::timeout(TIMEOUT, step).await;
-        outcome.map_err(|_| error(Kind::Timeout, "it does not answer"))?.map_err(
-            |cause| match cause {
-                FtpError::UnexpectedResponse(reply) => {
-                    let words = suppaftp::Encoding::decode(&self.names, &reply.body);
-                    match reply.status {
-                        Status::NotLoggedIn => error(Kind::Denied, words.trim())
-                            .with_remedy("Check the user and password in `from`"),
-                        _ if reply.body.starts_with(b"4") => error(Kind::Unavailable, words.trim()),
-                        _ => error(Kind::Rejected, words.trim()).with_remedy("Check `from`"),
-                    }
+        let outcome = outcome.map_err(|_| error(Kind::Timeout, "it does not answer"))?;
+        outcome.map_err(|cause| match cause {
+            FtpError::UnexpectedResponse(reply) => {
+                let words = self.names.decode(&reply.body);
+                match reply.status {
+                    Status::NotLoggedIn => error(Kind::Denied, words.trim())
+                        .with_remedy("Check the user and password in `from`"),
+                    _ if reply.body.starts_with(b"4") => error(Kind::Unavailable, words.trim()),
+                    _ => error(Kind::Rejected, words.trim()).with_remedy("Check `from`"),
                 }
-                FtpError::SecureError(cause) if cause.contains("certificate") => {
-                    error(Kind::Rejected, &cause)
-                        .with_remedy("Set `ca_file` to its authority's certificate")
-                }
-                other => error(Kind::Unavailable, &other.to_string()),
-            },
-        )
+            }
+            FtpError::SecureError(cause) if cause.contains("certificate") => {
+                error(Kind::Rejected, &cause)
+                    .with_remedy("Set `ca_file` to its authority's certificate")
+            }
+            other => error(Kind::Unavailable, &other.to_string()),
+        })
     }
 
     /// The names in the folder, with their versions if the listing gives them.
@@ -201,8 +200,7 @@ impl Server {
         copy: File,
     ) -> Result<bool> {
         let open = async {
-            let is_busy =
-                |reply: &[u8]| listing::says_busy(&suppaftp::Encoding::decode(&self.names, reply));
+            let is_busy = |reply: &[u8]| listing::says_busy(&self.names.decode(reply));
             match ftp.retr_as_stream(name).await {
                 // The file is busy: its uploader still has it.
                 Err(FtpError::UnexpectedResponse(reply)) if is_busy(&reply.body) => Ok(None),
@@ -260,18 +258,16 @@ impl Visit for Session<'_> {
         version: FileVersion,
         spool_dir: &Path,
     ) -> Result<Option<File>> {
-        if name
-            .contains(|letter: char| letter == char::REPLACEMENT_CHARACTER || letter.is_control())
-        {
+        let is_misread =
+            |letter: char| letter == char::REPLACEMENT_CHARACTER || letter.is_control();
+        if name.contains(is_misread) {
             return Err(bad_file(format!("its name is not in {}", self.server.names.0.name()))
                 .with_remedy("Set `ftp_encoding`, such as \"windows-1251\""));
         }
         let (server, copy) = (self.server, Spool::file(spool_dir)?);
         let mut ftp = self.connection().await?;
-        if !server
-            .download(&mut ftp, name, version.size, copy.try_clone().map_err(no_room)?)
-            .await?
-        {
+        let writer = copy.try_clone().map_err(no_room)?;
+        if !server.download(&mut ftp, name, version.size, writer).await? {
             return Ok(None);
         }
         // Only the size: a server's listing and its MDTM may be in different zones.

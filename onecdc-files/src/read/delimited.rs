@@ -47,7 +47,8 @@ enum Quote {
 impl<'a> Delimited<'a> {
     pub(crate) fn open(mut bytes: impl Read + 'a, dialect: &Dialect) -> Result<Self> {
         let raw = head(&mut bytes)?;
-        let encoding = Encoding::for_bom(&raw).map_or(dialect.encoding, |(encoding, _)| encoding);
+        let marked = Encoding::for_bom(&raw).map(|(encoding, _)| encoding);
+        let encoding = marked.or(dialect.encoding).unwrap_or(UTF_8);
         // Any bytes are valid in such an encoding, so nothing else would notice.
         let valid = Encoding::utf8_valid_up_to(&raw);
         if encoding.is_single_byte() && valid + 3 >= raw.len() && !raw[..valid].is_ascii() {

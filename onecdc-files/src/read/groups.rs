@@ -8,10 +8,10 @@ use onecdc_core::{Error, Result};
 use super::classify::classify;
 use super::row::{MAX_ROW_BYTES, address};
 use super::spelling::Spelling;
-use super::sums::{Mark, has_amounts};
+use super::sums::{Checkpoint, Loaded, has_amounts};
 use super::tiers::Tiers;
 use super::words::{self, Label};
-use super::{Column, Heading, Row, Rows, totals};
+use super::{Heading, Row, Rows, totals};
 use crate::names::fold;
 use crate::{Dialect, bad_file};
 
@@ -37,7 +37,7 @@ pub(super) struct Groups {
     /// The cells of groups that have columns of their own.
     copied: Vec<Copied>,
     /// The groups that the next row may be in, outermost first.
-    open: Vec<(Row, Mark)>,
+    open: Vec<(Row, Checkpoint)>,
 }
 
 struct Copied {
@@ -149,41 +149,30 @@ impl Groups {
     }
 
     /// Whether the row names a group again below its rows, with their sums.
-    pub(super) fn is_repeated_by(
-        &self,
-        row: &Row,
-        loaded: (u64, &[Column]),
-        dialect: &Dialect,
-    ) -> bool {
-        let is_same =
-            |(group, _): &&(Row, Mark)| group.level == row.level && group.label() == row.label();
-        let found = self
-            .open
-            .iter()
-            .find(is_same)
-            .map(|(_, mark)| mark.compare(row, loaded, false, dialect));
-        found.is_some_and(|found| found.holds_sums())
+    pub(super) fn is_repeated_by(&self, row: &Row, loaded: Loaded) -> bool {
+        let is_same = |(group, _): &&(Row, Checkpoint)| {
+            group.level == row.level && group.label() == row.label()
+        };
+        let same = self.open.iter().find(is_same);
+        same.is_some_and(|(_, start)| start.compare(row, loaded).holds_sums())
     }
 
     /// Ends and checks the groups that a row of this level is not in.
-    pub(super) fn close(
-        &mut self,
-        level: u8,
-        loaded: (u64, &[Column]),
-        dialect: &Dialect,
-    ) -> Result<()> {
-        while let Some((mut group, mark)) = self.open.pop_if(|(group, _)| group.level >= level) {
+    pub(super) fn close(&mut self, level: u8, loaded: Loaded) -> Result<()> {
+        while let Some((mut group, start)) = self.open.pop_if(|(group, _)| group.level >= level) {
             // A group's name can be a number, as an account's is.
-            let texts = group.filled().filter(|cell| is_label(cell, dialect)).count();
-            self.labels.first().into_iter().for_each(|place| group.set(*place, ""));
-            let found = mark.compare(&group, loaded, false, dialect);
+            let texts = group.filled().filter(|cell| is_label(cell, loaded.dialect)).count();
+            if let Some(&place) = self.labels.first() {
+                group.set(place, "");
+            }
+            let found = start.compare(&group, loaded);
             if let Some(fault) = found.fault {
                 let remedy = "If the column does not add up, list it in `non_additive`";
                 return Err(fault.with_remedy(format!("{remedy}. {NOT_GROUPS}")));
             }
             // People also fold rows of a plain list away, under a row like any other.
             let is_report = self.has_named_levels || self.has_sums || found.has_average;
-            let has_numbers = has_amounts(&group, loaded.1, dialect);
+            let has_numbers = has_amounts(&group, loaded);
             if found.equal == 0 && (texts > 1 || !is_report) && has_numbers {
                 let cause =
                     format!("line {} heads a group, but holds no sum of its rows", group.line);
@@ -204,8 +193,8 @@ impl Groups {
         Ok(())
     }
 
-    pub(super) fn open(&mut self, row: &Row, loaded: (u64, &[Column])) {
-        self.open.push((row.clone(), Mark::new(loaded.0, loaded.1)));
+    pub(super) fn open(&mut self, row: &Row, loaded: Loaded) {
+        self.open.push((row.clone(), Checkpoint::new(loaded)));
     }
 
     /// Gives a row the names of its groups, and their text for the cells that it leaves empty.

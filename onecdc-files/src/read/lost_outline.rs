@@ -48,7 +48,9 @@ pub(super) fn check_sums(all: &[Column], looks: f64, dialect: &Dialect) -> Resul
             column.late_sum.map_or(Ok(()), |line| Err(holds_sum(line)))?;
             // The last group has lost its sum, but the largest number surely ends one.
             let largest = (0..numbers.len()).max_by_key(|place| numbers[*place].1 as i64);
-            largest.filter(|_| is_cut).into_iter().for_each(|place| numbers.truncate(place + 1));
+            if is_cut && let Some(place) = largest {
+                numbers.truncate(place + 1);
+            }
             numbers.reverse();
         }
         let values = Vec::from_iter(numbers.iter().map(|it| (it.1 * 1e4).round() as i64 as i128));

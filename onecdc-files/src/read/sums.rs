@@ -16,14 +16,23 @@ const TELLING_UNITS: u128 = 20;
 /// How far from the sum a number still looks like a wrong total.
 const NEAR: f64 = 0.25;
 
+/// The rows that have been loaded so far.
+#[derive(Clone, Copy)]
+pub(super) struct Loaded<'a> {
+    pub(super) rows: u64,
+    /// They have read those rows.
+    pub(super) columns: &'a [Column],
+    pub(super) dialect: &'a Dialect,
+}
+
 /// The sums of all columns at some point. Empty at the start.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Mark {
+pub(super) struct Checkpoint {
     pub(super) rows: u64,
     sums: Vec<Sum>,
 }
 
-/// How a row's numbers compare with those of the rows since a mark.
+/// How a row's numbers compare with those of the rows since a checkpoint.
 #[derive(Default)]
 pub(super) struct Comparison {
     /// Columns whose sum, which is not zero, the row holds.
@@ -53,19 +62,23 @@ impl Comparison {
     }
 }
 
-impl Mark {
-    pub(super) fn new(rows: u64, columns: &[Column]) -> Self {
-        Self { rows, sums: columns.iter().map(|column| column.sum).collect() }
+impl Checkpoint {
+    pub(super) fn new(loaded: Loaded) -> Self {
+        Self { rows: loaded.rows, sums: loaded.columns.iter().map(|column| column.sum).collect() }
     }
 
-    /// `rows` have been loaded by now. `is_whole`: the row stands for the whole file.
-    pub(super) fn compare(
-        &self,
-        row: &Row,
-        (rows, columns): (u64, &[Column]),
-        is_whole: bool,
-        dialect: &Dialect,
-    ) -> Comparison {
+    /// With the rows that have been loaded since.
+    pub(super) fn compare(&self, row: &Row, loaded: Loaded) -> Comparison {
+        self.compare_as(row, loaded, false)
+    }
+
+    /// For a row that stands for the whole file.
+    pub(super) fn compare_with_all(row: &Row, loaded: Loaded) -> Comparison {
+        Self::default().compare_as(row, loaded, true)
+    }
+
+    fn compare_as(&self, row: &Row, loaded: Loaded, is_whole: bool) -> Comparison {
+        let Loaded { rows, columns, dialect } = loaded;
         let mut found = Comparison { rows: rows - self.rows, ..Comparison::default() };
         for (index, column) in columns.iter().enumerate().filter(|(_, it)| it.may_be_numeric()) {
             let Some(printed) = amount(row.cell(column.place), dialect) else { continue };
@@ -153,7 +166,7 @@ fn mismatch(row: &Row, column: &Column, sum: Sum) -> Error {
 }
 
 /// Whether the row has a number other than zero in a column that is compared with totals.
-pub(super) fn has_amounts(row: &Row, columns: &[Column], dialect: &Dialect) -> bool {
+pub(super) fn has_amounts(row: &Row, Loaded { columns, dialect, .. }: Loaded) -> bool {
     let compared = columns.iter().filter(|column| column.may_be_numeric() && !column.is_excused);
     compared
         .filter(|column| column.measure != Measure::Identifier)

@@ -8,7 +8,7 @@ use onecdc_core::{Error, Result};
 use super::groups::Groups;
 use super::lookahead::Lookahead;
 use super::row::address;
-use super::sums::setting_for_data;
+use super::sums::{Loaded, setting_for_data};
 use super::tiers::{self, Tiers};
 use super::totals::{self, Totals};
 use super::words::{self, Label};
@@ -42,6 +42,8 @@ pub(crate) struct Table<'a> {
     ahead: Lookahead<'a>,
     groups: Option<Groups>,
     totals: Totals,
+    /// How many rows have been loaded.
+    rows: u64,
     /// The places before the last column that have no name.
     gaps: Vec<usize>,
     width: usize,
@@ -97,6 +99,7 @@ impl<'a> Table<'a> {
             ahead: Lookahead::new(rows, body),
             groups,
             totals: Totals::default(),
+            rows: 0,
             gaps: (0..width).filter(|place| !places.contains(place)).collect(),
             width,
             early_total: None,
@@ -106,21 +109,22 @@ impl<'a> Table<'a> {
 
     /// Reads the next row of data into `row`. False at the end. `columns` have read all before it.
     pub(crate) fn next(&mut self, row: &mut Row, columns: &[Column]) -> Result<bool> {
+        let loaded = Loaded { rows: self.rows, columns, dialect: self.dialect };
         while self.ahead.next(row)? {
             self.repeat_codes(row);
-            let Some(reason) = self.reason_to_leave_out(row, columns)? else {
+            let Some(reason) = self.reason_to_leave_out(row, loaded)? else {
                 self.complete(row)
                     .map_err(|error| error.within(format_args!("line {}", row.line)))?;
                 if self.doubt.is_none() && self.dialect.groups.is_none() {
-                    let next = self.ahead.peek().filter(|_| self.totals.rows == 0);
+                    let next = self.ahead.peek().filter(|_| self.rows == 0);
                     self.doubt = lost_outline::doubt_heading(row, next, self.dialect);
                 }
-                (self.totals.rows, self.last_line) = (self.totals.rows + 1, Some(row.last_line));
+                (self.rows, self.last_line) = (self.rows + 1, Some(row.last_line));
                 return Ok(true);
             };
             (self.leave_out)(row, reason);
             self.last_line = (reason != Reason::Subtotal).then_some(row.last_line);
-            if reason == Reason::Footer || (reason == Reason::Total && self.totals.rows > 0) {
+            if reason == Reason::Footer || (reason == Reason::Total && self.rows > 0) {
                 while self.ahead.next(row)? {
                     (self.leave_out)(row, Reason::Footer);
                     let fits = footer::fits_columns(row, columns, self.dialect);
@@ -129,10 +133,10 @@ impl<'a> Table<'a> {
             }
         }
         if let Some(groups) = &mut self.groups {
-            groups.close(0, (self.totals.rows, columns), self.dialect)?;
+            groups.close(0, loaded)?;
         }
         self.early_total.take().map_or(Ok(()), Err)?;
-        self.totals.finish(columns, self.dialect)?;
+        self.totals.finish(loaded)?;
         let of_groups = match &mut self.groups {
             Some(groups) => groups.doubt.take().filter(|_| self.dialect.groups.is_none()),
             None if self.dialect.groups == Some(false) => None,
@@ -151,19 +155,18 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn reason_to_leave_out(&mut self, row: &Row, columns: &[Column]) -> Result<Option<Reason>> {
-        let dialect = self.dialect;
+    fn reason_to_leave_out(&mut self, row: &Row, loaded: Loaded) -> Result<Option<Reason>> {
+        let Loaded { columns, dialect, .. } = loaded;
         if self.repeats_header(row) {
             return Ok(Some(Reason::RepeatedHeader));
         }
         if let Some(groups) = &mut self.groups {
-            let loaded = (self.totals.rows, columns);
-            let is_repeated = groups.is_repeated_by(row, loaded, dialect);
-            groups.close(row.level, loaded, dialect)?;
+            let is_repeated = groups.is_repeated_by(row, loaded);
+            groups.close(row.level, loaded)?;
             let has_rows = self.ahead.peek().is_some_and(|next| next.level > row.level);
             if has_rows && groups.may_be_headed_by(row, dialect) {
                 groups.open(row, loaded);
-                self.totals.mark(columns);
+                self.totals.add_checkpoint(loaded);
                 return Ok(Some(Reason::Group));
             }
             if is_repeated {
@@ -174,12 +177,12 @@ impl<'a> Table<'a> {
         let is_data = |row: &Row| footer::is_data(row, columns, dialect);
         let is_end = || rest.is_some_and(|rest| !rest.iter().any(is_data));
         let is_last = rest.is_some_and(|rest| rest.iter().all(|row| row.filled().nth(1).is_none()));
-        let label = self.totals.recognize(row, is_last, columns, dialect)?;
+        let label = self.totals.recognize(row, is_last, loaded)?;
         if label.is_some() {
             self.early_total = None;
         }
         Ok(match label {
-            Some(Label::Total) if self.totals.rows == 0 || is_end() => Some(Reason::Total),
+            Some(Label::Total) if self.rows == 0 || is_end() => Some(Reason::Total),
             Some(Label::Total) => {
                 let cause = format!("line {} is a total, but rows follow it", row.line);
                 let remedy =

@@ -42,12 +42,7 @@ impl Heading {
 
 impl Tiers {
     pub(super) fn new(rows: &[Row]) -> Result<Self> {
-        if let Some(row) = rows.iter().find(|row| row.filled().count() > MAX_COLUMNS) {
-            let line = row.line;
-            return Err(bad_file(format!(
-                "line {line}: the header has more than {MAX_COLUMNS} columns"
-            )));
-        }
+        rows.iter().try_for_each(|row| check_width(row.filled().count(), row.line))?;
         let has_merges = rows.iter().any(|row| !row.merges.is_empty());
         let span = |tier: usize, place: usize, cell: &str| {
             let merge = rows[tier].merges.iter().find(|merge| merge.place == place);
@@ -112,11 +107,7 @@ impl Tiers {
 
 /// `line` is the header's last.
 pub(super) fn check_names(headings: &[Heading], line: u64) -> Result<()> {
-    if headings.len() > MAX_COLUMNS {
-        return Err(bad_file(format!(
-            "line {line}: the header has more than {MAX_COLUMNS} columns"
-        )));
-    }
+    check_width(headings.len(), line)?;
     let mut seen = HashSet::new();
     match headings.iter().find(|heading| !seen.insert(fold(&heading.name))) {
         Some(Heading { name, place, .. }) => Err(bad_file(format!(
@@ -128,4 +119,11 @@ pub(super) fn check_names(headings: &[Heading], line: u64) -> Result<()> {
         )),
         None => Ok(()),
     }
+}
+
+fn check_width(columns: usize, line: u64) -> Result<()> {
+    if columns <= MAX_COLUMNS {
+        return Ok(());
+    }
+    Err(bad_file(format!("line {line}: the header has more than {MAX_COLUMNS} columns")))
 }

@@ -6,14 +6,14 @@ use onecdc_core::{Error, Result};
 
 use super::classify::amount;
 use super::row::{address, excerpt};
-use super::sums::{Comparison, Mark, has_amounts, setting_for_data};
+use super::sums::{Checkpoint, Comparison, Loaded, has_amounts, setting_for_data};
 use super::words::{self, Label, Measure};
 use super::{Column, Row};
 use crate::names::fold;
 use crate::{Dialect, bad_file};
 
 /// How many subtotals and groups a subtotal can reach back over.
-const MAX_MARKS: usize = 2048;
+const MAX_CHECKPOINTS: usize = 2048;
 /// How many subtotals above their rows can wait for those rows at once.
 const MAX_LEADING: usize = 16;
 /// A shorter number under `Код` may be a count of the rows.
@@ -35,19 +35,17 @@ enum Hint {
 struct Suspect {
     refusal: Error,
     /// The sums with it, once it is loaded.
-    after: Option<Mark>,
+    after: Option<Checkpoint>,
 }
 
 #[derive(Default)]
 pub(super) struct Totals {
-    /// How many rows have been loaded.
-    pub(super) rows: u64,
     /// Where subtotals and groups have been.
-    marks: VecDeque<Mark>,
+    checkpoints: VecDeque<Checkpoint>,
     /// The total that stood above all rows.
     leading: Option<Row>,
     /// Subtotals above their rows, which have not added up to them yet.
-    leading_subtotals: Vec<(Row, Mark)>,
+    leading_subtotals: Vec<(Row, Checkpoint)>,
     has_leading_subtotals: bool,
     /// What the subtotals with no clear label have looked like.
     proven_hint: Option<Hint>,
@@ -95,11 +93,11 @@ pub(super) fn label(row: &Row, dialect: &Dialect) -> Option<Label> {
 
 impl Totals {
     /// Notes that the next subtotal may count from here.
-    pub(super) fn mark(&mut self, columns: &[Column]) {
-        if self.marks.len() == MAX_MARKS {
-            self.marks.pop_front();
+    pub(super) fn add_checkpoint(&mut self, loaded: Loaded) {
+        if self.checkpoints.len() == MAX_CHECKPOINTS {
+            self.checkpoints.pop_front();
         }
-        self.marks.push_back(Mark::new(self.rows, columns));
+        self.checkpoints.push_back(Checkpoint::new(loaded));
     }
 
     /// `Total` or `Subtotal`, once the row is checked. `None` for data.
@@ -107,55 +105,53 @@ impl Totals {
         &mut self,
         row: &Row,
         is_last: bool,
-        columns: &[Column],
-        dialect: &Dialect,
+        loaded: Loaded,
     ) -> Result<Option<Label>> {
         if let Some(suspect) = &mut self.suspect {
-            suspect.after.get_or_insert_with(|| Mark::new(self.rows, columns));
+            suspect.after.get_or_insert_with(|| Checkpoint::new(loaded));
         }
-        let label = match (label(row, dialect), &dialect.totals) {
+        let label = match (label(row, loaded.dialect), &loaded.dialect.totals) {
             (None, Some(totals)) if totals.contains(&String::new()) => {
-                is_unlabelled(row, columns).then_some(Label::Subtotal)
+                is_unlabelled(row, loaded.columns).then_some(Label::Subtotal)
             }
             (label, _) => label,
         };
         let is_total = match label {
             Some(Label::Total | Label::Subtotal) => {
-                self.by_label(row, label == Some(Label::Total), columns, dialect)?
+                self.by_label(row, label == Some(Label::Total), loaded)?
             }
-            None if dialect.totals.is_some() => false,
-            _ => match self.hint(row, label.is_some(), is_last, columns) {
-                Some(hint) => self.by_sums(row, hint, is_last, columns, dialect)?,
+            None if loaded.dialect.totals.is_some() => false,
+            _ => match self.hint(row, label.is_some(), is_last, loaded) {
+                Some(hint) => self.by_sums(row, hint, is_last, loaded)?,
                 None => false,
             },
         };
         if is_total {
-            self.mark(columns);
+            self.add_checkpoint(loaded);
         }
         Ok(is_total.then(|| label.filter(|it| *it == Label::Total).unwrap_or(Label::Subtotal)))
     }
 
     /// Checks the totals that stood above their rows.
-    pub(super) fn finish(&mut self, columns: &[Column], dialect: &Dialect) -> Result<()> {
-        self.settle_leading(0, columns, dialect)?;
+    pub(super) fn finish(&mut self, loaded: Loaded) -> Result<()> {
+        self.settle_leading(0, loaded)?;
         let Some(row) = self.leading.take() else { return Ok(()) };
-        let found = Mark::default().compare(&row, (self.rows, columns), true, dialect);
-        self.note_check(&found);
-        bear_out(&row, found, columns, dialect)
+        let found = Checkpoint::compare_with_all(&row, loaded);
+        self.note_check(&found, loaded);
+        confirm_total(&row, found, loaded)
     }
 
     /// A sum of all rows shows that the right ones were left out.
-    fn note_check(&mut self, found: &Comparison) {
-        if found.holds_sums() && found.rows == self.rows {
+    fn note_check(&mut self, found: &Comparison, loaded: Loaded) {
+        if found.holds_sums() && found.rows == loaded.rows {
             self.doubt = None;
         }
     }
 
     /// Forgets the subtotals that their rows add up to by now. Fails if more than `room` are left.
-    fn settle_leading(&mut self, room: usize, columns: &[Column], dialect: &Dialect) -> Result<()> {
-        let loaded = (self.rows, columns);
-        let check = |(row, mark): &(Row, Mark)| {
-            bear_out(row, mark.compare(row, loaded, false, dialect), columns, dialect)
+    fn settle_leading(&mut self, room: usize, loaded: Loaded) -> Result<()> {
+        let check = |(row, start): &(Row, Checkpoint)| {
+            confirm_total(row, start.compare(row, loaded), loaded)
         };
         self.leading_subtotals.retain(|subtotal| check(subtotal).is_err());
         match self.leading_subtotals.first() {
@@ -167,14 +163,9 @@ impl Totals {
     }
 
     /// Whether a row with the word of a total is one. `is_grand`: it stands for all rows.
-    fn by_label(
-        &mut self,
-        row: &Row,
-        is_grand: bool,
-        columns: &[Column],
-        dialect: &Dialect,
-    ) -> Result<bool> {
-        let found = self.best_comparison(row, columns, dialect);
+    fn by_label(&mut self, row: &Row, is_grand: bool, loaded: Loaded) -> Result<bool> {
+        let found = self.best_comparison(row, loaded);
+        let Loaded { columns, dialect, .. } = loaded;
         // A firm called `Разом` has a code or a town of its own.
         let others = || columns.iter().filter(|column| row.cell(column.place) != row.label());
         let has_code = others().any(|column| {
@@ -188,38 +179,38 @@ impl Totals {
         if may_be_name && found.equal == 0 && (has_code || has_details) {
             return Ok(false);
         }
-        self.note_check(&found);
-        if may_be_name && !has_amounts(row, columns, dialect) {
+        self.note_check(&found, loaded);
+        if may_be_name && !has_amounts(row, loaded) {
             self.doubt.get_or_insert_with(|| undecided(row, "is left out with no sums in it"));
         }
-        if is_grand && self.rows == 0 {
+        if is_grand && loaded.rows == 0 {
             self.leading = Some(row.clone());
-        } else if !is_grand && (self.rows == 0 || self.has_leading_subtotals) {
+        } else if !is_grand && (loaded.rows == 0 || self.has_leading_subtotals) {
             self.has_leading_subtotals = true;
-            self.settle_leading(MAX_LEADING, columns, dialect)?;
-            self.leading_subtotals.push((row.clone(), Mark::new(self.rows, columns)));
-        } else if let Some(fault) =
-            self.own_fault(row, &found, columns, dialect).filter(|_| !is_grand)
-        {
+            self.settle_leading(MAX_LEADING, loaded)?;
+            self.leading_subtotals.push((row.clone(), Checkpoint::new(loaded)));
+        } else if let Some(fault) = self.own_fault(row, &found, loaded).filter(|_| !is_grand) {
             return Err(fault);
         } else {
-            bear_out(row, found, columns, dialect)?;
+            confirm_total(row, found, loaded)?;
         }
         Ok(true)
     }
 
-    fn hint(&self, row: &Row, has_word: bool, is_last: bool, columns: &[Column]) -> Option<Hint> {
+    fn hint(&self, row: &Row, has_word: bool, is_last: bool, loaded: Loaded) -> Option<Hint> {
         match () {
             () if has_word => Some(Hint::DoubtfulWord),
-            () if !self.has_unlabelled_rows && is_unlabelled(row, columns) => Some(Hint::NoLabel),
-            () if self.has_gap(row, columns) => Some(Hint::Gap),
-            () => (is_last && labels(row, columns) < 2).then_some(Hint::LastRow),
+            () if !self.has_unlabelled_rows && is_unlabelled(row, loaded.columns) => {
+                Some(Hint::NoLabel)
+            }
+            () if self.has_gap(row, loaded) => Some(Hint::Gap),
+            () => (is_last && labels(row, loaded.columns) < 2).then_some(Hint::LastRow),
         }
     }
 
     /// An empty cell before the label is no gap: it may mean the same as the cell above it.
-    fn has_gap(&self, row: &Row, columns: &[Column]) -> bool {
-        let rows = self.rows - u64::from(self.suspect.is_some());
+    fn has_gap(&self, row: &Row, loaded: Loaded) -> bool {
+        let rows = loaded.rows - u64::from(self.suspect.is_some());
         let is_gap = |column: &Column| {
             row.is_empty_at(column.place)
                 && column.filled >= rows.max(1)
@@ -227,23 +218,16 @@ impl Totals {
                 && !column.is_group
                 && row.placed().next().is_some_and(|(first, _)| first < column.place)
         };
-        row.level == 0 && columns.iter().any(is_gap)
+        row.level == 0 && loaded.columns.iter().any(is_gap)
     }
 
     /// Whether the numbers of a row with no clear label make it a total.
-    fn by_sums(
-        &mut self,
-        row: &Row,
-        hint: Hint,
-        is_last: bool,
-        columns: &[Column],
-        dialect: &Dialect,
-    ) -> Result<bool> {
-        let found = self.best_comparison(row, columns, dialect);
+    fn by_sums(&mut self, row: &Row, hint: Hint, is_last: bool, loaded: Loaded) -> Result<bool> {
+        let found = self.best_comparison(row, loaded);
         let (holds_sums, has_rows) = (found.holds_sums(), found.rows > 1);
         let is_strong = has_rows && (found.is_striking || (found.equal > 1 && found.rows > 2));
         let is_repeat = |suspect: &mut Suspect| {
-            let compare = |mark: &Mark| mark.compare(row, (self.rows, columns), false, dialect);
+            let compare = |start: &Checkpoint| start.compare(row, loaded);
             let since = suspect.after.as_ref().map(compare);
             hint != Hint::LastRow && since.is_some_and(|since| since.holds_sums() || since.is_near)
         };
@@ -267,18 +251,17 @@ impl Totals {
             return Err(undecided(row, HOLDS_SUMS));
         }
         if is_likely && !holds_sums {
-            let is_set_off = row.label().ends_with(':') || self.has_gap(row, columns);
+            let is_set_off = row.label().ends_with(':') || self.has_gap(row, loaded);
             let is_wrong = (is_last && found.is_near)
                 || (has_rows && (found.is_telling || (hint == Hint::DoubtfulWord && is_set_off)));
-            if is_proven && has_amounts(row, columns, dialect) || is_wrong && found.fault.is_some()
-            {
-                let fault = self.own_fault(row, &found, columns, dialect).or(found.fault);
+            if is_proven && has_amounts(row, loaded) || is_wrong && found.fault.is_some() {
+                let fault = self.own_fault(row, &found, loaded).or(found.fault);
                 return Err(fault.unwrap_or_else(|| undecided(row, LACKS_SUMS)));
             }
             // `Всего товаров;2`
-            let count = self.rows.to_string();
+            let count = loaded.rows.to_string();
             if is_last
-                && self.rows > 1
+                && loaded.rows > 1
                 && row.filled().skip(1).eq([&*count])
                 && hint == Hint::DoubtfulWord
             {
@@ -292,7 +275,7 @@ impl Totals {
             fault => fault.filter(|_| is_likely && found.is_near),
         };
         // A total has no more text than its label, unless it leaves some out.
-        let is_bare = || labels(row, columns) < 2 || self.has_gap(row, columns);
+        let is_bare = || labels(row, loaded.columns) < 2 || self.has_gap(row, loaded);
         let has_sign = is_likely && (is_last || hint != Hint::NoLabel) && is_bare();
         // Short plain lists often end with a small number that is the sum of the others.
         let is_chance = hint == Hint::LastRow && !(has_rows && found.is_telling);
@@ -307,45 +290,38 @@ impl Totals {
     }
 
     /// The fault with the sum of the rows that a subtotal most likely stands for.
-    fn own_fault(
-        &self,
-        row: &Row,
-        found: &Comparison,
-        columns: &[Column],
-        dialect: &Dialect,
-    ) -> Option<Error> {
-        let own =
-            self.marks.back().filter(|mark| found.fault.is_some() && mark.rows < self.rows)?;
-        own.compare(row, (self.rows, columns), false, dialect).fault
+    fn own_fault(&self, row: &Row, found: &Comparison, loaded: Loaded) -> Option<Error> {
+        let is_own = |start: &&Checkpoint| found.fault.is_some() && start.rows < loaded.rows;
+        let own = self.checkpoints.back().filter(is_own)?;
+        own.compare(row, loaded).fault
     }
 
-    /// With the rows since the nearest mark at which all adds up, or else with all rows.
-    fn best_comparison(&self, row: &Row, columns: &[Column], dialect: &Dialect) -> Comparison {
-        let loaded = (self.rows, columns);
-        let mut since_marks =
-            self.marks.iter().rev().map(|mark| mark.compare(row, loaded, false, dialect));
-        let whole = Mark::default().compare(row, loaded, true, dialect);
+    /// With the rows since the nearest checkpoint at which all adds up, or else with all rows.
+    fn best_comparison(&self, row: &Row, loaded: Loaded) -> Comparison {
+        let mut since_each = self.checkpoints.iter().rev().map(|start| start.compare(row, loaded));
+        let whole = Checkpoint::compare_with_all(row, loaded);
         match whole.fault {
             None if whole.equal > 0 => whole,
-            None => since_marks.find(Comparison::holds_sums).unwrap_or(whole),
+            None => since_each.find(Comparison::holds_sums).unwrap_or(whole),
             Some(_) => {
                 let is_zero = |found: &Comparison| {
-                    found.rows > 0 && (found.has_zero || !has_amounts(row, columns, dialect))
+                    found.rows > 0 && (found.has_zero || !has_amounts(row, loaded))
                 };
                 let adds_up = |found: &Comparison| {
                     found.fault.is_none() && (found.equal > 0 || is_zero(found))
                 };
-                since_marks.find(adds_up).unwrap_or(whole)
+                since_each.find(adds_up).unwrap_or(whole)
             }
         }
     }
 }
 
 /// Fails unless the numbers bear out the word of a total: `Иванов;Итог;5` may be data.
-fn bear_out(row: &Row, found: Comparison, columns: &[Column], dialect: &Dialect) -> Result<()> {
+fn confirm_total(row: &Row, found: Comparison, loaded: Loaded) -> Result<()> {
+    let Loaded { columns, dialect, .. } = loaded;
     let is_bare =
         (row.filled().count() == 1 && columns.len() > 1) || columns.iter().any(is_measure);
-    let is_zero = is_bare && !has_amounts(row, columns, dialect);
+    let is_zero = is_bare && !has_amounts(row, loaded);
     match found.fault {
         Some(fault) => Err(fault),
         None if found.equal > 0 || is_zero || is_stated(row, dialect) => Ok(()),

@@ -84,8 +84,7 @@ pub(super) fn measure(name: &str) -> Measure {
     let has_phrase = |phrases: &[&str]| phrases.iter().any(|phrase| name.contains(phrase));
     let is_per_unit = has_phrase(&["%", "за ед", "за шт", "на ед", "на шт", "стоимость ед"]);
     // In `Продажи за год` and `Зачислено на счет` these words name no column of their own.
-    let is_key =
-        words(&name).next().is_some_and(|word| is_listed(word, "год year счет счёт субсчет"));
+    let is_key = begins_with(&name, "год year счет счёт субсчет");
     match () {
         () if is_per_unit || has_word(&name, RATIOS) => Measure::Ratio,
         () if has_word(&name, BALANCES) => Measure::Balance,
@@ -197,12 +196,12 @@ pub(super) fn is_unit(cell: &str) -> bool {
 }
 
 pub(super) fn begins_signature(cell: &str) -> bool {
-    words(&fold(cell)).next().is_some_and(|word| is_listed(word, SIGNATURES))
+    begins_with(&fold(cell), SIGNATURES)
 }
 
 /// `Склад 1`, and other things that reports are often grouped by.
 pub(super) fn begins_group(cell: &str) -> bool {
-    words(&fold(cell)).next().is_some_and(|word| is_listed(word, GROUPS))
+    begins_with(&fold(cell), GROUPS)
 }
 
 /// The lines that explain an invoice's total.
@@ -240,6 +239,10 @@ fn is_spelled(text: &str, lower: &str) -> bool {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn begins_with(text: &str, list: &str) -> bool {
+    words(text).next().is_some_and(|word| is_listed(word, list))
 }
 
 fn has_word(text: &str, list: &str) -> bool {

@@ -27,32 +27,7 @@ pub(crate) fn read_workbook<T>(
     let mut parts = Parts::open(archive::open(file, max_unpacked_size)?)?;
     let mut book = Xlsx::new(file).map_err(damaged)?;
     let name = choose_sheet(&mut book, &mut parts, dialect)?;
-    read_sheet(&mut book, &mut parts, &name, dialect, |rows| {
-        read(&mut Limited { rows, bytes_left: max_unpacked_size })
-    })
-}
-
-/// A shared text takes its room again in each cell that shows it.
-struct Limited<'a> {
-    rows: &'a mut dyn Rows,
-    bytes_left: u64,
-}
-
-impl Rows for Limited<'_> {
-    fn next(&mut self, row: &mut Row) -> Result<bool> {
-        if !self.rows.next(row)? {
-            return Ok(false);
-        }
-        self.bytes_left = self.bytes_left.checked_sub(row.text.len() as u64).ok_or_else(|| {
-            bad_file(format!("line {}: its cells hold more text than the limit", row.line))
-                .with_remedy("If it is genuine, raise `max_unpacked_size`")
-        })?;
-        Ok(true)
-    }
-
-    fn levels_from(&self, line: u64) -> (u8, u8) {
-        self.rows.levels_from(line)
-    }
+    read_sheet(&mut book, &mut parts, &name, dialect, max_unpacked_size, read)
 }
 
 fn choose_sheet(
@@ -76,7 +51,7 @@ fn choose_sheet(
     let (mut tables, mut notes) = (Vec::new(), Vec::new());
     for sheet in sheets {
         let mut sample = Vec::new();
-        read_sheet(book, parts, &sheet.name, dialect, |rows| {
+        read_sheet(book, parts, &sheet.name, dialect, u64::MAX, |rows| {
             header::sample(rows, dialect, &mut sample, |_| {})
         })?;
         match sample.iter().map(|row| row.filled().count()).max() {
@@ -98,6 +73,7 @@ fn read_sheet<T>(
     parts: &mut Parts<impl Read + Seek>,
     name: &str,
     dialect: &Dialect,
+    bytes_left: u64,
     read: impl FnOnce(&mut dyn Rows) -> Result<T>,
 ) -> Result<T> {
     let outcome = parts.layout(name).and_then(|layout| {
@@ -106,7 +82,8 @@ fn read_sheet<T>(
         let spelled = |cell: Cell<DataRef>| (cell.get_position(), spell(cell.get_value(), mark));
         let mut next_cell = || Ok(cells.next_cell().map_err(damaged)?.map(spelled));
         let ahead = next_cell()?;
-        read(&mut Sheet { next_cell: &mut next_cell, ahead, layout, merges: Vec::new(), dialect })
+        let next_cell = &mut next_cell;
+        read(&mut Sheet { next_cell, ahead, layout, merges: Vec::new(), dialect, bytes_left })
     });
     outcome.map_err(|error| error.within(format_args!("sheet {name:?}")))
 }
@@ -121,6 +98,8 @@ struct Sheet<'a> {
     /// The merged cells that have begun, each with the text that it gives to its later rows.
     merges: Vec<(Merge, String)>,
     dialect: &'a Dialect,
+    /// A shared text takes its room again in each cell that shows it.
+    bytes_left: u64,
 }
 
 impl Rows for Sheet<'_> {
@@ -140,7 +119,11 @@ impl Rows for Sheet<'_> {
             row.bare_formula = Some(place.into());
             put(row, place.into(), BARE_FORMULA)?;
         }
-        self.apply_merges(row).map(|()| true)
+        self.apply_merges(row)?;
+        self.bytes_left = self.bytes_left.checked_sub(row.text.len() as u64).ok_or_else(|| {
+            archive::too_large(format!("line {line}: its cells hold more text than the limit"))
+        })?;
+        Ok(true)
     }
 
     fn levels_from(&self, line: u64) -> (u8, u8) {
