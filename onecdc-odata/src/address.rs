@@ -112,6 +112,10 @@ impl Resource {
         }
     }
 
+    pub(crate) fn skip(self, rows: u64) -> Self {
+        self.with_some("$skip", (rows > 0).then_some(rows))
+    }
+
     pub(crate) fn query_bytes(&self) -> usize {
         self.query.len()
     }

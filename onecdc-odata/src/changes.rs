@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::FutureExt;
-use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use futures::stream::{self, BoxStream, StreamExt};
 use onecdc_core::{
     Batch, Change, Error, Key, Kind, Lookup, Metadata, Page, Paging, Reply, Result, Shape,
 };
-use tokio::sync::Mutex;
 
 use crate::atom::Subject;
 use crate::failure::{ACCESS_DENIED, NO_SUCH_ENTRY, is_forbidden_character};
 use crate::query::{Contents, unsendable};
 use crate::reply::AtomReply;
-use crate::subconto::Fetched;
+use crate::subconto::with_subconto;
 use crate::{Client, Query};
 
 /// What several requests have brought, as a page or an entry of the replica.
@@ -116,24 +115,4 @@ impl Reply for AtomReply {
     fn bytes(&self) -> Option<Box<dyn std::io::Read + Send>> {
         Some(Box::new(self.download.spool.reader()))
     }
-}
-
-/// Adds the subconto of postings, if the client is to.
-fn with_subconto(
-    client: &Client,
-    batches: BoxStream<'static, Result<Batch>>,
-    metadata: Arc<Metadata>,
-) -> BoxStream<'static, Result<Batch>> {
-    let (client, fetched) = (client.clone(), Arc::new(Mutex::new(Fetched::default())));
-    let complete = move |mut batch: Batch| {
-        let (client, metadata, fetched) = (client.clone(), metadata.clone(), fetched.clone());
-        async move {
-            if let Some(subconto) = &client.0.subconto {
-                let mut fetched = fetched.lock().await;
-                subconto.fill(&client, &metadata, &mut fetched, &mut batch.changes).await?;
-            }
-            Ok(batch)
-        }
-    };
-    batches.and_then(complete).boxed()
 }

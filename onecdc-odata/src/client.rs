@@ -10,7 +10,7 @@ use secrecy::SecretString;
 
 use crate::address::Root;
 use crate::http::{Gate, Http};
-use crate::memory::{KeyLists, LongestListing, Refusals, Subconto};
+use crate::memory::{KeyLists, KindNames, LongestListing, Refusals};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Shorter than Apache's default of 5 s. A selection sent into a connection that the server is
@@ -26,7 +26,8 @@ pub struct Client(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) http: Http,
     pub(crate) limits: Limits,
-    pub(crate) subconto: Option<Subconto>,
+    pub(crate) has_subconto: bool,
+    pub(crate) kind_names: KindNames,
     pub(crate) refusals: Refusals,
     pub(crate) key_lists: KeyLists,
     pub(crate) longest_listing: LongestListing,
@@ -177,11 +178,11 @@ impl ClientBuilder {
             timeout: self.timeout,
             waits: Default::default(),
         };
-        let subconto = self.subconto.then(Subconto::default);
         Ok(Client(Arc::new(Shared {
             http,
             limits: self.limits,
-            subconto,
+            has_subconto: self.subconto,
+            kind_names: KindNames::default(),
             refusals: Refusals::default(),
             key_lists: KeyLists::default(),
             longest_listing: LongestListing::default(),

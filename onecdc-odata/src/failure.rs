@@ -138,6 +138,16 @@ pub(crate) fn may_be_requests_fault(error: &Error) -> bool {
         && matches!(error.status(), Some(200 | 400 | 500 | 501))
 }
 
+/// Whether the server may lack one of the request's options.
+pub(crate) fn may_be_refusal(error: &Error) -> bool {
+    may_be_requests_fault(error) && !is_forbidden_character(error)
+}
+
+/// Whether this answer to `$count` only says that there will be no count.
+pub(crate) fn gives_no_count(error: &Error) -> bool {
+    matches!(error.kind(), Kind::Rejected | Kind::NotFound | Kind::Failed)
+}
+
 fn tells_of_rights(message: &str) -> bool {
     let message = message.to_lowercase();
     let words: Vec<_> = message

@@ -3,6 +3,8 @@
 use onecdc_core::{ColumnType, Error, Kind, Result, Table, Value};
 use uuid::Uuid;
 
+use crate::composite::is_composite;
+
 /// A condition on the rows of a query. Start one with [`field`].
 #[derive(Debug, Clone)]
 pub struct Filter(Expression);
@@ -176,7 +178,7 @@ pub(crate) fn position(table: &Table, name: &str) -> Result<usize> {
 fn operand(table: &Table, name: &str, value: &Value) -> Result<Value> {
     let kind = table.columns[position(table, name)?].kind;
     let wrong = |why: &str| Error::new(Kind::Config, format!("{}.{name} {why}", table.name));
-    let is_composite = table.position(&format!("{name}_Type")).is_some();
+    let is_composite = is_composite(table, name);
     match value {
         _ if is_composite && (kind == ColumnType::Uuid || matches!(value, Value::Uuid(_))) => {
             Err(wrong("can refer to several objects: compare it with `refers_to`"))

@@ -23,6 +23,7 @@ mod address;
 mod atom;
 mod changes;
 mod client;
+mod composite;
 mod failure;
 mod filter;
 mod http;

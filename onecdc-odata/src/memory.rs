@@ -66,11 +66,8 @@ pub(crate) struct Refusals {
     pub(crate) turn: tokio::sync::Mutex<()>,
 }
 
-/// Knows the names of the kinds of subconto, and when it learned each.
-#[derive(Default)]
-pub(crate) struct Subconto {
-    pub(crate) kinds: tokio::sync::Mutex<HashMap<Uuid, (String, Instant)>>,
-}
+/// The names of the kinds of subconto, and when each was learned.
+pub(crate) type KindNames = tokio::sync::Mutex<HashMap<Uuid, (String, Instant)>>;
 
 /// The most rows that a listing has lately brought at once. A server that cuts replies short cuts
 /// them at one length, so a shorter reply is whole, and no request need show that.

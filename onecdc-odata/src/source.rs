@@ -8,15 +8,16 @@ use bytes::Bytes;
 use onecdc_core::extract::{QueryResult, RowQuery};
 use onecdc_core::watch::{Grouping, Slice, Totals};
 use onecdc_core::{
-    ChangeSource, Committed, Count, Key, Kind, Lookup, MessageNo, Metadata, Node, NodeName, Object,
-    Page, Period, Reply, Result, SelectError, Shape,
+    ChangeSource, Committed, Count, Key, Lookup, MessageNo, Metadata, Node, NodeName, Object, Page,
+    Period, Reply, Result, SelectError,
 };
 use reqwest::Method;
 
 use crate::address::{Resource, Root};
 use crate::atom::flag_column;
-use crate::failure::Failure;
+use crate::failure::{Failure, gives_no_count};
 use crate::metadata::{download, parse_shared};
+use crate::query::flat_set;
 use crate::reply::{AtomReply, crashed};
 use crate::{Client, Query, field};
 
@@ -31,7 +32,7 @@ impl ChangeSource for Client {
     }
 
     async fn parse_metadata(&self, document: Bytes) -> Result<Arc<Metadata>> {
-        let with_subconto = self.0.subconto.is_some();
+        let with_subconto = self.0.has_subconto;
         let parsed = tokio::task::spawn_blocking(move || parse_shared(&document, with_subconto));
         parsed.await.map_err(crashed)?.map_err(|error| error.within("$metadata"))
     }
@@ -67,8 +68,7 @@ impl ChangeSource for Client {
 
     async fn count(&self, object: &Object, period: Period, count: Count) -> Result<Option<u64>> {
         // Counting record sets would make 1C load them all.
-        let suffix = if object.shape == Shape::RecordSet { "_RecordType" } else { "" };
-        let rows = Query::of_rows(self, &format!("{}{suffix}", object.name), object.table());
+        let rows = Query::of_rows(self, &flat_set(object), object.table());
         let mut rows = within(rows, object, period);
         if let (Count::Live, Some((column, flags_when))) = (count, flag_column(object)) {
             rows = rows.filter(field(&object.table().columns[column].name).eq(!flags_when));
@@ -76,9 +76,7 @@ impl ChangeSource for Client {
         match rows.count().await {
             Ok(count) => Ok(Some(count)),
             // If the object itself is at fault, its first page will say so.
-            Err(error)
-                if matches!(error.kind(), Kind::Rejected | Kind::NotFound | Kind::Failed) =>
-            {
+            Err(error) if gives_no_count(&error) => {
                 tracing::debug!(%error, "1C does not count");
                 Ok(None)
             }

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::{NaiveDateTime, TimeDelta};
-use futures::TryStreamExt;
+use futures::stream::{BoxStream, StreamExt, TryStreamExt};
 use onecdc_core::{
-    Change, Column, ColumnType, Entry, EntryId, Key, Metadata, Object, Result, Row, Shape, Table,
-    Value,
+    Batch, Change, Column, ColumnType, Entry, EntryId, Key, Metadata, Object, Result, Row, Shape,
+    Table, Value,
 };
 use serde_json::{Map, json};
+use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use crate::failure::is_forbidden_character;
-use crate::memory::Subconto;
 use crate::query::is_cut_short;
 use crate::reply::changes_in;
 use crate::{Client, Query, field};
@@ -28,9 +28,16 @@ const KIND_NAME_LASTS: Duration = Duration::from_secs(3600);
 /// With more, they are forgotten before the next batch. Each takes about 500 bytes.
 const MOST_KEPT_POSTINGS: usize = 200_000;
 
+/// Reads the subconto for the postings of one reply.
+struct Reader {
+    client: Client,
+    metadata: Arc<Metadata>,
+    fetched: Fetched,
+}
+
 /// What has been read for one reply. At a month's close, batch after batch wants the same second.
 #[derive(Default)]
-pub(crate) struct Fetched {
+struct Fetched {
     /// For each register and way of reading.
     periods: HashMap<(String, Reading), Vec<RangeInclusive<NaiveDateTime>>>,
     /// For each posting, a value for each side, or why it cannot be read.
@@ -44,6 +51,24 @@ pub(crate) struct Fetched {
 enum Reading {
     OneReply,
     Whole,
+}
+
+/// Adds the subconto of postings, if the client is to.
+pub(crate) fn with_subconto(
+    client: &Client,
+    batches: BoxStream<'static, Result<Batch>>,
+    metadata: Arc<Metadata>,
+) -> BoxStream<'static, Result<Batch>> {
+    if !client.0.has_subconto {
+        return batches;
+    }
+    let reader = Reader { client: client.clone(), metadata, fetched: Fetched::default() };
+    let reader = Arc::new(Mutex::new(reader));
+    let fill = move |mut batch: Batch| {
+        let reader = reader.clone();
+        async move { reader.lock().await.fill(&mut batch.changes).await.map(|()| batch) }
+    };
+    batches.and_then(fill).boxed()
 }
 
 /// Gives an accounting register a column for each side of its postings.
@@ -136,30 +161,20 @@ impl Fetched {
     }
 }
 
-impl Subconto {
+impl Reader {
     /// Sets the subconto columns of the postings among `changes`, or parks their entries.
-    pub(crate) async fn fill(
-        &self,
-        client: &Client,
-        metadata: &Metadata,
-        fetched: &mut Fetched,
-        changes: &mut [Change],
-    ) -> Result<()> {
-        if fetched.postings.len() > MOST_KEPT_POSTINGS {
-            *fetched = Fetched::default();
+    async fn fill(&mut self, changes: &mut [Change]) -> Result<()> {
+        if self.fetched.postings.len() > MOST_KEPT_POSTINGS {
+            self.fetched = Fetched::default();
         }
         self.note_renamed_kinds(changes).await;
         for reading in [Reading::OneReply, Reading::Whole] {
-            let mut lacking = fetched.lacking(changes, reading);
+            let mut lacking = self.fetched.lacking(changes, reading);
             while let Some((register, period)) = lacking.pop() {
-                let outcome =
-                    self.fetch(client, metadata, &register, period.clone(), reading, fetched);
-                let error = match outcome.await {
+                let error = match self.fetch(&register, period.clone(), reading).await {
+                    Ok(()) => continue,
                     Err(error) if is_forbidden_character(&error) || is_cut_short(&error) => error,
-                    outcome => {
-                        outcome?;
-                        continue;
-                    }
+                    Err(error) => return Err(error),
                 };
                 // Narrower periods leave the fault to the postings of one second.
                 match &moments(changes, &register, &period)[..] {
@@ -167,7 +182,7 @@ impl Subconto {
                     &[at] if period.start() == period.end() => {
                         let cause = if is_cut_short(&error) { error.message() } else { FORBIDDEN };
                         let cause = format!("the subconto of {at} cannot be read: {cause}");
-                        fetched.failures.insert((register.name.clone(), at), cause);
+                        self.fetched.failures.insert((register.name.clone(), at), cause);
                     }
                     moments => {
                         let halves = moments.chunks(moments.len().div_ceil(2));
@@ -180,7 +195,7 @@ impl Subconto {
         }
         for change in changes {
             if let Change::Put(entry) = change
-                && let Err(cause) = fetched.complete(entry)
+                && let Err(cause) = self.fetched.complete(entry)
             {
                 *change = Change::Park(change.to_dead_letter(&cause));
             }
@@ -194,7 +209,7 @@ impl Subconto {
                 && entry.object.class() == "ChartOfCharacteristicTypes"
                 && let Some(Value::Uuid(kind)) = entry.get("Ref_Key")
                 && let Some(name) = entry.get(KIND_NAME)
-                && let Some(known) = self.kinds.lock().await.get_mut(kind)
+                && let Some(known) = self.client.0.kind_names.lock().await.get_mut(kind)
             {
                 known.0 = name.as_text().map_or_else(|| kind.to_string(), str::to_owned);
             }
@@ -203,20 +218,17 @@ impl Subconto {
 
     /// Filters by recorder and `$skip` are unreliable on this table, so it is read by period.
     async fn fetch(
-        &self,
-        client: &Client,
-        metadata: &Metadata,
+        &mut self,
         register: &Arc<Object>,
         period: RangeInclusive<NaiveDateTime>,
         reading: Reading,
-        fetched: &mut Fetched,
     ) -> Result<()> {
         // Whether `EndPeriod` itself is included is not documented.
-        let query = Query::of_virtual_table(client, register, FUNCTION)?
+        let query = Query::of_virtual_table(&self.client, register, FUNCTION)?
             .parameter("StartPeriod", *period.start())
             .parameter("EndPeriod", *period.end() + TimeDelta::seconds(1));
-        let subject = postings_of(register, query.object()?.table());
         let declared = query.object()?;
+        let subject = postings_of(register, declared.table());
         let names = subject.table().columns.iter().filter(|column| !column.is_derived);
         let query = query.select(
             names.map(|own| &own.name).filter(|name| declared.table().position(name).is_some()),
@@ -230,25 +242,19 @@ impl Subconto {
             let mut values = Vec::new();
             if let Change::Put(posting) = &posting {
                 for side in sides(register) {
-                    values.push(self.analytics(client, metadata, posting, side).await?);
+                    values.push(self.analytics(posting, side).await?);
                 }
             }
             let key = Key { object: register.name.clone(), parts: posting.key().parts.clone() };
             let analytics =
                 if let Change::Park(letter) = posting { Err(letter.cause) } else { Ok(values) };
-            fetched.postings.insert(key.id(), analytics);
+            self.fetched.postings.insert(key.id(), analytics);
         }
-        fetched.periods.entry((register.name.clone(), reading)).or_default().push(period);
+        self.fetched.periods.entry((register.name.clone(), reading)).or_default().push(period);
         Ok(())
     }
 
-    async fn analytics(
-        &self,
-        client: &Client,
-        metadata: &Metadata,
-        posting: &Entry,
-        side: &str,
-    ) -> Result<Value> {
+    async fn analytics(&self, posting: &Entry, side: &str) -> Result<Value> {
         let text = |name: String| posting.get(&name).filter(|v| !v.is_null()).map(Value::to_string);
         let mut analytics = Map::new();
         for (slot, kind) in (1..).map_while(|at| Some((at, posting.get(&kind_column(side, at))?))) {
@@ -256,15 +262,15 @@ impl Subconto {
                 let name = format!("ExtDimension{side}{slot}");
                 let value = text(name.clone()).or_else(|| text(format!("{name}_Key")));
                 let entry = json!({ "value": value, "type": text(format!("{name}_Type")) });
-                analytics.insert(self.kind_name(client, metadata, *kind).await?, entry);
+                analytics.insert(self.kind_name(*kind).await?, entry);
             }
         }
         Ok(Value::json(&analytics.into()))
     }
 
     /// A kind's predefined name, or else its GUID. `$metadata` does not say which chart holds it.
-    async fn kind_name(&self, client: &Client, metadata: &Metadata, kind: Uuid) -> Result<String> {
-        let mut kinds = self.kinds.lock().await;
+    async fn kind_name(&self, kind: Uuid) -> Result<String> {
+        let mut kinds = self.client.0.kind_names.lock().await;
         if let Some((name, _)) =
             kinds.get(&kind).filter(|known| known.1.elapsed() < KIND_NAME_LASTS)
         {
@@ -272,9 +278,11 @@ impl Subconto {
         }
         let mut name = None;
         let has = |object: &Object, column| object.table().position(column).is_some();
-        for chart in metadata.objects().iter().filter(|o| has(o, "ValueType") && has(o, KIND_NAME))
+        for chart in
+            self.metadata.objects().iter().filter(|o| has(o, "ValueType") && has(o, KIND_NAME))
         {
-            let query = Query::of_object(client, chart.clone()).filter(field("Ref_Key").eq(kind));
+            let query =
+                Query::of_object(&self.client, chart.clone()).filter(field("Ref_Key").eq(kind));
             if let Some(entry) = query.select([KIND_NAME]).entries().try_next().await? {
                 name = entry.get(KIND_NAME).and_then(Value::as_text).map(str::to_owned);
                 break;

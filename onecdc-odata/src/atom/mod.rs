@@ -13,7 +13,7 @@ use std::sync::Arc;
 use onecdc_core::{Batch, Metadata, Object, Result};
 
 pub(crate) use feed::{Feed, has_odata_root};
-pub(crate) use layout::{Layout, flag_column};
+pub(crate) use layout::flag_column;
 
 /// Real entries reach tens of megabytes.
 pub(crate) const DEFAULT_MAX_ENTRY_BYTES: usize = 256 << 20;

@@ -1,21 +1,23 @@
 //! Downloads `$metadata`. The bases of a chain send the same one, all at once, and share one copy.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use onecdc_core::{Error, Kind, Result};
 use onecdc_io::Spool;
-use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
+use super::copies::Copies;
 use crate::Client;
 use crate::address::Resource;
 use crate::reply::crashed;
 
 /// A whole configuration measures about 20 MB.
 const MAX_METADATA_BYTES: usize = 256 << 20;
+
+/// By their digests.
+static DOCUMENTS: Copies<[u8; 32], Vec<u8>> = Copies::new();
 
 struct Document(Arc<Vec<u8>>);
 
@@ -39,20 +41,7 @@ pub(crate) async fn download(client: &Client) -> Result<Bytes> {
         digest.update(&chunk);
         spool.push(chunk).await?;
     }
-    let read = spawn_blocking(move || shared_copy(digest.finalize().into(), &spool));
-    Ok(Bytes::from_owner(read.await.map_err(crashed)??))
-}
-
-fn shared_copy(digest: [u8; 32], spool: &Spool) -> Result<Document> {
-    type Copies = HashMap<[u8; 32], Weak<Vec<u8>>>;
-    static COPIES: LazyLock<Mutex<Copies>> = LazyLock::new(Mutex::default);
-
-    let mut copies = COPIES.lock();
-    if let Some(copy) = copies.get(&digest).and_then(Weak::upgrade) {
-        return Ok(Document(copy));
-    }
-    let copy = Arc::new(spool.read_at(0, u64::MAX)?);
-    copies.retain(|_, copy| copy.strong_count() > 0);
-    copies.insert(digest, Arc::downgrade(&copy));
-    Ok(Document(copy))
+    let read =
+        move || DOCUMENTS.get_or_make(digest.finalize().into(), || spool.read_at(0, u64::MAX));
+    Ok(Bytes::from_owner(Document(spawn_blocking(read).await.map_err(crashed)??)))
 }

@@ -1,18 +1,19 @@
 //! `$metadata`: read as it is written, then understood.
 
 mod classify;
+mod copies;
 mod download;
 mod edmx;
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::Arc;
 
 use onecdc_core::rules::Rules;
 use onecdc_core::{Metadata, Result, Version};
-use parking_lot::Mutex;
+use uuid::Uuid;
 
 pub(crate) use download::download;
 
+use self::copies::Copies;
 use crate::subconto;
 
 /// Understands a saved `$metadata` document.
@@ -20,20 +21,12 @@ pub fn parse_metadata(document: &[u8]) -> Result<Metadata> {
     parse(document, Version::of(document), false)
 }
 
-/// Likewise, but the bases of a chain run one configuration, so they share one copy.
+/// Likewise, but bases with the same document share one copy.
 pub(crate) fn parse_shared(document: &[u8], with_subconto: bool) -> Result<Arc<Metadata>> {
-    type Parsed = HashMap<(Version, bool), Weak<Metadata>>;
-    static PARSED: LazyLock<Mutex<Parsed>> = LazyLock::new(Mutex::default);
+    static PARSED: Copies<(Uuid, bool), Metadata> = Copies::new();
 
     let version = Version::of(document);
-    let mut parsed = PARSED.lock();
-    if let Some(metadata) = parsed.get(&(version, with_subconto)).and_then(Weak::upgrade) {
-        return Ok(metadata);
-    }
-    let metadata = Arc::new(parse(document, version, with_subconto)?);
-    parsed.retain(|_, metadata| metadata.strong_count() > 0);
-    parsed.insert((version, with_subconto), Arc::downgrade(&metadata));
-    Ok(metadata)
+    PARSED.get_or_make((version.0, with_subconto), || parse(document, version, with_subconto))
 }
 
 fn parse(document: &[u8], version: Version, has_subconto: bool) -> Result<Metadata> {

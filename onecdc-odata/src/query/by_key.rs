@@ -7,8 +7,8 @@ use onecdc_core::{Batch, Change, ColumnType, Error, Key, Kind, Page, Result, Val
 use uuid::Uuid;
 
 use super::Query;
-use super::gathering::{Gathering, MOST_FAILURES_WITH_NO_SUCCESS, is_entrys_fault, unsendable};
-use super::refusals::{FILTER, TOP};
+use super::gathering::{Gathering, MOST_FAILURES_WITH_NO_SUCCESS, is_entrys_fault};
+use super::refusals::FILTER;
 use super::segment::segment;
 use crate::address::Resource;
 use crate::failure::{NO_SUCH_ENTRY, is_forbidden_character, may_be_requests_fault};
@@ -19,6 +19,7 @@ use crate::{Filter, field};
 const KEY_FILTER: &str = "a filter by key";
 /// An entry whose fields take several requests can change between them.
 const MOST_READS: u32 = 3;
+const MOST_FRUITLESS_FILTERS: u32 = 3;
 
 impl Query {
     /// The inner error says that a filter cannot tell.
@@ -27,8 +28,7 @@ impl Query {
         let resource = self.by_filter(&[(key, filter)])?;
         let search = || async {
             // A server that ignores the filter must not send everything.
-            let top = (!self.refuses(TOP)).then_some(2);
-            let resource = resource.clone().with_some(TOP, top);
+            let resource = self.at_most(resource.clone(), 2);
             match &self.read_keys(resource.clone()).await?[..] {
                 [] => Ok(Ok(Batch::default())),
                 [Listed::Key(only)] if only == key => self.read_entry(&resource).await.map(Ok),
@@ -105,7 +105,7 @@ impl Query {
                 Err(error) if may_be_requests_fault(&error) => failures += 1,
                 Err(error) => return Err(error),
             }
-            if failures == MOST_READS {
+            if failures == MOST_FRUITLESS_FILTERS {
                 return Ok(false);
             }
         }
@@ -126,8 +126,7 @@ impl Query {
 
     /// Reads these entries by one filter. One more is asked for, to show a server that ignores it.
     async fn read_named(&self, keys: &[(&Key, Filter)]) -> Result<Batch> {
-        let top = (!self.refuses(TOP)).then_some(keys.len() + 1);
-        let resource = self.by_filter(keys)?.with_some(TOP, top);
+        let resource = self.at_most(self.by_filter(keys)?, keys.len() + 1);
         let (sent, batch) = self.read_parts(&resource, &self.selected_parts(&resource)).await?;
         let is_asked_for = |sent: &Key| keys.iter().any(|(key, _)| *key == sent);
         if !sent.iter().filter_map(Listed::key).all(is_asked_for) {
@@ -170,11 +169,7 @@ impl Query {
                         Err(_) => failed.push((key, error)),
                     }
                 }
-                Err(error) if is_forbidden_character(&error) => {
-                    gathering
-                        .entries
-                        .insert(key.id(), Change::Park(unsendable(key.clone(), &error)));
-                }
+                Err(error) if is_forbidden_character(&error) => gathering.park(key, &error),
                 Err(error) if is_entrys_fault(&error, page) => failed.push((key, error)),
                 Err(error) => return Err(error),
             }
@@ -187,7 +182,7 @@ impl Query {
             return Err(failed.swap_remove(0).1);
         }
         for (key, error) in failed {
-            gathering.entries.insert(key.id(), Change::Park(unsendable(key.clone(), &error)));
+            gathering.park(key, &error);
         }
         Ok(())
     }

@@ -6,8 +6,7 @@ use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use onecdc_core::{Batch, Change, Error, Kind, Object, Result, Row};
 
 use super::Query;
-use super::refusals::SKIP;
-use crate::failure::{is_forbidden_character, may_be_requests_fault};
+use crate::failure::{may_be_refusal, may_be_requests_fault};
 use crate::reply::AtomReply;
 
 const CUT_SHORT: &str = "the server cuts the result short, and will not send the rest in order";
@@ -67,9 +66,7 @@ impl Query {
             let rest = match rest {
                 Ok(rest) if rest.rows == 0 => break,
                 Ok(rest) if rest.first != start || rest.last != pieces[0].last => rest,
-                Err(error) if !may_be_requests_fault(&error) || is_forbidden_character(&error) => {
-                    return Err(error);
-                }
+                Err(error) if !may_be_refusal(&error) => return Err(error),
                 // `$skip` is refused or ignored, so only a count can tell.
                 _ if self.count_if_able().await?.is_some_and(|count| count > total) => {
                     return Ok(None);
@@ -105,17 +102,13 @@ impl Query {
 
     /// Replies with no key cannot be joined, so a list of fields that is too long is not sent.
     async fn rows_after(&self, skip: u64) -> Result<AtomReply> {
-        let resource = self.unordered()?.with_some(SKIP, (skip > 0).then_some(skip));
+        let resource = self.unordered()?.skip(skip);
         let parts = self.selected_parts(&resource);
         let ([part], Some(selection)) = (&parts[..], &self.selection) else {
             return self.send(resource).await;
         };
         match self.send_part(&resource, Some(part)).await {
-            Err(error)
-                if skip == 0
-                    && may_be_requests_fault(&error)
-                    && !is_forbidden_character(&error) =>
-            {
+            Err(error) if skip == 0 && may_be_refusal(&error) => {
                 let may_pass = may_pass(&error);
                 let reply = self.send(resource.clone()).await.map_err(|_| error)?;
                 if may_pass {

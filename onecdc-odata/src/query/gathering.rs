@@ -32,6 +32,10 @@ impl Gathering {
         self.mismatches.dedup();
     }
 
+    pub(super) fn park(&mut self, key: &Key, error: &Error) {
+        self.entries.insert(key.id(), Change::Park(unsendable(key.clone(), error)));
+    }
+
     /// The listed entries that were found, in the list's order.
     pub(super) fn into_batch(mut self, listed: &[Listed]) -> Batch {
         let change = |listed: &Listed| match listed {

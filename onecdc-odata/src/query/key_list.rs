@@ -1,23 +1,16 @@
 //! Pages for a server that cannot make them: all the keys are listed, and entries are read by key.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use futures::{FutureExt, TryStreamExt};
-use onecdc_core::{
-    Change, Entry, Error, Key, Kind, Object, Page, Pager, Paging, Result, Shape, Table, Turn,
-};
+use futures::FutureExt;
+use onecdc_core::{Change, Entry, Error, Key, Kind, Page, Pager, Paging, Result, Turn};
 
 use super::Query;
 use super::gathering::{Contents, Gathering};
-use super::refusals::{SELECT, SKIP, TOP};
-use crate::address::Resource;
-use crate::failure::is_forbidden_character;
+use super::refusals::SKIP;
 use crate::memory::{KeyList, Listed};
 
 const KEYS_PER_PAGE: u64 = 10_000;
-/// Enough rows to belong to several record sets.
-const SAMPLE_ROWS: u64 = 1000;
 /// Replies that are cut short and come in a random order miss a third of the keys in each pass.
 const MOST_PASSES: u64 = 30;
 /// The share of keys that any pass of several replies is taken to miss, as deletions shift them.
@@ -82,24 +75,6 @@ impl Query {
             rows.adapting(|| rows.list_in_no_order().boxed()).await?.into_iter().for_each(add);
         }
         Ok(keys.into_iter().map(Listed::Key).chain(unreadable).collect())
-    }
-
-    /// The keys of the object's first few entries, whatever the query's filter.
-    pub(super) async fn some_keys(&self) -> Result<BTreeSet<Key>> {
-        let rows = &Self { filter: None, ..self.own_rows() };
-        let list = || async move {
-            let top = (!rows.refuses(TOP)).then_some(SAMPLE_ROWS);
-            rows.read_keys(rows.unordered()?.with_some(TOP, top)).await
-        };
-        let listed = rows.adapting(|| list().boxed()).await?;
-        Ok(listed.iter().filter_map(Listed::key).map(|key| self.entry_of_row(rows, key)).collect())
-    }
-
-    /// The rows of a record set have keys of their own, and their recorder's after them.
-    pub(super) fn entry_of_row(&self, rows: &Self, row: &Key) -> Key {
-        let columns = &rows.object.table().owner;
-        let part = |column| row.parts.get(columns.iter().position(|own| own == column)?).cloned();
-        Key { parts: self.object.table().owner.iter().filter_map(part).collect(), ..self.no_key() }
     }
 
     /// Tells whether the server could page to the end.
@@ -171,7 +146,7 @@ impl Query {
         let (mut pass, mut rows, mut last_reply) = (Pass::default(), 0, Vec::new());
         let count = self.count_if_able().await?;
         pass.expected = loop {
-            let rest = self.unordered()?.with_some(SKIP, (rows > 0).then_some(rows));
+            let rest = self.unordered()?.skip(rows);
             let reply = self.read_keys(rest).await?;
             let sent: Vec<_> = reply.iter().filter_map(Listed::key).cloned().collect();
             if reply.is_empty() {
@@ -192,83 +167,5 @@ impl Query {
             last_reply = sent;
         };
         Ok(pass)
-    }
-
-    /// Whether more than `rows` rows match. `None` if that would take reading them all.
-    pub(crate) async fn has_more_rows(&self, rows: u64) -> Result<Option<bool>> {
-        let own = &self.own_rows();
-        let ask = || async move {
-            if own.refuses(TOP) || (rows > 0 && own.refuses(SKIP)) {
-                return Ok(None);
-            }
-            let next = own.unordered()?.with(TOP, 1).with_some(SKIP, (rows > 0).then_some(rows));
-            match own.read_keys(next).await {
-                Err(error) if is_forbidden_character(&error) => Ok(Some(true)),
-                outcome => Ok(Some(!outcome?.is_empty())),
-            }
-        };
-        own.adapting(|| ask().boxed()).await
-    }
-
-    /// 1C's count, where it gives one and that builds no record sets.
-    pub(super) async fn count_if_able(&self) -> Result<Option<u64>> {
-        if self.object.shape == Shape::RecordSet {
-            return Ok(None);
-        }
-        let count = match self.count_matches().await {
-            // A passing fault must not be taken for a server that does not count.
-            Err(error) if error.kind() == Kind::Failed => self.count_matches().await,
-            outcome => outcome,
-        };
-        match count {
-            Err(error)
-                if matches!(error.kind(), Kind::Rejected | Kind::NotFound | Kind::Failed) =>
-            {
-                Ok(None)
-            }
-            outcome => outcome.map(Some),
-        }
-    }
-
-    /// This query or, for record sets, one of their flat rows, which 1C need not build.
-    pub(super) fn own_rows(&self) -> Self {
-        let mut rows = Self { fields: None, selection: None, ..self.clone() };
-        if self.object.shape == Shape::RecordSet {
-            let mut table = self.object.table().clone();
-            table.name = format!("{}_RecordType", self.object.name);
-            let recorder = table.owner.iter().filter(|column| !table.key.contains(column));
-            table.owner = table.key.iter().chain(recorder).copied().collect();
-            let mut object = Object::new(Shape::Record, table);
-            object.date = self.object.date;
-            (rows.path, rows.object) = (Resource::new(&object.name), Arc::new(object));
-        }
-        rows
-    }
-
-    pub(super) async fn read_keys(&self, resource: Resource) -> Result<Vec<Listed>> {
-        let select = Some(self.key_names()).filter(|_| !self.refuses(&self.key_label()));
-        let reply = self.send(resource.with_some(SELECT, select)).await?;
-        reply.changes_of(self.key_object()).map_ok(|change| Listed::of(&change)).try_collect().await
-    }
-
-    pub(super) fn key_names(&self) -> String {
-        self.object.key_columns().map(|column| column.name.as_str()).collect::<Vec<_>>().join(",")
-    }
-
-    pub(super) fn key_label(&self) -> String {
-        format!("{SELECT}={}", self.key_names())
-    }
-
-    pub(super) fn no_key(&self) -> Key {
-        Key::new(&self.object, [])
-    }
-
-    /// Reads nothing of an entry but its key.
-    fn key_object(&self) -> Arc<Object> {
-        let columns: Vec<_> = self.object.key_columns().cloned().collect();
-        let key = Vec::from_iter(0..columns.len());
-        let mut table = Table::new(&self.object.name, columns, key.clone(), key);
-        table.ignored.push("RecordSet".to_owned());
-        Arc::new(Object::new(Shape::Record, table))
     }
 }

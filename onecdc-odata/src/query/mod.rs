@@ -4,6 +4,7 @@ mod by_key;
 mod computed;
 mod gathering;
 mod key_list;
+mod keys;
 mod listing;
 mod page;
 mod refusals;
@@ -81,8 +82,7 @@ impl Client {
             let mut table = whole.table().clone();
             let sections = whole.tables.iter().filter_map(|table| whole.section_name(table));
             table.ignored.extend(sections.map(str::to_owned));
-            let suffix = if whole.shape == Shape::RecordSet { "_RecordType" } else { "" };
-            query = Query::of_rows(self, &format!("{}{suffix}", whole.name), &table);
+            query = Query::of_rows(self, &flat_set(&whole), &table);
             if whole.tables.len() > 1 {
                 query.selection = Selection::new(&whole, &query.object).map(Arc::new);
             }
@@ -315,4 +315,10 @@ impl Query {
         });
         Ok(resource.with_some("$filter", filter.transpose()?))
     }
+}
+
+/// The set that has the object's own rows as entries.
+pub(crate) fn flat_set(object: &Object) -> String {
+    let suffix = if object.shape == Shape::RecordSet { "_RecordType" } else { "" };
+    format!("{}{suffix}", object.name)
 }

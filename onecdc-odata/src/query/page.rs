@@ -34,7 +34,7 @@ impl Query {
     }
 
     pub(super) fn slice(&self, skip: u64, top: u64) -> Result<Resource> {
-        Ok(self.listing()?.with(TOP, top).with_some(SKIP, (skip > 0).then_some(skip)))
+        Ok(self.listing()?.with(TOP, top).skip(skip))
     }
 
     async fn page_by_server(&self, page: Page) -> Result<Option<Contents>> {

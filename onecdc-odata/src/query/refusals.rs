@@ -11,7 +11,9 @@ use onecdc_core::{ColumnType, Error, Kind, Result, Shape, Value};
 use uuid::Uuid;
 
 use super::Query;
-use crate::failure::{is_forbidden_character, may_be_requests_fault};
+use crate::address::Resource;
+use crate::composite::is_composite;
+use crate::failure::{is_forbidden_character, may_be_refusal, may_be_requests_fault};
 use crate::{Filter, field};
 
 pub(super) const TOP: &str = "$top";
@@ -48,6 +50,11 @@ impl Query {
         self.verdict(option) == Some(true)
     }
 
+    /// Asks for no more than `top` entries, unless the server refuses that.
+    pub(super) fn at_most(&self, resource: Resource, top: usize) -> Resource {
+        if self.refuses(TOP) { resource } else { resource.with(TOP, top) }
+    }
+
     /// Runs `attempt`, and again whenever its failure shows an option that it must do without.
     pub(crate) async fn adapting<'a, T>(
         &self,
@@ -56,7 +63,7 @@ impl Query {
         loop {
             let before = self.refused();
             match attempt().await {
-                Err(error) if may_be_requests_fault(&error) && !is_forbidden_character(&error) => {
+                Err(error) if may_be_refusal(&error) => {
                     if !self.is_outage(&error) {
                         self.diagnose().await?;
                     }
@@ -212,10 +219,10 @@ impl Query {
             return Some(field(&table.columns[date].name).lt(first_moment));
         }
         table.key.iter().map(|&at| &table.columns[at]).find_map(|column| {
-            let is_composite = column.name.ends_with("_Type")
-                || table.position(&format!("{}_Type", column.name)).is_some();
             let value: Value = match column.kind {
-                _ if is_composite => return None,
+                _ if column.name.ends_with("_Type") || is_composite(table, &column.name) => {
+                    return None;
+                }
                 ColumnType::Uuid | ColumnType::Text => Uuid::max().to_string().as_str().into(),
                 kind if kind.is_numeric() => Value::Integer(i16::MIN.into()),
                 _ => return None,

@@ -1,25 +1,23 @@
 //! Spells a key for a URL.
 
-use std::sync::Arc;
-
 use onecdc_core::{ColumnType, Key, Object, Result, Value};
 
-use crate::atom::Layout;
+use crate::composite::{is_composite, is_type_name};
 use crate::filter::literal;
 
 /// The path segment that reads one entry.
 pub(super) fn segment(object: &Object, key: &Key) -> Result<String> {
     let table = object.table();
-    let layout = Layout::new(Arc::new(Object::new(object.shape, table.clone())));
     let pair = |(&index, value): (&usize, Value)| {
         let column = &table.columns[index];
-        let is_composite = table.position(&format!("{}_Type", column.name)).is_some();
         let text = match &value {
-            Value::Text(name) if layout.tables[0].cells[index].is_type_name => {
+            Value::Text(name) if is_type_name(table, &column.name) => {
                 literal(&full_type_name(name).as_str().into())
             }
             // We store `Recorder` as a GUID, but 1C declares it a string.
-            Value::Uuid(_) if is_composite && column.kind == ColumnType::Uuid => {
+            Value::Uuid(_)
+                if is_composite(table, &column.name) && column.kind == ColumnType::Uuid =>
+            {
                 format!("'{value}'")
             }
             _ => literal(&value),

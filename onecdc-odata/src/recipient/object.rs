@@ -46,9 +46,13 @@ struct Definition {
 impl ObjectRecipient {
     /// A recipient that writes to `object`, named as in 1C or as in the database.
     pub fn new(client: &Client, object: &str) -> Self {
-        let (definition, replaces_keys) = Default::default();
-        let (client, name) = (client.clone(), object.to_owned());
-        Self { client, name, posts: false, definition, replaces_keys }
+        Self {
+            client: client.clone(),
+            name: object.to_owned(),
+            posts: false,
+            definition: Mutex::default(),
+            replaces_keys: AtomicBool::new(false),
+        }
     }
 
     /// Posts each document too, or unposts it if the message clears `Posted` or sets `DeletionMark`.

@@ -6,6 +6,7 @@ use onecdc_core::{Column, ColumnType, Error, Kind, Object, Result, Table, Value}
 use serde_json::Value as Json;
 use uuid::Uuid;
 
+use crate::composite::is_type_name;
 use crate::write::Fields;
 
 /// What 1C keeps for itself. Writing `Posted` would set the flag and make no movements.
@@ -155,9 +156,8 @@ fn expected(kind: ColumnType) -> String {
 
 /// 1C has no null: each type has an empty value instead.
 fn empty(table: &Table, column: &Column) -> Json {
-    let is_type_name = column.name.strip_suffix("_Type").and_then(|n| table.position(n)).is_some();
     match column.kind {
-        ColumnType::Text if is_type_name => "StandardODATA.Undefined".into(),
+        ColumnType::Text if is_type_name(table, &column.name) => "StandardODATA.Undefined".into(),
         ColumnType::Text => "".into(),
         ColumnType::Uuid => Uuid::nil().to_string().into(),
         ColumnType::Boolean => false.into(),
