@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use onecdc_core::ColumnType;
 use serde_json::{Value, json};
 
-use crate::sql::{literal, qualified};
-use crate::{Definition, FieldType, Model, Table, ViewSource};
+use crate::sql::{list, literal, qualified};
+use crate::{Definition, FieldType, Model, Table, ViewColumn, ViewSource};
 
 /// The text of a dbt `sources.yml`.
 #[derive(Debug, Default)]
@@ -14,12 +15,6 @@ pub struct DbtSources {
     schemas: BTreeMap<String, (String, String)>,
     /// The tables and columns whose names dbt would take for a template, or fail to quote.
     pub left_out: Vec<String>,
-}
-
-struct Column<'a> {
-    name: &'a str,
-    description: String,
-    is_key: bool,
 }
 
 impl DbtSources {
@@ -39,17 +34,27 @@ impl DbtSources {
                 (field.guid.as_ref(), ": ссылка"),
             ];
             for (at, (column, part)) in parts.into_iter().enumerate() {
-                let (description, is_key) = (format!("{own}{part}"), field.is_key && at < 2);
-                columns.extend(column.map(|it| Column { name: &it.name, description, is_key }));
+                let (title, is_key) = (format!("{own}{part}"), field.is_key && at < 2);
+                columns.extend(column.map(|it| ViewColumn {
+                    name: it.name.clone(),
+                    title,
+                    kind: it.kind,
+                    is_key,
+                }));
             }
         }
         let service = [
-            ("is_deleted_or_empty", "The row is marked for deletion, inactive or gone"),
-            ("merged_on", "When the row last changed"),
+            (
+                "is_deleted_or_empty",
+                ColumnType::Boolean,
+                "The row is marked for deletion, inactive or gone",
+            ),
+            ("merged_on", ColumnType::DateTime, "When the row last changed"),
         ];
-        columns.extend(service.map(|(name, text)| Column {
-            name,
-            description: text.to_owned(),
+        columns.extend(service.map(|(name, kind, title)| ViewColumn {
+            name: name.to_owned(),
+            title: title.to_owned(),
+            kind,
             is_key: false,
         }));
         let freshness = last_poll(&source.model, &table.object);
@@ -67,25 +72,11 @@ impl DbtSources {
         if view.is_function() {
             return;
         }
-        let columns = view.columns.iter().map(|it| Column {
-            name: &it.name,
-            description: it.title.clone(),
-            is_key: it.is_key,
-        });
         let freshness = view.object.as_ref().map(|object| {
             let own = sources.iter().filter(|it| it.model.object(object).is_some());
-            format!(
-                "least({})",
-                Vec::from_iter(own.map(|it| last_poll(&it.model, object))).join(", ")
-            )
+            format!("least({})", list(own.map(|it| last_poll(&it.model, object))))
         });
-        self.add(
-            (&view.schema, &view.schema),
-            &view.name,
-            &view.subject,
-            &Vec::from_iter(columns),
-            freshness,
-        );
+        self.add((&view.schema, &view.schema), &view.name, &view.subject, &view.columns, freshness);
     }
 
     /// It needs dbt 1.10.5 or later.
@@ -108,13 +99,13 @@ impl DbtSources {
         (source, schema): (&str, &str),
         table: &str,
         subject: &str,
-        columns: &[Column],
+        columns: &[ViewColumn],
         last_poll: Option<String>,
     ) {
         if ![source, schema, table, subject].into_iter().all(is_plain) {
             return self.left_out.push(subject.to_owned());
         }
-        let key = Vec::from_iter(columns.iter().filter(|it| it.is_key).map(|it| it.name));
+        let key = Vec::from_iter(columns.iter().filter(|it| it.is_key).map(|it| &it.name));
         let key = if key.iter().all(|name| is_plain(name)) { key } else { Vec::new() };
         let mut text = format!(
             "\n      - name: {}\n        description: {}\n        config:\n          meta: {{primary_key: {}}}",
@@ -130,7 +121,7 @@ impl DbtSources {
             );
         }
         text += "\n        columns:";
-        for Column { name, description, is_key } in columns {
+        for ViewColumn { name, title: description, is_key, .. } in columns {
             if !is_plain(name) || !is_plain(description) {
                 self.left_out.push(format!("{subject}.{description}"));
                 continue;

@@ -1,5 +1,7 @@
 //! Pieces of PostgreSQL's SQL.
 
+use std::fmt::Display;
+
 use onecdc_core::ColumnType;
 
 /// The empty reference, as a key stores it.
@@ -44,7 +46,13 @@ pub fn type_name(kind: ColumnType) -> &'static str {
     }
 }
 
+/// With commas between them.
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
+}
+
 /// ` <keyword> a, b`, or nothing if there are no items.
-pub(crate) fn clause(keyword: &str, items: &[String]) -> String {
-    if items.is_empty() { String::new() } else { format!(" {keyword} {}", items.join(", ")) }
+pub(crate) fn clause(keyword: &str, items: impl IntoIterator<Item = impl Display>) -> String {
+    let items = list(items);
+    if items.is_empty() { items } else { format!(" {keyword} {items}") }
 }

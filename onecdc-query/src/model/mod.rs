@@ -123,9 +123,7 @@ impl Model {
             FieldType::Composite => {
                 let is_document = field.holds_document();
                 let is_possible = |table: &&Table| {
-                    table.section.is_none()
-                        && table.class.has_references()
-                        && (!is_document || table.class == Class::Document)
+                    table.has_references() && (!is_document || table.class == Class::Document)
                 };
                 self.tables.iter().filter(is_possible).collect()
             }

@@ -45,6 +45,11 @@ impl Table {
         self.fields.iter().filter(move |field| field.role == role)
     }
 
+    /// Whether references can point at its rows.
+    pub(crate) fn has_references(&self) -> bool {
+        self.section.is_none() && self.class.has_references()
+    }
+
     /// Whether the replica has it.
     pub fn is_stored(&self) -> bool {
         self.stored.is_some()

@@ -28,17 +28,17 @@ pub(super) struct Cell {
     pub(super) is_key: bool,
 }
 
-/// One source of a set.
-pub(super) struct Brancher<'a> {
-    pub(super) name: &'a str,
-    pub(super) model: &'a Model,
+/// Writes the branches of one source of a set.
+pub(super) struct BranchWriter<'a> {
+    name: &'a str,
+    model: &'a Model,
     /// The function that finds any presentation.
     lookup: &'a str,
     /// For any composite, and for one that holds a document.
     has_few_targets: [OnceCell<bool>; 2],
 }
 
-impl<'a> Brancher<'a> {
+impl<'a> BranchWriter<'a> {
     pub(super) fn new(name: &'a str, model: &'a Model, lookup: &'a str) -> Self {
         Self { name, model, lookup, has_few_targets: Default::default() }
     }

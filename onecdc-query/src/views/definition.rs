@@ -4,7 +4,7 @@ use onecdc_core::ColumnType;
 
 use super::branch::Branch;
 use super::naming::{Names, Wish};
-use crate::sql::{identifier, literal, qualified, type_name};
+use crate::sql::{identifier, list, literal, qualified, type_name};
 
 /// PostgreSQL's limit.
 const MOST_COLUMNS: usize = 1600;
@@ -86,7 +86,7 @@ impl Definition {
             Body::Function(arguments, selects) => {
                 let column =
                     |it: &ViewColumn| format!("{} {}", identifier(&it.name), type_name(it.kind));
-                let columns = Vec::from_iter(self.columns.iter().map(column)).join(", ");
+                let columns = list(self.columns.iter().map(column));
                 let renamed = renamed.map(|it| format!("\n{}: {}", it.name, it.title));
                 let comment = literal(&(self.subject.clone() + &String::from_iter(renamed)));
                 // PostgreSQL inlines only a function that is no more than this.
@@ -122,7 +122,7 @@ impl Definition {
             .iter()
             .enumerate()
             .filter(|own| existing.iter().all(|it| it.0 != own.1.name));
-        format!("select {} {rest}", Vec::from_iter(kept.chain(new.map(named))).join(", "))
+        format!("select {} {rest}", list(kept.chain(new.map(named))))
     }
 }
 

@@ -13,7 +13,7 @@ pub use naming::Claim;
 
 use crate::sql::{literal, qualified};
 use crate::{Class, Model, Table, VirtualKind};
-use branch::{Branch, Brancher, Cell};
+use branch::{Branch, BranchWriter, Cell};
 use definition::{Body, line_up};
 use naming::{Names, Wish, as_typed};
 
@@ -91,8 +91,9 @@ impl Views {
         let mut names = Names::new(claims);
         let mut definitions = vec![lookup(prefix, sources)];
         let lookup = qualified(&definitions[0].schema, LOOKUP);
-        let branchers =
-            Vec::from_iter(sources.iter().map(|it| Brancher::new(&it.name, &it.model, &lookup)));
+        let writers = Vec::from_iter(
+            sources.iter().map(|it| BranchWriter::new(&it.name, &it.model, &lookup)),
+        );
         for (schema, wanted) in wanted(sources) {
             // All that is published contests the names, so that they stay as more is replicated.
             let given = names.give(schema, &Vec::from_iter(wanted.values().map(|it| &it.wish)));
@@ -100,7 +101,7 @@ impl Views {
                 if !wanted.tables.iter().any(|it| it.1.is_stored()) {
                     continue;
                 }
-                let branches = wanted.branches(sources, &branchers);
+                let branches = wanted.branches(sources, &writers);
                 let (columns, selects) =
                     line_up(&mut names, &format!("{schema}: {}", wanted.wish.subject), branches);
                 if columns.is_empty() {
@@ -163,7 +164,7 @@ fn wanted(sources: &[ViewSource]) -> BTreeMap<&'static str, BTreeMap<String, Wan
 }
 
 impl Wanted<'_> {
-    fn branches(&self, sources: &[ViewSource], branchers: &[Brancher]) -> Vec<Branch> {
+    fn branches(&self, sources: &[ViewSource], writers: &[BranchWriter]) -> Vec<Branch> {
         let missing = |place: usize| {
             let source = &sources[place];
             Branch::missing(source.model.schema(), &source.name, &self.tables[0].1.object)
@@ -171,9 +172,9 @@ impl Wanted<'_> {
         let branch = |&(place, table): &(usize, &Table)| {
             let branch = match self.kind {
                 _ if !table.is_stored() => self.kind.map(|_| missing(place)),
-                Some(kind) => branchers[place].of_virtual_table(table, kind),
-                None if self.wish.added_to.is_some() => Some(branchers[place].of_document(table)),
-                None => Some(branchers[place].of_table(table)),
+                Some(kind) => writers[place].of_virtual_table(table, kind),
+                None if self.wish.added_to.is_some() => Some(writers[place].of_document(table)),
+                None => Some(writers[place].of_table(table)),
             };
             Some((place, branch?))
         };
@@ -205,8 +206,7 @@ fn lookup(prefix: &Prefix, sources: &[ViewSource]) -> Definition {
     let tables = sources
         .iter()
         .flat_map(|it| it.model.tables().iter().map(|table| (it.name.as_str(), table)));
-    let targets = tables
-        .filter(|(_, it)| it.is_stored() && it.section.is_none() && it.class.has_references());
+    let targets = tables.filter(|(_, it)| it.is_stored() && it.has_references());
     let queries = literal(&serde_json::json!(BTreeMap::from_iter(targets.map(query))).to_string());
     let body = format!(
         "declare query text := {queries}::jsonb ->> ($1 || ' ' || $2); presentation text; \

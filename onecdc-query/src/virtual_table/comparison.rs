@@ -5,6 +5,7 @@ use onecdc_core::watch::Grouping;
 use onecdc_core::{ColumnType, Period};
 
 use super::{Arguments, Request, VirtualKind};
+use crate::sql::list;
 use crate::{Column, Field, Model};
 
 impl Model {
@@ -31,9 +32,9 @@ impl Model {
         let found = grouping.columns.iter().chain(&sums).map(|name| find(table.fields(), name));
         let (fields, columns): (Vec<_>, Vec<_>) = found.collect::<Option<_>>()?;
         let totals = table.sql(&Request { fields, ..Request::default() }).ok()?;
-        let list = Vec::from_iter(columns.iter().map(|column| column.sql("totals"))).join(", ");
+        let selected = list(columns.iter().map(|column| column.sql("totals")));
         let kinds = columns.iter().map(|it| it.kind).collect();
-        Some((format!("select {list} from ({totals}) as totals"), kinds))
+        Some((format!("select {selected} from ({totals}) as totals"), kinds))
     }
 }
 

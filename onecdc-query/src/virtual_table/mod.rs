@@ -12,7 +12,7 @@ use onecdc_core::{ColumnType, Error, Kind, Result};
 pub use request::VirtualKind;
 pub(crate) use request::{Arguments, Edges, Key, Request};
 
-use crate::sql::{EMPTY_DATE, clause};
+use crate::sql::{EMPTY_DATE, clause, list};
 use crate::{Class, Column, Field, FieldType, Model, Role, Table};
 use measures::{Measure, Part};
 use postings::Postings;
@@ -142,7 +142,7 @@ impl VirtualTable<'_> {
             |field: &&Field| request.fields.iter().any(|it| it.value.name == field.value.name);
         let used = self.records.fields.iter().filter(is_used);
         let keys = used.flat_map(|field| Key::of(field, &self.alias)).chain(request.keys.clone());
-        let columns = Vec::from_iter(keys.map(|key| key.selected())).join(", ");
+        let columns = list(keys.map(|key| key.selected()));
         let direction = match self.kind {
             VirtualKind::SliceLast => "desc",
             VirtualKind::SliceFirst => "asc",

@@ -163,8 +163,8 @@ impl<'a> Totals<'a> {
             sums = self.with_end(&sums, edges);
         }
         let (keys, split) = (passed(&self.keys), passed(&self.request.split));
-        let order = Vec::from_iter(split.iter().map(|key| format!("{key} nulls first")));
-        let window = format!("{}{}", clause("partition by", &keys), clause("order by", &order));
+        let order = split.iter().map(|key| format!("{key} nulls first"));
+        let window = format!("{}{}", clause("partition by", &keys), clause("order by", order));
         let mut columns = [keys, split].concat();
         for (at, amount) in self.each_sum() {
             let value = match amount {
@@ -281,7 +281,7 @@ fn passed<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Vec<String> {
 
 /// By place, because two equal expressions with parameters are not equal to PostgreSQL.
 fn group_by(keys: usize) -> String {
-    clause("group by", &Vec::from_iter((1..=keys).map(|place| place.to_string())))
+    clause("group by", 1..=keys)
 }
 
 fn sum_name(resource: usize, amount: Amount) -> String {

@@ -5,7 +5,7 @@ use onecdc_core::Column;
 use super::Compiler;
 use super::plan::{Plan, Rows};
 use crate::language::compiled::Compiled;
-use crate::language::mistake::{Position, Result};
+use crate::language::mistake::{Mistake, Position, Result};
 use crate::language::syntax::{Batch, Destination, Form, Item, Name, Query, Statement, Word};
 use crate::language::value::Value;
 use crate::sql::identifier;
@@ -171,7 +171,7 @@ impl Compiler<'_> {
         self.temporary_tables.remove(&name.key).ok_or_else(|| self.no_such_temporary(name))
     }
 
-    pub(super) fn no_such_temporary(&self, name: &Name) -> crate::language::mistake::Mistake {
+    pub(super) fn no_such_temporary(&self, name: &Name) -> Mistake {
         let problem = format!("no earlier query of this batch makes a table {name}");
         name.at.mistake(problem).suggesting(&name.text, self.temporary_tables.keys())
     }

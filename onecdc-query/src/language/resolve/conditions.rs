@@ -19,7 +19,7 @@ impl<'a> Compiler<'a> {
             Form::Or(all) => format!("({})", self.joined(all, " or ", Self::condition)?),
             Form::Compare(left, "=", right) => {
                 let values = self.alike([left, right])?;
-                self.doubt_equality(&values[0], &values[1], expression.at);
+                self.warn_if_never_equal(&values[0], &values[1], expression.at);
                 self.case.matches(&values[0], &values[1])
             }
             Form::In { value, set: Set::List(list), is_hierarchy: false } => {
@@ -71,7 +71,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// As in 1C, values of different types are simply not equal. But a parameter is typed by hand here.
-    fn doubt_equality(&mut self, left: &Value, right: &Value, at: Position) {
+    fn warn_if_never_equal(&mut self, left: &Value, right: &Value, at: Position) {
         let is_simple = |it: &Value| {
             !it.kind.is_always_null() && !matches!(it.kind, Type::Composite(_) | Type::Undefined)
         };
@@ -91,7 +91,7 @@ impl<'a> Compiler<'a> {
 
     fn compare(&mut self, left: &Value, sign: &str, right: &Value, at: Position) -> Result<String> {
         if matches!(sign, "=" | "<>") {
-            self.doubt_equality(left, right, at);
+            self.warn_if_never_equal(left, right, at);
         }
         match sign {
             "=" => Ok(self.case.equal(left, right)),
@@ -104,12 +104,8 @@ impl<'a> Compiler<'a> {
 
     /// What stands before `В`. A parameter takes the type of its column.
     fn tuple(&mut self, value: &Expression, columns: &[Value]) -> Result<Vec<Value>> {
-        let all = match &*value.form {
-            Form::Tuple(all) => &all[..],
-            _ => std::slice::from_ref(value),
-        };
         let hints = columns.iter().map(|it| &it.kind).chain(std::iter::repeat(&Type::Null));
-        all.iter().zip(hints).map(|(it, hint)| self.expression_like(it, hint)).collect()
+        value.as_list().iter().zip(hints).map(|(it, hint)| self.expression_like(it, hint)).collect()
     }
 
     /// The values of a list, in which a parameter can give many.
@@ -165,7 +161,7 @@ impl<'a> Compiler<'a> {
         // many `OR`s.
         let mut lists = BTreeMap::<String, Vec<String>>::new();
         for item in &items {
-            self.doubt_equality(&value, item, at);
+            self.warn_if_never_equal(&value, item, at);
             let mut pairs = self.case.pairs(&value, item);
             let (own, other) = pairs.pop().unwrap_or_default();
             let earlier = pairs.iter().map(|(own, other)| format!("{own} = {other} and "));
@@ -192,7 +188,7 @@ impl<'a> Compiler<'a> {
         values
             .iter()
             .zip(&plan.values)
-            .for_each(|(own, other)| self.doubt_equality(own, other, at));
+            .for_each(|(own, other)| self.warn_if_never_equal(own, other, at));
         let pairs =
             values.iter().zip(&plan.values).flat_map(|(own, other)| self.case.pairs(own, other));
         let (own, other): (Vec<_>, Vec<_>) = pairs.unzip();
@@ -239,15 +235,8 @@ impl<'a> Compiler<'a> {
             parent.restored("entry"),
             table.is_shown("entry"),
         );
-        self.in_rows(
-            &[own],
-            Plan {
-                names: Vec::new(),
-                values: vec![Value::new(kind, format!("{tree}.item"))],
-                rest,
-            },
-            at,
-        )
+        let values = vec![Value::new(kind, format!("{tree}.item"))];
+        self.in_rows(&[own], Plan { names: Vec::new(), values, rest }, at)
     }
 
     /// The table of a type, with its key and its parent. `None` if it is flat.

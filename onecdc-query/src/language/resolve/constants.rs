@@ -6,7 +6,7 @@ use crate::language::compiled::Precondition;
 use crate::language::mistake::Result;
 use crate::language::syntax::{Expression, Name, Word, dotted};
 use crate::language::value::{Empty, Type, Value};
-use crate::sql::literal;
+use crate::sql::{list, literal};
 
 pub(super) const EMPTY_GUID: &str = "00000000-0000-0000-0000-000000000000";
 
@@ -145,9 +145,7 @@ impl Compiler<'_> {
             ([_], Some(Word::Uuid)) => Ok(Type::Uuid),
             ([_, _], _) if enumeration(path).is_some() => Ok(Type::Text),
             ([_, _], _) => match self.object(path)? {
-                table if table.class.has_references() => {
-                    Ok(Type::Reference(Some(table.object.clone())))
-                }
+                table if table.has_references() => Ok(Type::Reference(Some(table.object.clone()))),
                 table => at.wrong(format!("nothing refers to {table}, so it is not a type")),
             },
             _ => {
@@ -184,9 +182,7 @@ impl Compiler<'_> {
                 self.members(name)?;
                 self.case.holds_member(&value, &name.key)
             }
-            _ => {
-                format!("{} = {}", value.type_name(), literal(kind.stored_name()))
-            }
+            _ => format!("{} = {}", value.type_name(), literal(kind.stored_name())),
         })
     }
 
@@ -199,7 +195,7 @@ impl Compiler<'_> {
     /// The members, if `path` names an enumeration.
     pub(super) fn enumeration_table(&self, path: &[Name]) -> Result<Option<Rows>> {
         let Some(name) = enumeration(path).filter(|_| path.len() == 2) else { return Ok(None) };
-        let members = Vec::from_iter(self.members(name)?.iter().map(|it| literal(it))).join(", ");
+        let members = list(self.members(name)?.iter().map(|it| literal(it)));
         Ok(Some(Rows {
             sql: format!("select unnest(array[{members}]::text[]) as c0"),
             names: vec![crate::Name::new("Ссылка", "Ref")],

@@ -8,7 +8,7 @@ use crate::Table;
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Name, Word};
 use crate::language::value::{Choice, Empty, SourceId, Type, Value, raise};
-use crate::sql::{EMPTY_REFERENCE, literal};
+use crate::sql::{EMPTY_REFERENCE, list, literal};
 
 const TARGET: &str = "target";
 /// PostgreSQL has no statistics for a union, and sorts both sides of a large join with one. But
@@ -105,7 +105,7 @@ impl<'a> Compiler<'a> {
     fn composite_dot(&mut self, reference: &Value, choice: &Choice, name: &Name) -> Result<Value> {
         let is_possible = |table: &&Table| {
             let kind = Type::Reference(Some(table.object.clone()));
-            table.section.is_none() && table.class.has_references() && choice.allows(&kind)
+            table.has_references() && choice.allows(&kind)
         };
         let possible = Vec::from_iter(self.model.tables().iter().filter(is_possible));
         let (mut found, mut readable) = (Vec::new(), vec![Type::Uuid.stored_name().to_owned()]);
@@ -161,10 +161,8 @@ impl<'a> Compiler<'a> {
 
         // Only the data tells which types occur, and NULL would be a wrong answer for these.
         let type_name = reference.type_name();
-        let is_unreadable = format!(
-            "{type_name} not in ({})",
-            Vec::from_iter(readable.iter().map(|it| literal(it))).join(", ")
-        );
+        let is_unreadable =
+            format!("{type_name} not in ({})", list(readable.iter().map(|it| literal(it))));
         let problem =
             format!("{name} cannot be read, because it is not replicated for a value of the type ");
         // If a grouped field names the recorder, PostgreSQL expects a group for each document.
@@ -213,7 +211,7 @@ fn union_of<'a>(plans: Vec<Plan>, reference: &Value, alias: String) -> (Source<'
         reference.reference(),
         reference.type_name()
     );
-    let mut source = Source::derived(&rows, format!("({})", rows.sql), alias, false);
+    let mut source = Source::nested(&rows, alias, false);
     // Not the key, or PostgreSQL would expect a group for each of its values.
     let is_present = format!("{}.c1 is not null", source.alias);
     source.members[0].value = rows.values_in(&source.alias, Some(&is_present)).swap_remove(0);

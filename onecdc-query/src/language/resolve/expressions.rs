@@ -1,6 +1,7 @@
 //! Expressions other than tests and functions.
 
 use super::Compiler;
+use super::constants::{enumeration, literal_of};
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Expression, Form, Name};
 use crate::language::value::{Choice, Type, Value, when};
@@ -63,11 +64,9 @@ impl Compiler<'_> {
         match &*expression.form {
             Form::Null => Ok(Value::null(Type::Null)),
             Form::Undefined => Ok(Value::undefined()),
-            Form::Boolean(value) => {
-                Ok(super::constants::literal_of(Type::Boolean, &value.to_string()))
-            }
-            Form::Number(digits) => Ok(super::constants::literal_of(Type::Number, digits)),
-            Form::Text(text) => Ok(super::constants::literal_of(Type::Text, text)),
+            Form::Boolean(value) => Ok(literal_of(Type::Boolean, &value.to_string())),
+            Form::Number(digits) => Ok(literal_of(Type::Number, digits)),
+            Form::Text(text) => Ok(literal_of(Type::Text, text)),
             Form::Path(path) => self.path(path),
             Form::Dots(value, names) => {
                 self.expression(value).and_then(|value| self.dots(value, names))
@@ -79,7 +78,7 @@ impl Compiler<'_> {
             Form::Call(name, arguments) => self.call(name, arguments),
             Form::Aggregate { .. } => self.aggregate(expression),
             Form::Case { subject, branches, otherwise } => {
-                self.case(subject.as_ref(), branches, otherwise.as_ref())
+                self.case_expression(subject.as_ref(), branches, otherwise.as_ref())
             }
             Form::Negative(value) => {
                 let value = self.typed_value(value, &Type::Number)?;
@@ -93,7 +92,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn case(
+    fn case_expression(
         &mut self,
         subject: Option<&Expression>,
         branches: &[(Expression, Expression)],
@@ -166,7 +165,7 @@ impl Compiler<'_> {
         let value = self.expression_like(value, &kind)?;
         let own = value.kind.clone();
         // Text and the members of all enumerations are one type here, but a composite tells them apart.
-        let holds = match (&own, &kind, super::constants::enumeration(target)) {
+        let holds = match (&own, &kind, enumeration(target)) {
             (Type::Composite(_), _, Some(name)) => {
                 self.members(name)?;
                 Some(self.case.holds_member(&value, &name.key))
@@ -199,7 +198,7 @@ impl Compiler<'_> {
     }
 }
 
-fn narrowed(value: Value, kind: &Type, at: Position) -> Result<Value> {
+pub(super) fn narrowed(value: Value, kind: &Type, at: Position) -> Result<Value> {
     let own = value.kind.clone();
     value.narrowed(kind).ok_or_else(|| at.mistake(format!("expected {kind}, found {own}")))
 }

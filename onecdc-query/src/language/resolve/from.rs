@@ -76,14 +76,11 @@ impl<'a> Compiler<'a> {
         let (mut source, path) = match table {
             syntax::Table::Nested(query) => {
                 let rows = self.nested_table(query)?;
-                let source = Source::derived(&rows, format!("({})", rows.sql), alias, is_optional);
-                return Ok((source, query.selects[0].at));
+                return Ok((Source::nested(&rows, alias, is_optional), query.selects[0].at));
             }
             syntax::Table::Parameter(name) => {
                 let source = match self.table_parameter(name)? {
-                    Some(rows) => {
-                        Source::derived(&rows, format!("({})", rows.sql), alias, is_optional)
-                    }
+                    Some(rows) => Source::nested(&rows, alias, is_optional),
                     None => Source::new(alias, String::new(), Body::Unknown, is_optional),
                 };
                 (Source { title: format!("&{name}"), ..source }, std::slice::from_ref(name))
@@ -108,10 +105,7 @@ impl<'a> Compiler<'a> {
             self.copies = self.copies.max(table.copies);
             Source { title, ..Source::derived(&table.rows, table.name.clone(), alias, is_optional) }
         } else if let Some(rows) = self.enumeration_table(path)? {
-            Source {
-                title,
-                ..Source::derived(&rows, format!("({})", rows.sql), alias, is_optional)
-            }
+            Source { title, ..Source::nested(&rows, alias, is_optional) }
         } else if let [name] = path {
             if ["константы", "constants"].contains(&name.key.as_str()) {
                 return at.wrong("the table Константы is not supported: read each Константа.Имя");
@@ -198,10 +192,8 @@ impl<'a> Compiler<'a> {
         if is_base || NOT_PUBLISHED.contains(&part.key.as_str()) {
             return part.at.unsupported(format!("the table {object}.{part}"));
         }
-        if self.model.excludes_member(object, &part.text) {
-            return part
-                .at
-                .wrong(format!("{object}.{part} is not replicated: `exclude` leaves it out"));
+        if let Some(mistake) = self.excluded(object, object, part) {
+            return Err(mistake);
         }
         let sections = self.model.sections(object).iter().filter_map(|it| it.section.as_ref());
         let kinds = self.model.virtual_kinds(object).into_iter().map(|kind| kind.russian());
@@ -228,7 +220,7 @@ impl<'a> Compiler<'a> {
         for (tree, resolved) in trees.iter().zip(&resolved) {
             let written = self.write_joins(resolved, tree.has(JoinKind::Full))?;
             conditions.extend(written.conditions);
-            items.push(if is_closed(tree) && resolved.has_joins() && trees.len() > 1 {
+            items.push(if is_closed(tree) && !resolved.joins.is_empty() && trees.len() > 1 {
                 format!("({})", written.sql)
             } else {
                 written.sql
@@ -295,7 +287,7 @@ impl<'a> Compiler<'a> {
         let mut conditions = Vec::from_iter(table.map(|table| table.is_shown(&source.alias)));
         for (kind, condition, tree) in &resolved.joins {
             let mut right = self.write_joins(tree, hides_gone)?;
-            if tree.has_joins() || !self.sources[tree.source].joins.is_empty() {
+            if !tree.joins.is_empty() || !self.sources[tree.source].joins.is_empty() {
                 right.sql = format!("({})", right.sql);
             }
             if *kind == JoinKind::Right {
@@ -306,11 +298,5 @@ impl<'a> Compiler<'a> {
             sql += &format!("\n{kind} join {} on {}", right.sql, right.conditions.join(" and "));
         }
         Ok(Written { sql, conditions })
-    }
-}
-
-impl Resolved {
-    fn has_joins(&self) -> bool {
-        !self.joins.is_empty()
     }
 }

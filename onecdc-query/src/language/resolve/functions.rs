@@ -60,7 +60,7 @@ impl Compiler<'_> {
     }
 
     /// A length or a place in a text.
-    fn count(&mut self, number: &Expression) -> Result<String> {
+    fn letter_count(&mut self, number: &Expression) -> Result<String> {
         let number = self.typed(number, &Type::Number)?;
         Ok(format!("numeric_larger(trunc({number}), 0)::integer"))
     }
@@ -88,13 +88,14 @@ impl Compiler<'_> {
             (Word::Upper, [_]) => case.upper(&text(0)?),
             (Word::Lower, [_]) => case.lower(&text(0)?),
             (Word::LeftPart | Word::Left, [_, length]) => {
-                format!("left({}, {})", text(0)?, self.count(length)?)
+                format!("left({}, {})", text(0)?, self.letter_count(length)?)
             }
             (Word::RightPart | Word::Right, [_, length]) => {
-                format!("right({}, {})", text(0)?, self.count(length)?)
+                format!("right({}, {})", text(0)?, self.letter_count(length)?)
             }
             (Word::Substring, [_, start, length]) => {
-                format!("substr({}, {}, {})", text(0)?, self.count(start)?, self.count(length)?)
+                let (text, start) = (text(0)?, self.letter_count(start)?);
+                format!("substr({text}, {start}, {})", self.letter_count(length)?)
             }
             (Word::Replace, [_, _, _]) => {
                 format!("replace({}, {}, {})", text(0)?, text(1)?, text(2)?)

@@ -7,8 +7,8 @@ use super::plan::{self, Plan, Rows};
 use super::source::{Body, Source};
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{Expression, Form, Name, Word, dotted};
-use crate::language::value::{Case, SourceId, Type, Value};
-use crate::sql::clause;
+use crate::language::value::{LetterCase, SourceId, Type, Value};
+use crate::sql::{EMPTY_REFERENCE, list};
 
 /// The most keys and aggregates of one query. PostgreSQL takes 1,664 columns.
 const MAX_VALUES: usize = 1000;
@@ -37,7 +37,7 @@ pub(super) enum Key {
 struct List {
     items: Vec<String>,
     /// The places of the items to group by.
-    keys: Vec<String>,
+    keys: Vec<usize>,
     values: Vec<Value>,
 }
 
@@ -51,40 +51,35 @@ impl List {
     }
 
     /// Texts that differ only in case are one group, which shows one of them.
-    fn add_key(&mut self, value: Value, case: Case) -> usize {
+    fn add_key(&mut self, value: Value, case: LetterCase) -> usize {
         let (mut value, place) = (plan::selectable(value), self.values.len());
         let is_folded = value.kind == Type::Text || value.guid.is_some();
         if is_folded {
             self.items.push(format!("{} as c{place}_key", case.fold(&value.sql)));
-            self.keys.push(self.items.len().to_string());
+            self.keys.push(self.items.len());
             value.sql = format!("min({})", value.sql);
             // An empty reference may have come with its GUID, or with none.
-            value.guid =
-                value.guid.map(|guid| format!("nullif({guid}, {})", crate::sql::EMPTY_REFERENCE));
+            value.guid = value.guid.map(|guid| format!("nullif({guid}, {EMPTY_REFERENCE})"));
         }
         let first = self.items.len() + 1 + usize::from(is_folded);
         self.items.extend(plan::items(&value, place));
-        self.keys.extend((first..=self.items.len()).map(|place| place.to_string()));
+        self.keys.extend(first..=self.items.len());
         self.values.push(value);
         place
     }
 
     fn sql(&self, rest: &str) -> String {
-        let groups = if self.keys.is_empty() {
-            " group by ()".to_owned()
-        } else {
-            clause("group by", &self.keys)
-        };
-        format!("select {}{rest}\n{}", self.items.join(", "), groups.trim_start())
+        let groups = if self.keys.is_empty() { "()".to_owned() } else { list(&self.keys) };
+        format!("select {}{rest}\ngroup by {groups}", self.items.join(", "))
     }
 }
 
 impl Compiler<'_> {
     /// `РАЗЛИЧНЫЕ`. The plan must have no `LIMIT`.
     pub(super) fn distinct(&mut self, plan: Plan) -> Plan {
-        let mut list = List::default();
-        plan.values.into_iter().for_each(|value| _ = list.add_key(value, self.case));
-        Rows { sql: list.sql(&plan.rest), names: plan.names, values: list.values }
+        let mut groups = List::default();
+        plan.values.into_iter().for_each(|value| _ = groups.add_key(value, self.case));
+        Rows { sql: groups.sql(&plan.rest), names: plan.names, values: groups.values }
             .plan(&self.new_alias())
     }
 
@@ -159,7 +154,8 @@ impl Compiler<'_> {
             .map(|key| key.1.clone())
     }
 
-    pub(super) fn grouped_path(
+    /// Where its scope is grouped, a path must begin with a key.
+    pub(super) fn located_value(
         &mut self,
         Located { scope, source, names }: Located,
     ) -> Result<Value> {
@@ -169,9 +165,7 @@ impl Compiler<'_> {
         };
         let place = table.position(&names[0]);
         // An entry's own reference settles its other fields.
-        let is_entry = table
-            .stored_table()
-            .is_some_and(|it| it.section.is_none() && it.class.has_references());
+        let is_entry = table.stored_table().is_some_and(|it| it.has_references());
         let own = table.position(&Name::new("Ref", at)).filter(|_| is_entry);
         let after = |wanted: Option<usize>, names| {
             grouping.keys.iter().find_map(|(key, value)| match key {
@@ -245,7 +239,7 @@ impl Compiler<'_> {
 
     /// What is equal for equal values, with commas between its parts.
     pub(super) fn identity(&self, value: &Value) -> String {
-        Vec::from_iter(self.case.pairs(value, value).into_iter().map(|pair| pair.0)).join(", ")
+        list(self.case.pairs(value, value).into_iter().map(|pair| pair.0))
     }
 
     fn extreme(&self, value: Value, is_max: bool, at: Position) -> Result<Value> {
@@ -267,8 +261,8 @@ impl Compiler<'_> {
                 )
             }
             Type::Composite(_) => {
-                let keys = self.case.sort_keys(&value).into_iter().map(|key| key + direction);
-                let order = Vec::from_iter(keys).join(", ");
+                let order =
+                    list(self.case.sort_keys(&value).into_iter().map(|key| key + direction));
                 return Ok(
                     value.map(|part| format!("(array_agg({part} order by {order}) {is_there})[1]"))
                 );

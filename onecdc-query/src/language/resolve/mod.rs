@@ -24,11 +24,12 @@ mod totals;
 mod virtual_tables;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
 use super::compiled::{Compiled, Options, Precondition, Purpose};
 use super::mistake::{Mistake, Position, Result};
-use super::syntax::{Batch, Expression};
-use super::value::{Case, SourceId, Value};
+use super::syntax::{Batch, Expression, Name};
+use super::value::{LetterCase, SourceId, Value};
 use crate::{Field, FieldType, Model, Table};
 use grouping::Grouping;
 use source::Source;
@@ -44,7 +45,7 @@ const MAX_WARNINGS: usize = 20;
 struct Compiler<'a> {
     model: &'a Model,
     options: &'a Options,
-    case: Case,
+    case: LetterCase,
     sources: Vec<Source<'a>>,
     /// The innermost is last.
     scopes: Vec<Scope>,
@@ -80,7 +81,7 @@ pub(super) fn compile(batch: &Batch, model: &Model, options: &Options) -> Result
     let compiler = Compiler {
         model,
         options,
-        case: Case { knows_cyrillic: options.knows_cyrillic },
+        case: LetterCase { knows_cyrillic: options.knows_cyrillic },
         sources: Vec::new(),
         scopes: Vec::new(),
         temporary_tables: BTreeMap::new(),
@@ -138,11 +139,17 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn warn(&mut self, doubt: Mistake) {
-        let warning = onecdc_core::Error::from(doubt).to_string();
+    fn warn(&mut self, slip: Mistake) {
+        let warning = onecdc_core::Error::from(slip).to_string();
         if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
+    }
+
+    /// The mistake of naming a member of `table`, which the query calls `title`, if `exclude` took it.
+    fn excluded(&self, table: &Table, title: impl Display, name: &Name) -> Option<Mistake> {
+        let problem = format!("{title}.{name} is not replicated: `exclude` leaves it out");
+        self.model.excludes_member(table, &name.text).then(|| name.at.mistake(problem))
     }
 
     fn note_read(&mut self, table: &Table, field: Option<&Field>) {

@@ -8,7 +8,7 @@ use super::Compiler;
 use super::constants::{EMPTY_GUID, constant, is_predefined, literal_of};
 use super::plan::{Plan, Rows};
 use crate::language::compiled::Purpose;
-use crate::language::mistake::{Position, Result};
+use crate::language::mistake::{Mistake, Position, Result};
 use crate::language::syntax::{self, Braced, Expression, Form, Name, Word};
 use crate::language::value::{Choice, Type, Value};
 
@@ -149,8 +149,7 @@ impl<'a> Compiler<'a> {
 
     fn read(&mut self, text: &str, hint: &Type, name: &Name) -> Result<Value> {
         let (trimmed, at) = (text.trim(), name.at);
-        let within =
-            |mistake: crate::language::mistake::Mistake| mistake.moved(at, &format!("&{name}"));
+        let within = |mistake: Mistake| mistake.moved(at, &format!("&{name}"));
         let expression = syntax::parse_expression(&format!("({trimmed}\n)")).ok();
         let is_constant = |it: &Expression| matches!(*it.form, Form::Number(_));
         match expression.as_ref().map(|it| (it, &*it.form)) {

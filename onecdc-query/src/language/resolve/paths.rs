@@ -2,8 +2,9 @@
 
 use super::Compiler;
 use super::source::{Body, Source};
+use crate::Table;
 use crate::language::mistake::{Mistake, Result};
-use crate::language::syntax::Name;
+use crate::language::syntax::{Expression, Name};
 use crate::language::value::{SourceId, Type, Value};
 
 /// A path, without its table's alias.
@@ -16,10 +17,10 @@ pub(super) struct Located<'q> {
     pub(super) names: &'q [Name],
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
     pub(super) fn path(&mut self, path: &[Name]) -> Result<Value> {
         let scope = self.scope();
-        let start_of = |(selected, value): &(crate::language::syntax::Expression, Value)| {
+        let start_of = |(selected, value): &(Expression, Value)| {
             Some((value.clone(), path.strip_prefix(selected.path()?)?))
         };
         if let Some((value, rest)) =
@@ -27,11 +28,7 @@ impl Compiler<'_> {
         {
             return self.dots(value, rest);
         }
-        let located = self.locate(path)?;
-        match self.scopes[located.scope].grouping {
-            Some(_) => self.grouped_path(located),
-            None => self.follow(located.source, located.names),
-        }
+        self.located_value(self.locate(path)?)
     }
 
     /// An alias beats a field of the same name, and an inner query beats an outer one.
@@ -94,10 +91,14 @@ impl Compiler<'_> {
 
     fn has_member(&self, id: SourceId, name: &Name) -> bool {
         let source = &self.sources[id];
-        let owner = source.stored_table().filter(|table| table.section.is_none());
         matches!(source.body, Body::Unknown)
             || source.position(name).is_some()
-            || owner.is_some_and(|table| self.model.section(table, &name.text).is_some())
+            || self.section_of(source, name).is_some()
+    }
+
+    fn section_of(&self, source: &Source, name: &Name) -> Option<&'a Table> {
+        let owner = source.stored_table().filter(|table| table.section.is_none())?;
+        self.model.section(owner, &name.text)
     }
 
     /// A member of a table, and the dots after it.
@@ -110,9 +111,8 @@ impl Compiler<'_> {
         if let Body::Unknown = source.body {
             return Ok(Value::null(Type::Unknown));
         }
-        let owner = source.stored_table().filter(|table| table.section.is_none());
         let own = source.position(&Name::new("Ref", name.at));
-        match owner.and_then(|table| self.model.section(table, &name.text)).zip(own) {
+        match self.section_of(source, name).zip(own) {
             Some((section, own)) => {
                 let own = self.member(id, own, name.at)?;
                 self.field_of_section(section, &own, names)
@@ -123,10 +123,8 @@ impl Compiler<'_> {
 
     pub(super) fn no_such_field(&self, source: &Source, name: &Name) -> Mistake {
         let title = &source.title;
-        if source.table.is_some_and(|table| self.model.excludes_member(table, &name.text)) {
-            return name
-                .at
-                .mistake(format!("{title}.{name} is not replicated: `exclude` leaves it out"));
+        if let Some(mistake) = source.table.and_then(|table| self.excluded(table, title, name)) {
+            return mistake;
         }
         if source.table.is_none()
             && ["порядок", "order"].contains(&name.key.as_str())
@@ -140,11 +138,9 @@ impl Compiler<'_> {
     }
 
     fn no_such_name(&self, visible: &[&Source], name: &Name) -> Mistake {
-        let excludes = |it: &&&Source| {
-            it.table.is_some_and(|table| self.model.excludes_member(table, &name.text))
-        };
-        if let Some(source) = visible.iter().find(excludes) {
-            return self.no_such_field(source, name);
+        let excluded = |it: &&Source| self.excluded(it.table?, &it.title, name);
+        if let Some(mistake) = visible.iter().find_map(excluded) {
+            return mistake;
         }
         let aliases =
             visible.iter().flat_map(|source| &source.names).map(|path| path[0].text.as_str());

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::Name;
 use crate::language::value::{Empty, Value};
+use crate::sql::list;
 
 /// Its values can still change their types, as the branches of a union must.
 #[derive(Debug, Clone)]
@@ -30,7 +31,7 @@ impl Plan {
     pub(super) fn rows(self) -> Rows {
         let values = Vec::from_iter(self.values.into_iter().map(selectable));
         let items = values.iter().enumerate().flat_map(|(place, value)| items(value, place));
-        let sql = format!("select {}{}", Vec::from_iter(items).join(", "), self.rest);
+        let sql = format!("select {}{}", list(items), self.rest);
         Rows { sql, names: self.names, values }
     }
 
@@ -68,16 +69,13 @@ impl Plan {
 
     /// As `VALUES`, because PostgreSQL takes seconds to plan a union of thousands.
     fn listed(mut plans: Vec<Self>) -> Rows {
-        let row = |plan: &Self| {
-            let parts = plan.values.iter().flat_map(Value::parts).map(String::as_str);
-            format!("({})", Vec::from_iter(parts).join(", "))
-        };
-        let rows = Vec::from_iter(plans.iter().map(row)).join(", ");
+        let row = |plan: &Self| format!("({})", list(plan.values.iter().flat_map(Value::parts)));
+        let rows = list(plans.iter().map(row));
         let Self { names, values, .. } = plans.swap_remove(0);
         let columns = values.iter().enumerate().flat_map(|(place, value)| {
             value.parts().zip(PART_ENDS).map(move |(_, end)| format!("c{place}{end}"))
         });
-        let columns = Vec::from_iter(columns).join(", ");
+        let columns = list(columns);
         Rows { sql: format!("select * from (values {rows}) as listed ({columns})"), names, values }
     }
 }

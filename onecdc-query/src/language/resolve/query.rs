@@ -71,7 +71,7 @@ impl Compiler<'_> {
         selected: &Selected,
         at: Position,
     ) -> Result<(SourceId, Vec<Value>, Scope)> {
-        let source = Source::derived(rows, format!("({})", rows.sql), self.new_alias(), false);
+        let source = Source::nested(rows, self.new_alias(), false);
         let values = rows.values_in(&source.alias, None);
         let id = self.add_source(Source { title: "the result".to_owned(), ..source }, at)?;
         let values =

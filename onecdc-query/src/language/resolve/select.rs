@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::paths::Located;
 use super::plan::Plan;
 use super::roles::Roles;
 use super::source::Body;
@@ -201,10 +202,7 @@ impl Compiler<'_> {
             let shown = table.members.iter().filter(|member| !member.is_hidden);
             for name in Vec::from_iter(shown.map(|member| member.name.clone())) {
                 let names = &[syntax::Name::new(&name.russian, at)];
-                columns.push((
-                    name,
-                    self.grouped_path(super::paths::Located { scope, source, names })?,
-                ));
+                columns.push((name, self.located_value(Located { scope, source, names })?));
             }
         }
         Ok(columns)

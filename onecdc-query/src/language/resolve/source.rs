@@ -96,6 +96,12 @@ impl<'a> Source<'a> {
         source
     }
 
+    /// The rows of a subquery.
+    pub(super) fn nested(rows: &Rows, alias: String, is_optional: bool) -> Self {
+        Self::derived(rows, format!("({})", rows.sql), alias, is_optional)
+    }
+
+    /// Rows that `relation` stands for in `FROM`.
     pub(super) fn derived(rows: &Rows, relation: String, alias: String, is_optional: bool) -> Self {
         let mut source =
             Self::new(alias, "the nested query".to_owned(), Body::Relation(relation), is_optional);
@@ -135,7 +141,7 @@ pub(super) fn computed_members(
     let mut members = Vec::new();
     let value = |name| table.standard(name).map(|field| Value::of_field(field, alias, is_present));
     let own = value("Ref").filter(|_| table.section.is_none());
-    if let Some(own) = own.as_ref().filter(|_| table.class.has_references()) {
+    if let Some(own) = own.as_ref().filter(|_| table.has_references()) {
         let text = own.unless_null(&format!("coalesce({}, '')", table.presentation(alias)));
         members.push(Member::new(
             Name::new("Представление", "Presentation"),

@@ -24,7 +24,7 @@ struct Stage<'q> {
 }
 
 /// A value that is not 1C's. It only passes through.
-fn helper(sql: String) -> Value {
+fn opaque(sql: String) -> Value {
     Value::new(Type::Structure, sql)
 }
 
@@ -43,7 +43,7 @@ impl Compiler<'_> {
                 .wrong(format!("ИТОГИ has more than the limit of {MAX_LEVELS} levels"));
         }
         let mut start = rows.plan(&self.new_alias());
-        start.values.push(helper("array[]::numeric[]".to_owned()));
+        start.values.push(opaque("array[]::numeric[]".to_owned()));
         let mut stage =
             Stage { rows: self.shared(start.rows()), keys: Vec::new(), selected, totals, roles };
         let mut branches = Vec::from_iter(
@@ -56,7 +56,7 @@ impl Compiler<'_> {
         let (width, own) =
             (details.names.len(), details.values.split_off(details.values.len() - 2));
         details.values.truncate(width);
-        details.values.push(helper(format!("({} || {})", own[1].sql, own[0].sql)));
+        details.values.push(opaque(format!("({} || {})", own[1].sql, own[0].sql)));
         branches.insert(0, details);
         let mut all = Plan::union(branches).plan(&self.new_alias());
         all.rest.extend(all.values.pop().map(|path| format!("\norder by {}", path.sql)));
@@ -77,7 +77,7 @@ impl Compiler<'_> {
         let first = |group: &str| format!("min({place}) over (partition by {path}, {group})");
         let ancestors = if level.has_folders { self.ancestors(&value, at)? } else { None };
         let Some(ancestors) = ancestors else {
-            plan.values[last] = helper(format!("({path} || {})", first(&self.identity(&value))));
+            plan.values[last] = opaque(format!("({path} || {})", first(&self.identity(&value))));
             stage.rows = self.shared(plan.rows());
             return Ok(vec![self.total(stage, &stage.rows, false)?]);
         };
@@ -89,11 +89,11 @@ impl Compiler<'_> {
         let own_first = format!("min({place}) filter (where {height} = 0) {peers}");
         let is_folder = format!("max({height}) {peers} > 0");
         plan.values.push(Value::new(value.kind, item.clone()));
-        plan.values.extend([first(&item), height.to_owned(), own_first, is_folder].map(helper));
+        plan.values.extend([first(&item), height.to_owned(), own_first, is_folder].map(opaque));
         let mut plan = plan.rows().plan(&self.new_alias());
         let [place, path, first, height] =
             [last - 1, last, last + 2, last + 3].map(|it| plan.values[it].sql.clone());
-        plan.values[last] = helper(format!(
+        plan.values[last] = opaque(format!(
             "({path} || array_agg({first}) over (partition by {place} order by {height} desc))"
         ));
         let climbed = self.shared(plan.rows());
@@ -109,7 +109,7 @@ impl Compiler<'_> {
             [last, last + 3, last + 4, last + 5].map(|it| items.values[it].sql.clone());
         items.rest += &format!(" where {height} = 0");
         items.values.truncate(last);
-        items.values.push(helper(format!(
+        items.values.push(opaque(format!(
             "case when {is_folder} then {path} || {own_first} else {path} end"
         )));
         stage.rows = items.rows();

@@ -3,12 +3,13 @@
 use onecdc_core::ColumnType;
 
 use super::dates::{UNITS, period_start};
+use super::expressions::narrowed;
 use super::source::{Body, Member, Source};
 use super::{Compiler, Scope};
 use crate::language::mistake::{Position, Result};
 use crate::language::syntax::{self, Argument, Expression, Form, Word};
 use crate::language::value::{Empty, SourceId, Type, Value, when};
-use crate::sql::{EMPTY_DATE, EMPTY_REFERENCE, UNDEFINED, clause, identifier, literal};
+use crate::sql::{EMPTY_DATE, EMPTY_REFERENCE, UNDEFINED, clause, identifier, list, literal};
 use crate::{
     Arguments, Class, Column, Edges, Key, Name, Request, Role, Table, VirtualKind, VirtualTable,
 };
@@ -118,17 +119,15 @@ impl<'a> Compiler<'a> {
         let table = self.model.virtual_table(register, kind, &given.bounds, &inner);
         let table = table.map_err(|error| {
             let kinds = self.model.virtual_kinds(register).into_iter().map(VirtualKind::russian);
-            match Vec::from_iter(kinds).join(", ") {
+            match list(kinds) {
                 others if others.is_empty() => at.mistake(error.to_string()),
                 others => at.mistake(format!("{error}. It has {others}")),
             }
         })?;
         self.require(register, None, at)?;
-        for name in ["Period", "RecordType"] {
-            register
-                .standard(name)
-                .map(|field| self.require(register, Some(field), at))
-                .transpose()?;
+        for field in ["Period", "RecordType"].into_iter().filter_map(|name| register.standard(name))
+        {
+            self.require(register, Some(field), at)?;
         }
 
         let mut records = Source::new(
@@ -231,20 +230,11 @@ impl<'a> Compiler<'a> {
         if value.kind == Type::Undefined {
             return Ok(None);
         }
-        let own = value.kind.clone();
-        let value = value
-            .narrowed(&Type::Date)
-            .ok_or_else(|| date.at.mistake(format!("expected a date, found {own}")))?;
-        Ok(Some(value.sql))
+        Ok(Some(narrowed(value, &Type::Date, date.at)?.sql))
     }
 
     fn subconto(&mut self, kinds: &Expression) -> Result<Vec<String>> {
-        let list = if let Form::Tuple(all) = &*kinds.form {
-            &all[..]
-        } else {
-            std::slice::from_ref(kinds)
-        };
-        let mut values = self.listed(list, &Type::Reference(None))?;
+        let mut values = self.listed(kinds.as_list(), &Type::Reference(None))?;
         values.retain(|value| !value.kind.is_always_null() && value.kind != Type::Undefined);
         if values.len() > 10 || values.iter().any(|value| !value.kind.is_guid()) {
             return kinds.at.wrong("expected up to 10 kinds of subconto");
@@ -281,14 +271,12 @@ impl<'a> Compiler<'a> {
             return Ok(sql);
         }
         let dimensions = request.fields.iter().filter(|field| field.role == Role::Dimension);
-        let series =
-            Vec::from_iter(dimensions.flat_map(|it| it.columns()).map(|it| identifier(&it.name)));
-        let steps =
-            Vec::from_iter(request.split.iter().map(|it| identifier(&it.name) + " nulls first"));
+        let series = dimensions.flat_map(|it| it.columns()).map(|it| identifier(&it.name));
+        let steps = request.split.iter().map(|it| identifier(&it.name) + " nulls first");
         Ok(format!(
             "select *, dense_rank() over ({}) as \"its series\", row_number() over ({}) as \"its step\" from ({sql}) as split",
-            clause("order by", &series),
-            clause("order by", &steps)
+            clause("order by", series),
+            clause("order by", steps)
         ))
     }
 }
@@ -305,7 +293,7 @@ fn lacks_side(records: &Source, name: &syntax::Name) -> bool {
 
 fn one_of(expression: &Expression, words: &[Word]) -> Result<Word> {
     expression.word().filter(|word| words.contains(word)).ok_or_else(|| {
-        let names = Vec::from_iter(words.iter().map(Word::to_string)).join(", ");
+        let names = list(words);
         expression.at.mistake(format!("expected one of {names}"))
     })
 }

@@ -242,6 +242,11 @@ impl Expression {
         if let Form::Path(path) = &*self.form { Some(path) } else { None }
     }
 
+    /// The values of a list in brackets, or else itself.
+    pub(crate) fn as_list(&self) -> &[Self] {
+        if let Form::Tuple(all) = &*self.form { all } else { std::slice::from_ref(self) }
+    }
+
     /// The word, if it is one alone, such as `МЕСЯЦ`.
     pub(crate) fn word(&self) -> Option<Word> {
         if let [name] = self.path()? { name.word() } else { None }

@@ -7,11 +7,11 @@ const CAPITALS: &str = "АБВГДЕЁЖЗИЙКЛМНОПРСТУФХЦЧШЩЪ
 
 /// How this database changes the case of letters.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Case {
+pub(crate) struct LetterCase {
     pub(crate) knows_cyrillic: bool,
 }
 
-impl Case {
+impl LetterCase {
     pub(crate) fn lower(self, text: &str) -> String {
         self.change("lower", text, CAPITALS, &CAPITALS.to_lowercase())
     }
@@ -99,7 +99,7 @@ impl Case {
         Vec::from_iter(pairs.map(|(left, right)| format!("{left} = {right}"))).join(" and ")
     }
 
-    /// Like [`Case::equal`], for where false and null mean the same. Against a value that is never
+    /// Like [`Self::equal`], for where false and null mean the same. Against a value that is never
     /// empty, a column needs no restoring, so its index and statistics serve.
     pub(crate) fn matches(self, left: &Value, right: &Value) -> String {
         let bare = |value: &Value| Value { empty: Empty::AsItself, ..value.clone() };

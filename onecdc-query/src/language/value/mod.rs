@@ -4,7 +4,7 @@ mod compare;
 mod convert;
 mod types;
 
-pub(super) use compare::Case;
+pub(super) use compare::LetterCase;
 pub(super) use types::{Choice, Type};
 
 use super::compiled::RAISED;
