@@ -3,17 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use onecdc_core::Result;
-use onecdc_query::sql::qualified;
+use onecdc_query::sql::{identifier, list, literal, qualified};
 use onecdc_sink_postgres::Database;
-use onecdc_sink_postgres::extension::{identifier, literal};
 
-use crate::algebra::list;
 use crate::definition::Definition;
 use crate::failure::Explain;
+use crate::rows::from_row;
 use crate::tokens::{Token, tokenize};
 
-/// A base's name, its schema, one of its tables, and that table's columns and their types.
-type Found = (String, String, String, Vec<String>, Vec<String>);
+/// One table of one base.
+struct BaseTable {
+    base: String,
+    schema_name: String,
+    table_name: String,
+    columns: Vec<String>,
+    types: Vec<String>,
+}
+
+from_row!(BaseTable { base, schema_name, table_name, columns, types });
 
 /// The file, with the union of the bases' tables in place of each `source.X` that any of them has.
 /// Its lines keep their numbers.
@@ -23,11 +30,11 @@ pub(crate) async fn unite(mut file: Definition, database: &Database) -> Result<D
     if file.sources.is_empty() || named.is_empty() {
         return Ok(file);
     }
-    let found = sqlx::query_as::<_, Found>(database.sql(include_str!("bases.sql"))).bind(named);
+    let found = sqlx::query_as::<_, BaseTable>(database.sql(include_str!("bases.sql"))).bind(named);
     let mut tables = BTreeMap::<_, Vec<_>>::new();
     for found in found.fetch_all(database.pool()).await.explain()? {
-        if file.sources.iter().any(|pattern| pattern.matches(&found.0)) {
-            tables.entry(found.2.clone()).or_default().push(found);
+        if file.sources.iter().any(|pattern| pattern.matches(&found.base)) {
+            tables.entry(found.table_name.clone()).or_default().push(found);
         }
     }
     if tables.is_empty() {
@@ -75,20 +82,21 @@ pub(crate) async fn unite(mut file: Definition, database: &Database) -> Result<D
 }
 
 /// A column that only some bases have is null in the others.
-fn union(bases: &[Found], is_read: impl Fn(&String) -> bool) -> String {
+fn union(bases: &[BaseTable], is_read: impl Fn(&String) -> bool) -> String {
     let mut columns = Vec::<(&String, &String)>::new();
-    for (name, kind) in bases.iter().flat_map(|base| base.3.iter().zip(&base.4)) {
+    for (name, kind) in bases.iter().flat_map(|base| base.columns.iter().zip(&base.types)) {
         if is_read(name) && columns.iter().all(|known| known.0 != name) {
             columns.push((name, kind));
         }
     }
-    let select = |(name, schema, table, own, _): &Found| {
-        let column = |(column, kind): &(&String, &String)| match own.contains(column) {
+    let select = |own: &BaseTable| {
+        let column = |(column, kind): &(&String, &String)| match own.columns.contains(column) {
             true => format!(", {}", identifier(column)),
             false => format!(", null::{kind} as {}", identifier(column)),
         };
-        let (columns, name) = (String::from_iter(columns.iter().map(column)), literal(name));
-        format!("select {name}::text as source{columns} from {}", qualified(schema, table))
+        let (columns, name) = (String::from_iter(columns.iter().map(column)), literal(&own.base));
+        let table = qualified(&own.schema_name, &own.table_name);
+        format!("select {name}::text as source{columns} from {table}")
     };
     Vec::from_iter(bases.iter().map(select)).join(" union all ")
 }

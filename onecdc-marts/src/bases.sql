@@ -1,5 +1,5 @@
 -- Those of the tables $1 that each source has, with their columns.
-select name::text, schema_name::text, relname::text, columns, types
+select name::text as base, schema_name::text as schema_name, relname::text as table_name, columns, types
 from @.onecdc_source_names
 join pg_namespace on nspname = schema_name
 join pg_class on relnamespace = pg_namespace.oid and relname = any ($1::text[]::name[]) and relkind in ('r', 'p')

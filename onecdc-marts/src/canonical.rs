@@ -136,6 +136,23 @@ pub(crate) fn column_at(phrase: Phrase, at: usize) -> Option<(String, String)> {
     alias.name().zip(name).filter(|_| !is_other)
 }
 
+/// The same, if the phrase is a column and nothing more.
+pub(crate) fn as_column(phrase: Phrase) -> Option<(String, String)> {
+    column_at(phrase, 0).filter(|_| phrase.tokens.len() == 3)
+}
+
+/// The mart's own query, without the `select * from (…)` of the view that was made of it.
+pub(crate) fn inner_query(mut view: Phrase<'_>) -> Option<Phrase<'_>> {
+    view.cut_clause("FROM")?.take_group()
+}
+
+/// The names that all the `WITH`s in a phrase declare.
+pub(crate) fn declared_names(phrase: Phrase) -> Vec<String> {
+    let starts = (0..phrase.tokens.len()).filter(|&at| phrase.word(at) == "WITH");
+    let queries = starts.filter_map(|at| Query::of(phrase.skip(at)));
+    queries.flat_map(|query| query.with).map(|(name, ..)| name).collect()
+}
+
 pub(crate) fn names_in(list: Option<Phrase>) -> Vec<String> {
     let items = list.map(|list| list.split(",")).unwrap_or_default();
     items.iter().filter_map(|item| item.tokens.first()?.name()).collect()
@@ -154,10 +171,7 @@ impl<'a> Query<'a> {
             with.push((name, columns, body.take_group()?));
             has_more = body.eat(",");
         }
-        let cuts = ["OFFSET", "LIMIT", "FETCH"].map(|word| body.split_once(word));
-        let end = cuts.into_iter().flatten().map(|(before, _)| before.tokens.len()).min();
-        let limit = end.map(|end| body.skip(end));
-        body = body.slice(0..end.unwrap_or(body.tokens.len()));
+        let limit = body.cut_at_any(&["OFFSET", "LIMIT", "FETCH"]);
         let order = body.cut_clause("ORDER BY");
         Some(Self { with, is_recursive, body, order, limit })
     }

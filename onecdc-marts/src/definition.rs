@@ -82,7 +82,7 @@ impl Definition {
         };
         file.has_clock_literal = query.iter().any(is_clock);
         file.qualified_names = Phrase::new(text, query).qualified_names().collect();
-        file.sql.truncate(query.last().map_or(0, |last| last.start + last.text.len()));
+        file.sql.truncate(query.last().map_or(0, Token::end));
         Ok(file)
     }
 

@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 
+use onecdc_query::sql::list;
+
 /// The hash that goes with PostgreSQL's equality. Unlike a key, it is short and never null.
 pub(crate) fn hash(expressions: &[impl Display]) -> String {
-    let expressions = Vec::from_iter(expressions.iter().map(ToString::to_string));
-    format!("hash_record_extended(row({}), 0)", expressions.join(", "))
+    format!("hash_record_extended(row({}), 0)", list(expressions))
 }
 
 /// Selects the rows of `table` whose `onecdc_hash` is in `wanted`, with their `onecdc_place`.

@@ -7,9 +7,8 @@ use std::sync::Arc;
 
 use onecdc_core::handler::TableName;
 use onecdc_core::{Error, Kind, Result};
-use onecdc_query::sql::qualified;
+use onecdc_query::sql::{literal, qualified};
 use onecdc_sink_postgres::Database;
-use onecdc_sink_postgres::extension::literal;
 use parking_lot::Mutex;
 use sqlx::PgPool;
 use tokio::sync::Notify;

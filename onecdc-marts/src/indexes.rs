@@ -1,12 +1,12 @@
 //! The indexes that refreshes need on the tables that marts read.
 
 use onecdc_core::{Error, Kind, Result};
-use onecdc_sink_postgres::extension::identifier;
+use onecdc_query::sql::{identifier, list};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, Executor, PgConnection};
 
-use crate::algebra::{Lookup, list, lookups};
+use crate::algebra::{Lookup, lookups};
 use crate::failure::Explain;
 use crate::home::Home;
 use crate::plan::{Plan, digest};
@@ -19,6 +19,8 @@ pub(crate) const MOST_COLUMNS: usize = 3;
 const SHORT_TYPES: [&str; 7] =
     ["uuid", "smallint", "integer", "bigint", "numeric", "date", "timestamp"];
 
+/// Its name in the database is a digest of its `Debug` text, so to rename it or a field is to have
+/// every index made anew.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Index {
     /// Qualified.
@@ -122,14 +124,13 @@ async fn tend_on(home: &Home, connection: &mut PgConnection) -> Result<()> {
         .fetch_all(&mut *connection)
         .await
         .explain()?;
-    let drops = existing
+    let (kept, needless): (Vec<_>, Vec<_>) =
+        existing.into_iter().partition(|(.., is_good)| *is_good);
+    let drops = needless
         .iter()
-        .filter(|it| !it.3)
-        .map(|it| (format!("drop index concurrently {};", it.1), &it.2));
-    let lacking = wanted
-        .iter()
-        .zip(&names)
-        .filter(|(_, name)| !existing.iter().any(|it| it.3 && it.0 == **name));
+        .map(|(_, index, table, _)| (format!("drop index concurrently {index};"), table));
+    let is_kept = |name: &String| kept.iter().any(|(own, ..)| own == name);
+    let lacking = wanted.iter().zip(&names).filter(|(_, name)| !is_kept(name));
     let creations =
         lacking.map(|(index, name)| (index.statement(&format!("{name} ")), &index.table));
     let mut outcome = Ok(());

@@ -14,10 +14,10 @@ use parking_lot::Mutex;
 use crate::definition::Definition;
 use crate::failure::Explain;
 use crate::home::Home;
-use crate::plan::{Plan, Prospect};
+use crate::plan::{Plan, Readiness};
 use crate::refresh::{Outcome, Refresh, register};
 use crate::status::Explanation;
-use crate::withholding::{Inputs, Stored};
+use crate::withholding::{Inputs, StoredRows};
 use crate::{bases, sdbl};
 
 const MAX_NAME_BYTES: usize = 63;
@@ -38,13 +38,13 @@ pub struct Mart {
     /// What sources with no stamps last showed, and when.
     activity: Mutex<Option<(String, Instant)>>,
     /// What the rules for personal data last made of its rows, and of its query.
-    rules: Mutex<Option<(Stored, Inputs)>>,
+    rules: Mutex<Option<(StoredRows, Inputs)>>,
 }
 
 /// What was last made of the file.
 struct Known {
     file: Definition,
-    prospect: Result<Prospect>,
+    readiness: Result<Readiness>,
     at: Instant,
     /// Whether the tables that it follows have been asked for their images.
     is_prepared: AtomicBool,
@@ -72,12 +72,12 @@ impl Mart {
 
     /// Says how it is kept, and why. It changes nothing.
     pub async fn explain(&self) -> Result<Explanation> {
-        let known = self.study().await?;
-        let prospect = known.prospect.as_ref().map_err(Error::clone)?;
-        if let Prospect::Ready(plan) = prospect {
-            Inputs::of(&self.home, &plan.sources).await?.refuse()?;
+        let known = self.plan_if_changed().await?;
+        let readiness = known.readiness.as_ref().map_err(Error::clone)?;
+        if let Readiness::Ready(plan) = readiness {
+            Inputs::of(&self.home, &plan.sources).await?.require_allowed()?;
         }
-        Ok(Explanation::new(&self.name, &known.file, prospect, self.home.creates_indexes))
+        Ok(Explanation::new(&self.name, &known.file, readiness, self.home.creates_indexes))
     }
 
     pub(crate) fn paths(&self) -> &[PathBuf] {
@@ -86,9 +86,9 @@ impl Mart {
 
     /// The marts of its folder that it reads, as far as can be told.
     pub(crate) async fn upstream(&self) -> Vec<String> {
-        let Ok(known) = self.study().await else { return Vec::new() };
-        match &known.prospect {
-            Ok(Prospect::Ready(plan)) => plan.marts_in(&self.home.schema),
+        let Ok(known) = self.plan_if_changed().await else { return Vec::new() };
+        match &known.readiness {
+            Ok(Readiness::Ready(plan)) => plan.marts_in(&self.home.schema),
             _ => {
                 // What is wrong now may be right once those have been built.
                 self.known.lock().take();
@@ -98,7 +98,7 @@ impl Mart {
     }
 
     /// Plans anew if the file or one of its tables has changed.
-    async fn study(&self) -> Result<Arc<Known>> {
+    async fn plan_if_changed(&self) -> Result<Arc<Known>> {
         let file = bases::unite(self.read().await?, &self.home.database).await?;
         let known = self.known.lock().clone().filter(|known| known.file == file);
         if let Some(known) = known
@@ -106,22 +106,26 @@ impl Mart {
         {
             return Ok(known);
         }
-        let prospect = match Plan::make(&self.home, &self.short_name, &file).await {
+        let readiness = match Plan::make(&self.home, &self.short_name, &file).await {
             Err(error) if error.is_transient() => return Err(error),
-            prospect => prospect,
+            readiness => readiness,
         };
-        let (is_prepared, is_described) = Default::default();
-        let known =
-            Arc::new(Known { file, prospect, at: Instant::now(), is_prepared, is_described });
+        let known = Arc::new(Known {
+            file,
+            readiness,
+            at: Instant::now(),
+            is_prepared: AtomicBool::new(false),
+            is_described: AtomicBool::new(false),
+        });
         *self.known.lock() = Some(known.clone());
         self.still_holds(&known).await.map(|_| known)
     }
 
     async fn still_holds(&self, known: &Known) -> Result<bool> {
         let pool = self.home.database.pool();
-        Ok(match &known.prospect {
-            Ok(Prospect::Ready(plan)) => {
-                let signature = plan.watched.signature(pool).await.explain()?;
+        Ok(match &known.readiness {
+            Ok(Readiness::Ready(plan)) => {
+                let signature = plan.dependencies.signature(pool).await.explain()?;
                 let mut noted = self.activity.lock();
                 // A new revision would not wait for the interval.
                 if noted.as_ref().is_none_or(|(activity, at)| {
@@ -131,24 +135,18 @@ impl Mart {
                 }
                 signature.structure == plan.structure
             }
-            Ok(Prospect::Waiting(missing)) => missing.find(pool).await?.is_none(),
+            Ok(Readiness::Waiting(missing)) => missing.find(pool).await?.is_none(),
             Err(_) => known.at.elapsed() < RETRY_MISTAKE_AFTER,
         })
     }
 
     /// A mart in 1C's language is left to a process that has all of its sources.
     pub(crate) fn has_its_sources(&self) -> bool {
-        let models = self
-            .home
-            .models
-            .lock()
-            .clone()
-            .filter(|it| it.sources().iter().any(|source| !source.1));
-        let Some((models, path)) =
-            models.zip(self.paths.first().filter(|path| sdbl::is_sdbl(path)))
-        else {
+        let Some(models) = self.home.models.lock().clone() else { return true };
+        let Some(path) = self.paths.first().filter(|path| sdbl::is_sdbl(path)) else { return true };
+        if models.sources().iter().all(|(_, is_here)| *is_here) {
             return true;
-        };
+        }
         let sources = sdbl::File::read(path).and_then(|file| file.sources(&*models));
         sources.into_iter().flatten().all(|(_, is_here)| is_here)
     }
@@ -183,11 +181,11 @@ impl Mart {
         if known.is_described.load(Relaxed) {
             return Ok(());
         }
-        let (inputs, waits_for) = match &known.prospect {
-            Ok(Prospect::Ready(plan)) => {
+        let (inputs, waits_for) = match &known.readiness {
+            Ok(Readiness::Ready(plan)) => {
                 (plan.sources.iter().map(|source| source.name.to_string()).collect(), None)
             }
-            Ok(Prospect::Waiting(missing)) => (Vec::new(), Some(missing.to_string())),
+            Ok(Readiness::Waiting(missing)) => (Vec::new(), Some(missing.to_string())),
             Err(_) => (Vec::new(), None),
         };
         let stored = self.home.database.describe_mart(&self.name, &inputs, waits_for.as_deref());
@@ -221,9 +219,9 @@ impl Mart {
     }
 
     async fn refresh(&self, known: &Known, is_rebuild: bool) -> Result<()> {
-        let plan = match known.prospect.as_ref().map_err(Error::clone)? {
-            Prospect::Ready(plan) => plan,
-            Prospect::Waiting(missing) => {
+        let plan = match known.readiness.as_ref().map_err(Error::clone)? {
+            Readiness::Ready(plan) => plan,
+            Readiness::Waiting(missing) => {
                 tracing::info!("{} waits for the table {missing}", self.name);
                 return Ok(());
             }
@@ -259,7 +257,7 @@ impl Handler for Mart {
 
     fn tables(&self) -> Vec<TablePattern> {
         let known = self.known.lock();
-        let Some(Ok(Prospect::Ready(plan))) = known.as_ref().map(|known| &known.prospect) else {
+        let Some(Ok(Readiness::Ready(plan))) = known.as_ref().map(|known| &known.readiness) else {
             return Vec::new();
         };
         let stamped = plan.sources.iter().filter(|source| source.stamps().is_some());
@@ -272,11 +270,11 @@ impl Handler for Mart {
     }
 
     async fn revision(&self) -> Result<Option<String>> {
-        let stored = Stored::check(&self.home, &self.short_name).await?;
-        let known = self.study().await?;
+        let stored = StoredRows::check(&self.home, &self.short_name).await?;
+        let known = self.plan_if_changed().await?;
         self.describe(&known).await?;
-        Ok(Some(match known.prospect.as_ref().map_err(Error::clone)? {
-            Prospect::Ready(plan) => {
+        Ok(Some(match known.readiness.as_ref().map_err(Error::clone)? {
+            Readiness::Ready(plan) => {
                 let inputs = stored.admit(&self.home, &self.short_name, &plan.sources).await?;
                 let is_withheld = stored.is_withheld;
                 *self.rules.lock() = Some((stored, inputs));
@@ -284,7 +282,7 @@ impl Handler for Mart {
                 let activity = self.activity.lock().clone().map(|(activity, _)| activity);
                 format!("{} {activity:?} {hour:?} {is_withheld}", plan.fingerprint)
             }
-            Prospect::Waiting(missing) => missing.to_string(),
+            Readiness::Waiting(missing) => missing.to_string(),
         }))
     }
 
@@ -292,13 +290,13 @@ impl Handler for Mart {
         let studied = self.known.lock().clone();
         let mut known = match studied {
             Some(known) => known,
-            None => self.study().await?,
+            None => self.plan_if_changed().await?,
         };
         for _ in 1..ATTEMPTS_WHEN_STALE {
             match self.refresh(&known, window.is_rebuild()).await {
                 Err(error) if error.kind() == Kind::Stale => {
                     tracing::debug!("{}: {error}", self.name);
-                    known = self.study().await?;
+                    known = self.plan_if_changed().await?;
                 }
                 outcome => return outcome,
             }

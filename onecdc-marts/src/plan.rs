@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use onecdc_core::{Result, Version};
+use onecdc_query::sql::list;
 use onecdc_sink_postgres::extension::Images;
 use sqlx::{AssertSqlSafe, Executor, PgConnection};
 use uuid::Uuid;
@@ -14,7 +15,7 @@ use crate::definition::Definition;
 use crate::failure::{Explain, explain};
 use crate::home::Home;
 use crate::query::{Column, Missing, Query};
-use crate::source::{Nature, Source, Watched};
+use crate::source::{Dependencies, Source, SourceKind};
 use crate::tokens::tokenize;
 
 /// The connection is one of those for short statements. One snapshot serves all that is read of the
@@ -31,7 +32,7 @@ pub(crate) struct Plan {
     pub(crate) sources: Vec<Source>,
     /// Those whose changes can show in the result, by their places.
     pub(crate) followed: BTreeMap<usize, Followed>,
-    pub(crate) watched: Watched,
+    pub(crate) dependencies: Dependencies,
     /// Of those, when the plan was made.
     pub(crate) structure: String,
     /// What was built under another cannot be refreshed by this plan.
@@ -50,26 +51,26 @@ pub(crate) struct Followed {
 }
 
 /// What a file amounts to.
-pub(crate) enum Prospect {
+pub(crate) enum Readiness {
     Ready(Arc<Plan>),
     Waiting(Missing),
 }
 
 impl Plan {
     /// Changes nothing in the database.
-    pub(crate) async fn make(home: &Home, mart: &str, file: &Definition) -> Result<Prospect> {
+    pub(crate) async fn make(home: &Home, mart: &str, file: &Definition) -> Result<Readiness> {
         home.refuse_cycle(mart, home.named_in(file).collect())?;
         let mut transaction = home.database.pool().begin_with(BEGIN).await.explain()?;
-        let prospect = match Query::inspect(file, &home.database, &mut transaction).await? {
+        let readiness = match Query::inspect(file, &home.database, &mut transaction).await? {
             Ok(query) => {
                 let plan = Self::new(file, query, &mut transaction).await?;
                 home.refuse_cycle(mart, plan.marts_in(&home.schema))?;
-                Prospect::Ready(plan.into())
+                Readiness::Ready(plan.into())
             }
-            Err(missing) => Prospect::Waiting(missing),
+            Err(missing) => Readiness::Waiting(missing),
         };
         transaction.rollback().await.explain()?;
-        Ok(prospect)
+        Ok(readiness)
     }
 
     async fn new(file: &Definition, query: Query, connection: &mut PgConnection) -> Result<Self> {
@@ -98,8 +99,8 @@ impl Plan {
                 Images::of(connection, &sources[*place].name, &it.columns).await.explain()?;
         }
         let images = followed.values().filter_map(|it| Some(it.images.as_ref()?.table()));
-        let watched = Watched::new(&sources, images, functions);
-        let structure = watched.signature(connection).await.explain()?.structure;
+        let dependencies = Dependencies::new(&sources, images, functions);
+        let structure = dependencies.signature(connection).await.explain()?.structure;
         let operators = Tables::new(&sources).rows(&rel);
         let fingerprint = digest(&format!("{} {structure} {operators}", file.sql));
         let (file, parts) = (file.clone(), rel.parts());
@@ -111,7 +112,7 @@ impl Plan {
             indexes,
             sources,
             followed,
-            watched,
+            dependencies,
             structure,
             fingerprint,
             rel,
@@ -141,7 +142,7 @@ impl Plan {
     pub(crate) fn layout(&self) -> Uuid {
         let all: Vec<_> = (0..self.columns.len()).collect();
         let lists = [&all, &self.key].into_iter().chain(&self.indexes);
-        digest(&lists.map(|list| self.describe(list)).collect::<Vec<_>>().join("; "))
+        digest(&lists.map(|places| self.describe(places)).collect::<Vec<_>>().join("; "))
     }
 
     pub(crate) fn key_layout(&self) -> String {
@@ -151,7 +152,7 @@ impl Plan {
     fn describe(&self, columns: &[usize]) -> String {
         let column =
             |&at: &usize| format!("{} {}", self.columns[at].name, self.columns[at].sql_type);
-        columns.iter().map(column).collect::<Vec<_>>().join(", ")
+        list(columns.iter().map(column))
     }
 }
 
@@ -211,7 +212,7 @@ fn why_unsteady_unseen(file: &Definition, query: &Query) -> Option<String> {
     let calls = tokens.windows(2).filter(|pair| pair[1].text == "(");
     let called = BTreeSet::from_iter(calls.filter_map(|pair| pair[0].name()));
     let function = query.traits.unsteady_functions.iter().find(|name| !called.contains(*name));
-    let foreign = query.sources.iter().find(|source| matches!(source.nature, Nature::Foreign));
+    let foreign = query.sources.iter().find(|source| matches!(source.kind, SourceKind::Foreign));
     match (function, foreign) {
         (Some(name), _) => Some(format!("it uses {name}(), which can change when no table does")),
         (None, Some(source)) => Some(format!("{} is a foreign table", source.name)),

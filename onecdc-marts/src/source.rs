@@ -2,10 +2,10 @@
 
 use onecdc_core::handler::TableName;
 use onecdc_core::names::MERGED_ON;
-use onecdc_query::sql::qualified;
+use onecdc_query::sql::{identifier, qualified};
 use onecdc_sink_postgres::Database;
-use onecdc_sink_postgres::extension::identifier;
-use sqlx::{AssertSqlSafe, PgConnection, PgExecutor};
+use sqlx::postgres::PgRow;
+use sqlx::{AssertSqlSafe, PgConnection, PgExecutor, Row};
 
 use crate::rows::from_row;
 
@@ -15,7 +15,7 @@ pub(crate) struct Source {
     pub(crate) name: TableName,
     /// How PostgreSQL can write it in a query: a `WITH` of its name makes it add the schema.
     written: Vec<String>,
-    pub(crate) nature: Nature,
+    pub(crate) kind: SourceKind,
     pub(crate) columns: Vec<String>,
     /// With the collation, where that is not the type's own.
     types: Vec<String>,
@@ -30,7 +30,7 @@ pub(crate) struct Source {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Nature {
+pub(crate) enum SourceKind {
     Stamped(Stamps),
     /// The tables behind it are sources too.
     View,
@@ -53,7 +53,7 @@ pub(crate) struct Stamps {
 }
 
 /// All that a plan relies on.
-pub(crate) struct Watched {
+pub(crate) struct Dependencies {
     /// Each qualified name, and whether it has no stamps. Images are neither.
     relations: Vec<(String, Option<bool>)>,
     /// The tables that replication may have to alter.
@@ -72,38 +72,6 @@ pub(crate) struct Signature {
 
 from_row!(Signature { structure, activity });
 
-struct Found {
-    schema_name: String,
-    table_name: String,
-    written: Vec<String>,
-    kind: String,
-    storage: Option<String>,
-    is_in_replica: bool,
-    columns: Vec<String>,
-    types: Vec<String>,
-    is_small: bool,
-    named: Vec<String>,
-    read: Option<Vec<String>>,
-    key: Vec<String>,
-    indexed: Vec<String>,
-}
-
-from_row!(Found {
-    schema_name,
-    table_name,
-    written,
-    kind,
-    storage,
-    is_in_replica,
-    columns,
-    types,
-    is_small,
-    named,
-    read,
-    key,
-    indexed
-});
-
 /// What a replica says of one of its tables.
 struct Listing {
     gone_column: Option<String>,
@@ -119,26 +87,57 @@ impl Source {
         database: &Database,
         connection: &mut PgConnection,
     ) -> sqlx::Result<Vec<Self>> {
-        let found = sqlx::query_as::<_, Found>(database.sql(include_str!("sources.sql")));
+        let find = sqlx::query(database.sql(include_str!("sources.sql"))).bind(view);
         let mut sources = Vec::new();
-        for found in found.bind(view).fetch_all(&mut *connection).await? {
-            let listing = found.listing(connection).await?;
-            let nature = found.nature(listing.as_ref());
-            let gone_on = listing.and_then(|listing| listing.gone_column);
-            let gone_on = gone_on.filter(|name| found.named.contains(name));
-            sources.push(Self {
-                name: TableName::new(found.schema_name, found.table_name),
-                written: found.written,
-                nature,
-                read: found.read.unwrap_or_else(|| found.columns.clone()),
-                columns: found.columns,
-                types: found.types,
-                is_small: found.is_small,
-                gone_on,
-                indexed: found.indexed,
-            });
+        for row in find.fetch_all(&mut *connection).await? {
+            sources.push(Self::read(&row, connection).await?);
         }
         Ok(sources)
+    }
+
+    /// From a row of `sources.sql`.
+    async fn read(row: &PgRow, connection: &mut PgConnection) -> sqlx::Result<Self> {
+        let text = |column: &str| row.try_get::<String, _>(column);
+        let names = |column: &str| row.try_get::<Vec<String>, _>(column);
+        let name = TableName::new(text("schema_name")?, text("table_name")?);
+        let (key, columns, named) = (names("key")?, names("columns")?, names("named")?);
+        let is_in_replica: bool = row.try_get("is_in_replica")?;
+        let listing = if is_in_replica && !key.is_empty() {
+            Listing::of(&name, connection).await?
+        } else {
+            None
+        };
+        let mart_storage: Option<String> = row.try_get("storage")?;
+        let kind = match (mart_storage, &listing, text("kind")?.as_str()) {
+            (Some(storage), ..) => SourceKind::Stamped(Stamps {
+                storage,
+                key: Vec::new(),
+                is_mart: true,
+                has_rules: false,
+            }),
+            (None, Some(listing), _) => SourceKind::Stamped(Stamps {
+                storage: qualified(&name.schema, &name.table),
+                key,
+                is_mart: false,
+                has_rules: listing.has_rules,
+            }),
+            (.., "v") => SourceKind::View,
+            (.., "m") => SourceKind::Materialized,
+            (.., "f") => SourceKind::Foreign,
+            _ => SourceKind::Plain,
+        };
+        let read: Option<Vec<String>> = row.try_get("read")?;
+        Ok(Self {
+            name,
+            written: names("written")?,
+            kind,
+            read: read.unwrap_or_else(|| columns.clone()),
+            columns,
+            types: names("types")?,
+            is_small: row.try_get("is_small")?,
+            gone_on: listing.and_then(|it| it.gone_column).filter(|name| named.contains(name)),
+            indexed: names("indexed")?,
+        })
     }
 
     pub(crate) fn qualified(&self) -> String {
@@ -146,8 +145,8 @@ impl Source {
     }
 
     pub(crate) fn stamps(&self) -> Option<&Stamps> {
-        match &self.nature {
-            Nature::Stamped(stamps) => Some(stamps),
+        match &self.kind {
+            SourceKind::Stamped(stamps) => Some(stamps),
             _ => None,
         }
     }
@@ -159,6 +158,10 @@ impl Source {
 
     pub(crate) fn is_written(&self, text: Option<&str>) -> bool {
         self.written.iter().any(|written| Some(&**written) == text)
+    }
+
+    pub(crate) fn is_view(&self) -> bool {
+        matches!(self.kind, SourceKind::View)
     }
 
     pub(crate) fn is_mart(&self) -> bool {
@@ -186,52 +189,28 @@ impl Source {
 
     /// Whether its rows can change with no stamp to show for it.
     pub(crate) fn is_unstamped(&self) -> bool {
-        !matches!(self.nature, Nature::Stamped(_) | Nature::View)
+        !matches!(self.kind, SourceKind::Stamped(_) | SourceKind::View)
     }
 
     pub(crate) fn is_lockable(&self) -> bool {
-        !matches!(self.nature, Nature::Materialized | Nature::Foreign)
+        !matches!(self.kind, SourceKind::Materialized | SourceKind::Foreign)
     }
 }
 
-impl Found {
+impl Listing {
     /// A replica's schema also holds retired tables, and may hold the user's own.
-    async fn listing(&self, connection: &mut PgConnection) -> sqlx::Result<Option<Listing>> {
-        if !self.is_in_replica || self.key.is_empty() {
-            return Ok(None);
-        }
+    async fn of(name: &TableName, connection: &mut PgConnection) -> sqlx::Result<Option<Self>> {
         let listing = sqlx::query_as(AssertSqlSafe(format!(
             "select fields_of ->> 'gone_column' as gone_column, fields_of ? 'is_excluded' as has_rules
              from {}.onecdc_metadata_objects as listed, to_jsonb(listed) as fields_of
              where object_full_name_en = $1",
-            identifier(&self.schema_name)
+            identifier(&name.schema)
         )));
-        listing.bind(&self.table_name).fetch_optional(connection).await
-    }
-
-    fn nature(&self, listing: Option<&Listing>) -> Nature {
-        match (&self.storage, listing, self.kind.as_str()) {
-            (Some(storage), ..) => Nature::Stamped(Stamps {
-                storage: storage.clone(),
-                key: Vec::new(),
-                is_mart: true,
-                has_rules: false,
-            }),
-            (None, Some(listing), _) => Nature::Stamped(Stamps {
-                storage: qualified(&self.schema_name, &self.table_name),
-                key: self.key.clone(),
-                is_mart: false,
-                has_rules: listing.has_rules,
-            }),
-            (.., "v") => Nature::View,
-            (.., "m") => Nature::Materialized,
-            (.., "f") => Nature::Foreign,
-            _ => Nature::Plain,
-        }
+        listing.bind(&name.table).fetch_optional(connection).await
     }
 }
 
-impl Watched {
+impl Dependencies {
     pub(crate) fn new<'a>(
         sources: &[Source],
         images: impl Iterator<Item = &'a str>,

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::definition::Definition;
 use crate::indexes;
-use crate::plan::{Plan, Prospect};
+use crate::plan::{Plan, Readiness};
 use crate::rows::from_row;
 
 /// How a mart is kept, and why.
@@ -71,7 +71,7 @@ impl Explanation {
     pub(crate) fn new(
         mart: &str,
         file: &Definition,
-        prospect: &Prospect,
+        readiness: &Readiness,
         creates_indexes: bool,
     ) -> Self {
         let waiting = |reason| Self {
@@ -86,16 +86,16 @@ impl Explanation {
             advice: Vec::new(),
             indexes: Vec::new(),
         };
-        match prospect {
-            Prospect::Waiting(missing) if missing.to_string().starts_with("source.") => {
+        match readiness {
+            Readiness::Waiting(missing) if missing.to_string().starts_with("source.") => {
                 waiting(format!(
                     "the table {missing} does not exist yet in any base that a line `-- sources:` names"
                 ))
             }
-            Prospect::Waiting(missing) => {
+            Readiness::Waiting(missing) => {
                 waiting(format!("the table {missing} does not exist yet"))
             }
-            Prospect::Ready(plan) => waiting(String::new()).of(plan, creates_indexes),
+            Readiness::Ready(plan) => waiting(String::new()).of(plan, creates_indexes),
         }
     }
 

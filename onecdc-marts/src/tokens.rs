@@ -138,7 +138,7 @@ impl<'a> Phrase<'a> {
 
     pub(crate) fn text(self) -> &'a str {
         let ends = self.tokens.first().zip(self.tokens.last());
-        ends.map_or("", |(first, last)| &self.source[first.start..last.start + last.text.len()])
+        ends.map_or("", |(first, last)| &self.source[first.start..last.end()])
     }
 
     pub(crate) fn is_empty(self) -> bool {
@@ -201,6 +201,15 @@ impl<'a> Phrase<'a> {
         Some(clause)
     }
 
+    /// Cuts it at the earliest of these words outside brackets, and gives the rest, with that word.
+    pub(crate) fn cut_at_any(&mut self, words: &[&str]) -> Option<Self> {
+        let end =
+            words.iter().filter_map(|word| Some(self.split_once(word)?.0.tokens.len())).min()?;
+        let rest = self.skip(end);
+        *self = self.slice(0..end);
+        Some(rest)
+    }
+
     /// Both names of every `a.b`.
     pub(crate) fn qualified_names(self) -> impl Iterator<Item = (String, String)> {
         let triples = self.tokens.windows(3).filter(|triple| triple[1].text == ".");
@@ -230,6 +239,16 @@ impl<'a> Phrase<'a> {
         ["SELECT", "WITH", "VALUES"].contains(&self.word(0))
             || (self.take_group().is_some()
                 && ["UNION", "INTERSECT", "EXCEPT"].contains(&self.word(0)))
+    }
+
+    /// The query in the parentheses that open at this token.
+    pub(crate) fn query_at(self, at: usize) -> Option<Self> {
+        self.skip(at).take_group().filter(|inside| inside.is_query())
+    }
+
+    /// The place of the token after this one, or after the whole subquery that it opens.
+    pub(crate) fn step_over(self, at: usize) -> usize {
+        at + self.query_at(at).map_or(1, |inside| inside.tokens.len() + 2)
     }
 
     /// Without the parentheses around it, but with those of a subquery.
@@ -272,7 +291,7 @@ impl<'a> Phrase<'a> {
             self.tokens.get(at).filter(|token| token.text == word)?;
             at += 1;
         }
-        Some(self.slice(at..self.tokens.len()))
+        Some(self.skip(at))
     }
 }
 

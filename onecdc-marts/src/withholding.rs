@@ -1,7 +1,7 @@
 //! Keeps a mart from outputs while it holds what the rules for personal data no longer allow.
 
 use onecdc_core::{Error, Kind, Result};
-use onecdc_sink_postgres::extension::{identifier, literal};
+use onecdc_query::sql::{identifier, list, literal};
 use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 use sqlx::types::Json;
@@ -31,13 +31,13 @@ pub(crate) struct Inputs {
 
 /// How a mart's stored rows stand.
 #[derive(Clone, Default)]
-pub(crate) struct Stored {
+pub(crate) struct StoredRows {
     /// They must be replaced before any output gets them.
     pub(crate) is_withheld: bool,
     inputs: Option<Inputs>,
 }
 
-impl Stored {
+impl StoredRows {
     /// Withholds them if the rules for their inputs have changed, whatever the file says now.
     pub(crate) async fn check(home: &Home, mart: &str) -> Result<Self> {
         let pool = home.database.pool();
@@ -76,7 +76,7 @@ impl Stored {
         if inputs.obstacle.is_some() && self.inputs.is_none() && !self.is_withheld {
             withhold(home, mart).await?;
         }
-        inputs.refuse().map(|()| inputs)
+        inputs.require_allowed().map(|()| inputs)
     }
 
     /// Notes that the mart has been made equal to a query of these inputs.
@@ -102,7 +102,7 @@ impl Inputs {
         Self::look(home, reads(sources)).await
     }
 
-    pub(crate) fn refuse(&self) -> Result<()> {
+    pub(crate) fn require_allowed(&self) -> Result<()> {
         let Some(obstacle) = &self.obstacle else { return Ok(()) };
         let problem = format!("it reads {obstacle}, so outputs get none of it");
         Err(Error::new(Kind::Rejected, problem)
@@ -121,7 +121,7 @@ impl Inputs {
                     literal(schema)
                 );
             };
-            let columns = Vec::from_iter(columns.iter().map(|column| literal(column))).join(", ");
+            let columns = list(columns.iter().map(|column| literal(column)));
             format!(
                 "select {name} || case when is_excluded then '' else '.' || (
                         select min(name) from unnest(excluded_columns) as name where name = any (read)

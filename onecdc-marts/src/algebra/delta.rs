@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
-use onecdc_sink_postgres::extension::{identifier, literal};
+use onecdc_query::sql::{identifier, literal};
 
 use super::expr::{all_of, leading};
 use super::rows::named;

@@ -76,11 +76,6 @@ impl Display for Expr {
     }
 }
 
-/// With commas between them.
-pub(crate) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
-}
-
 /// With a comma after each.
 pub(super) fn leading(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| format!("{item}, ")).collect()

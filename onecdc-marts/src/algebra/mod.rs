@@ -14,11 +14,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use delta::{Changed, Deltas, MAX_CHANGES, SIGN};
-pub(crate) use expr::{Col, Expr, list};
+pub(crate) use expr::{Col, Expr};
 pub(crate) use lookups::{Lookup, lookups};
 pub(crate) use part::{Part, Upkeep};
 pub(crate) use rows::Tables;
-pub(crate) use sums::{Measure, Sums};
+pub(crate) use sums::{Measure, Sums, group_by};
 
 /// Rows, among which duplicates count.
 #[derive(Clone)]

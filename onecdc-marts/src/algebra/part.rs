@@ -3,10 +3,10 @@
 //! Each of those gives the rows that came and those that left, as two arrays of text in the table's
 //! own row type. The operators above take them as constants.
 
-use onecdc_sink_postgres::extension::literal;
+use onecdc_query::sql::{list, literal};
 
 use super::expr::leading;
-use super::{Col, MAX_CHANGES, Rel, SIGN, Sums, Tables, list};
+use super::{Col, MAX_CHANGES, Rel, SIGN, Sums, Tables};
 use crate::hashes::{hash, probed};
 
 pub(crate) struct Part {

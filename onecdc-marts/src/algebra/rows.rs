@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use onecdc_sink_postgres::extension::identifier;
+use onecdc_query::sql::{identifier, list};
 
 use super::expr::all_of;
-use super::{Col, Expr, Join, Node, Piece, Rel, list};
+use super::{Col, Expr, Join, Node, Piece, Rel};
 use crate::source::Source;
 
 /// Where rows are stored.

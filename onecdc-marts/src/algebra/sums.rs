@@ -1,7 +1,9 @@
 //! Aggregates that move by the difference: one row for each group, with its running figures.
 
+use onecdc_query::sql::list;
+
 use super::expr::leading;
-use super::{Col, SIGN, list};
+use super::{Col, SIGN};
 
 /// The digits that [`Measure::Scales`] gives to the count of each scale.
 const DIGITS: usize = 12;
@@ -43,7 +45,7 @@ impl Sums {
             "select {}count(*) as {} {figures} {from} {}",
             leading(keys),
             self.rows,
-            grouped(keys)
+            group_by(keys)
         )
     }
 
@@ -70,7 +72,7 @@ impl Sums {
             leading(keys),
             self.rows,
             String::from_iter(self.extremes().map(net)),
-            grouped(keys)
+            group_by(keys)
         )
     }
 
@@ -118,7 +120,7 @@ impl Sums {
             String::from_iter(self.measures.iter().map(is_stale)),
             leading(lost().map(|column| format!("{column}_lost"))),
             leading(lost().map(|_| "null")),
-            grouped(keys)
+            group_by(keys)
         )
     }
 
@@ -161,6 +163,6 @@ fn weight(of: Col) -> String {
     format!("coalesce(('{{{usual}}}'::numeric[])[scale({of}) + 1], {other})")
 }
 
-fn grouped(keys: &[Col]) -> String {
+pub(crate) fn group_by(keys: &[Col]) -> String {
     if keys.is_empty() { String::new() } else { format!("group by {}", list(keys)) }
 }

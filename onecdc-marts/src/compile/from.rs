@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use onecdc_sink_postgres::extension::identifier;
+use onecdc_query::sql::{identifier, list};
 
 use super::expression::Scope;
-use super::{Compiler, Named, Outcome, Rows, renamed, unknown, whole};
-use crate::algebra::{Expr, Join, Node, Rel, list};
-use crate::canonical::{Item, Query, column_at, names_in, outer_aliases};
+use super::{Compiler, Named, Outcome, Rows, column_names, renamed, unknown, whole};
+use crate::algebra::{Expr, Join, Node, Rel};
+use crate::canonical::{Item, as_column, names_in, outer_aliases};
 use crate::source::Source;
 use crate::tokens::Phrase;
 
@@ -87,8 +87,7 @@ impl<'a> Compiler<'a> {
         let mut key = Vec::new();
         let (names, rows) = match (item.group, self.named_by(&item).cloned()) {
             (Some(query), _) if item.name.is_empty() => {
-                let (names, places) =
-                    choose(Query::of(query).and_then(|it| it.names()).ok_or_else(unknown)?);
+                let (names, places) = choose(column_names(query)?);
                 (names, self.subquery(&alias, query, &places)?)
             }
             (Some(_), _) => {
@@ -195,8 +194,7 @@ impl<'a> Compiler<'a> {
             return false;
         };
         let fixes = |column: &String, [own, other]: [Phrase; 2]| {
-            own.uncast().tokens.len() == 3
-                && column_at(own.uncast(), 0).is_some_and(|it| it.0 == alias && it.1 == *column)
+            as_column(own.uncast()).is_some_and(|it| it.0 == alias && it.1 == *column)
                 && other.qualified_names().all(|it| it.0 != alias)
         };
         let is_fixed = |column| {

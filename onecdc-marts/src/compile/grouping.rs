@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::expression::Scope;
 use super::select::Values;
 use super::{Compiler, Outcome, whole};
-use crate::algebra::{Col, Expr, Measure, Part, Rel, Sums, Upkeep, list};
-use crate::canonical::{Query, Select, column_at, outer_aliases};
+use crate::algebra::{Col, Expr, Measure, Part, Rel, Sums, Upkeep, group_by};
+use crate::canonical::{Query, Select, as_column, column_at, outer_aliases};
 use crate::tokens::Phrase;
 
 /// One call of an aggregate function.
@@ -26,10 +26,9 @@ struct Moving {
 
 impl Compiler<'_> {
     pub(super) fn is_grouped(&self, select: &Select, query: &Query) -> bool {
-        let phrases =
+        let mut phrases =
             select.targets.iter().map(|target| target.0).chain(query.order).chain(select.windows);
-        select.groups.or(select.having).is_some() || { phrases }
-            .any(|it| !self.calls(it).is_empty())
+        select.groups.or(select.having).is_some() || phrases.any(|it| !self.calls(it).is_empty())
     }
 
     /// Whether a subquery in the phrase has an aggregate of the outer rows, which groups those.
@@ -66,7 +65,7 @@ impl Compiler<'_> {
         // Grouping by a table's primary key lets a query select its other columns.
         let is_group = |alias: &String, name: &String| {
             let column = Some((alias.clone(), name.clone()));
-            groups.iter().any(|it| it.bare().tokens.len() == 3 && column_at(it.bare(), 0) == column)
+            groups.iter().any(|it| as_column(it.bare()) == column)
         };
         let is_fixed = |alias: &String| {
             scope
@@ -108,14 +107,13 @@ impl Compiler<'_> {
         };
         computed.extend(calls.iter().map(|call| words(call.text)).zip(values));
         computed.sort_by_key(|(words, _)| std::cmp::Reverse(words.len()));
-        let (columns, keys, merged) = (Vec::new(), Vec::new(), Vec::new());
         Ok(Scope {
             rel,
             is_ordered: false,
             aliases: scope.aliases,
-            columns,
-            keys,
-            merged,
+            columns: Vec::new(),
+            keys: Vec::new(),
+            merged: Vec::new(),
             computed,
         })
     }
@@ -215,11 +213,7 @@ impl Compiler<'_> {
             calls.iter().filter(|call| !is_plain(call)).min_by_key(|call| call.simple.is_some());
         let cause = causes.map_or("", |call| call.text.text());
         let reason = format!("computes {cause} over all rows, which cannot move by a difference");
-        let tail = if keys.0.is_empty() {
-            String::new()
-        } else {
-            format!("group by {}", list(keys.columns()))
-        };
+        let tail = group_by(&keys.columns());
         let values = results.columns().into_iter().map(Expr::from).collect();
         Ok((self.part(scope.rel.clone(), keys, results, tail, &reason), values))
     }
@@ -233,8 +227,7 @@ impl Compiler<'_> {
             let is_aggregate = token.text.ends_with("AGG")
                 || token.name().is_some_and(|name| self.traits.aggregates.contains(&name));
             let Some(arguments) = is_aggregate.then(|| rest.take_group()).flatten() else {
-                let subquery = phrase.skip(at).take_group().filter(|inside| inside.is_query());
-                at += subquery.map_or(1, |inside| inside.tokens.len() + 2);
+                at = phrase.step_over(at);
                 continue;
             };
             let is_within = rest.eat("WITHIN GROUP") && rest.take_group().is_some();

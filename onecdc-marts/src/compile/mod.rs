@@ -12,15 +12,16 @@ mod whole;
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::algebra::{Col, Expr, Measure, Node, Rel, Tables, list};
-use crate::canonical::{Item, Query, names_in};
+use onecdc_query::sql::list;
+
+use crate::algebra::{Col, Expr, Measure, Node, Rel, Tables};
+use crate::canonical::{Item, Query, inner_query, names_in};
 use crate::query::Traits;
 use crate::source::Source;
 use crate::tokens::{Phrase, tokenize};
 
 const MAX_DEPTH: usize = 300;
 const MAX_OPERATORS: usize = 20_000;
-const UNKNOWN: &str = "is not a plain SELECT";
 
 /// The types of the columns of some statements.
 pub(crate) type Types = HashMap<String, Vec<String>>;
@@ -82,8 +83,7 @@ pub(crate) fn compile(
     if tokens.iter().any(|token| token.depth > MAX_DEPTH) {
         return Err(Stop::TooLarge);
     }
-    let wrapped = Phrase::new(&traits.canonical, &tokens).cut_clause("FROM");
-    let query = wrapped.and_then(|mut from| from.take_group()).ok_or_else(unknown)?;
+    let query = inner_query(Phrase::new(&traits.canonical, &tokens)).ok_or_else(unknown)?;
     let mut compiler = Compiler {
         sources,
         traits,
@@ -104,7 +104,7 @@ pub(crate) fn compile(
 }
 
 fn unknown() -> Stop {
-    whole(UNKNOWN)
+    whole("is not a plain SELECT")
 }
 
 fn whole(reason: impl Into<String>) -> Stop {
@@ -179,8 +179,7 @@ impl Compiler<'_> {
             let end = body.tokens.last().map_or(0, |token| token.start);
             let later = text.tokens.iter().filter(|token| token.start > end);
             let mentioned = BTreeSet::from_iter(later.filter_map(|token| token.name()));
-            let names =
-                renamed(Query::of(*body).and_then(|it| it.names()).ok_or_else(unknown)?, *given);
+            let names = renamed(column_names(*body)?, *given);
             let is_wanted = |at: &usize| needs_all || mentioned.contains(&names[*at]);
             let wanted = Vec::from_iter((0..names.len()).filter(is_wanted));
             let rows = Some(self.subquery(name, *body, &wanted)?);
@@ -240,6 +239,10 @@ impl Compiler<'_> {
         }
         Ok(Rows { rel: rel.select(wanted.iter().map(|&at| columns[at])), is_ordered })
     }
+}
+
+fn column_names(query: Phrase) -> Outcome<Vec<String>> {
+    Query::of(query).and_then(|query| query.names()).ok_or_else(unknown)
 }
 
 /// `names`, of which the first are replaced by those that an alias gives.

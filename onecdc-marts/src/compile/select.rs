@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use onecdc_query::sql::list;
+
 use super::from::Used;
 use super::{Compiler, Outcome, Rows, unknown, whole};
-use crate::algebra::{Col, Expr, Part, Rel, Upkeep, list};
+use crate::algebra::{Col, Expr, Part, Rel, Upkeep};
 use crate::canonical::{Query, Select};
 use crate::tokens::Phrase;
 
@@ -112,15 +114,7 @@ impl Compiler<'_> {
             let keys = Vec::from_iter(BTreeSet::from_iter(distinct_on.iter().copied()));
             let head = format!("distinct on ({}) {}", list(distinct_on), list(&all));
             let upkeep = Upkeep::Recompute { head, tail: order.clone(), reason: String::new() };
-            let (id, input) = (self.column(), rel.select(all.clone()));
-            rel = Rel::stored(Part {
-                id,
-                input,
-                keys,
-                columns: all.clone(),
-                shown: all.clone(),
-                upkeep,
-            });
+            rel = self.stored(rel.select(all.clone()), keys, all.clone(), upkeep);
         }
         if let Some(limit) = query.limit {
             if limit.contains("SELECT")
@@ -165,22 +159,26 @@ impl Compiler<'_> {
         let upkeep = Upkeep::Recompute { head: list(head), tail, reason: self.about(reason) };
         let columns = [own.clone(), results.columns()].concat();
         let input = input.map(keys.0.into_iter().chain(Values::of(&reads).0));
-        Rel::stored(Part {
-            id: self.column(),
-            input,
-            keys: own,
-            shown: columns.clone(),
-            columns,
-            upkeep,
-        })
+        self.stored(input, own, columns, upkeep)
+    }
+
+    /// A part all of whose columns are read.
+    pub(super) fn stored(
+        &mut self,
+        input: Rel,
+        keys: Vec<Col>,
+        columns: Vec<Col>,
+        upkeep: Upkeep,
+    ) -> Rel {
+        let shown = columns.clone();
+        Rel::stored(Part { id: self.column(), input, keys, columns, shown, upkeep })
     }
 }
 
 /// An item of `ORDER BY`: its expression, and the words after that.
-fn direction(item: Phrase<'_>) -> (Phrase<'_>, &str) {
-    let cuts = ["DESC", "NULLS", "USING"].map(|word| item.split_once(word));
-    let end = cuts.into_iter().flatten().map(|(value, _)| value.tokens.len()).min();
-    end.map_or((item, ""), |end| (item.slice(0..end), item.skip(end).text()))
+fn direction(mut item: Phrase<'_>) -> (Phrase<'_>, &str) {
+    let words = item.cut_at_any(&["DESC", "NULLS", "USING"]);
+    (item, words.map_or("", Phrase::text))
 }
 
 /// What each window in the phrase is partitioned by. Those of its subqueries are left out.
@@ -194,8 +192,7 @@ fn windows_in<'a>(phrase: Phrase<'a>, declared: Option<Phrase<'a>>) -> Vec<Vec<P
                 declared,
             ));
         }
-        let subquery = phrase.skip(at).take_group().filter(|inside| inside.is_query());
-        at += subquery.map_or(1, |inside| inside.tokens.len() + 2);
+        at = phrase.step_over(at);
     }
     windows
 }

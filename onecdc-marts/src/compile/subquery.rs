@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::expression::Scope;
 use super::from::Used;
-use super::{Compiler, Outcome, Stop, unknown, whole};
+use super::{Compiler, Outcome, Stop, column_names, unknown, whole};
 use crate::algebra::{Expr, Join, Rel};
 use crate::canonical::{Item, Query, Select, outer_aliases};
 use crate::tokens::Phrase;
@@ -104,10 +104,7 @@ impl Compiler<'_> {
             return Ok(None);
         } else if let word @ ("ARRAY" | "ANY" | "ALL") = phrase.word(at.wrapping_sub(1)) {
             return Err(whole(format!("has a subquery after {word}")));
-        } else if Query::of(inside)
-            .and_then(|query| query.names())
-            .is_none_or(|names| names.len() != 1)
-        {
+        } else if !column_names(inside).is_ok_and(|names| names.len() == 1) {
             return Err(whole("compares a row with a subquery"));
         }
         if let Some(value) = self.total(scope, inside)? {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use onecdc_sink_postgres::extension::identifier;
+use onecdc_query::sql::{identifier, list};
 
-use super::{Compiler, Named, Outcome, Stop, unknown};
-use crate::algebra::{Col, Node, Part, Piece, Rel, Text, Upkeep, list};
-use crate::canonical::{Item, Query, column_at, outer_aliases};
+use super::{Compiler, Named, Outcome, Stop, column_names, unknown};
+use crate::algebra::{Col, Node, Piece, Rel, Text, Upkeep};
+use crate::canonical::{Item, as_column, declared_names, outer_aliases};
 use crate::tokens::Phrase;
 
 impl Compiler<'_> {
@@ -29,11 +29,8 @@ impl Compiler<'_> {
     ) -> Outcome<Rel> {
         let (mut text, outer) = (Text::default(), self.named.len());
         // What its own `WITH`s declare stays text, and hides outer queries of those names.
-        for at in (0..phrase.tokens.len()).filter(|&at| phrase.word(at) == "WITH") {
-            let declared = Query::of(phrase.skip(at)).map(|query| query.with).unwrap_or_default();
-            let hidden = |(name, _, _)| Named { name, columns: Vec::new(), rows: None };
-            self.named.extend(declared.into_iter().map(hidden));
-        }
+        let hidden = |name| Named { name, columns: Vec::new(), rows: None };
+        self.named.extend(declared_names(phrase).into_iter().map(hidden));
         text.push(&before);
         let copied = self.copy(phrase, outer, &mut text);
         self.named.truncate(outer);
@@ -47,9 +44,9 @@ impl Compiler<'_> {
             return input;
         }
         let (head, tail, reason) = (list(&input.columns), String::new(), self.about(reason));
-        let (id, columns, shown) = (self.column(), input.columns.clone(), input.columns.clone());
+        let columns = input.columns.clone();
         let upkeep = Upkeep::Recompute { head, tail, reason };
-        Rel::stored(Part { id, input, keys: Vec::new(), columns, shown, upkeep })
+        self.stored(input, Vec::new(), columns, upkeep)
     }
 
     /// `outer` tells how many of the named queries were declared outside the phrase.
@@ -62,7 +59,7 @@ impl Compiler<'_> {
         while let Some(token) = phrase.tokens.get(at) {
             text.push(phrase.space_before(at));
             text.is_unsteady |= self.unsteady_at(phrase, at).is_some();
-            let inner = phrase.skip(at).take_group().filter(|inner| inner.is_query());
+            let inner = phrase.query_at(at);
             if let Some(inner) = inner
                 && let Some(rows) = self.with_parts(inner)?
             {
@@ -78,11 +75,9 @@ impl Compiler<'_> {
                 }
                 Some((item, Some(Named { rows: Some(rows), columns, .. }))) => {
                     insert(text, (rows.rel.clone(), columns.clone()));
-                    text.push(&if item.own_alias.is_none() {
-                        format!(" {}", token.text)
-                    } else {
-                        String::new()
-                    });
+                    if item.own_alias.is_none() {
+                        text.push(&format!(" {}", token.text));
+                    }
                     at += 1;
                     continue;
                 }
@@ -109,8 +104,7 @@ impl Compiler<'_> {
     fn searched_in(&self, query: Phrase) -> Vec<(usize, String)> {
         let (outer, items) = (outer_aliases(query), Item::all(query));
         let searched = |[own, other]: [Phrase; 2]| {
-            let (alias, name) =
-                column_at(own.uncast(), 0).filter(|_| own.uncast().tokens.len() == 3)?;
+            let (alias, name) = as_column(own.uncast())?;
             let (place, source) =
                 self.source_of(items.iter().find(|item| item.alias() == alias)?)?;
             let is_linked = other.qualified_names().any(|it| outer.contains(&it.0));
@@ -126,7 +120,7 @@ impl Compiler<'_> {
         if !outer_aliases(query).is_empty() {
             return Ok(None);
         }
-        let names = Query::of(query).and_then(|query| query.names()).ok_or_else(unknown)?;
+        let names = column_names(query)?;
         match self.operators(query, &Vec::from_iter(0..names.len())) {
             Ok(rows)
                 if !rows.is_ordered

@@ -1,14 +1,11 @@
 //! Puts the queries of views, and of functions that are only a query, in place of their names.
 
-use std::collections::BTreeSet;
-
-use onecdc_sink_postgres::extension::literal;
+use onecdc_query::sql::{list, literal};
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
-use crate::algebra::list;
-use crate::canonical::{Item, Query, outer_aliases};
+use crate::canonical::{Item, declared_names, inner_query, outer_aliases};
 use crate::rows::from_row;
-use crate::source::{Nature, Source};
+use crate::source::Source;
 use crate::tokens::{Phrase, Token, tokenize};
 
 /// A row of `functions.sql`.
@@ -36,23 +33,17 @@ pub(super) async fn one_level(
     let functions = sqlx::query_as::<_, Function>(include_str!("functions.sql")).bind(view);
     let functions = functions.fetch_all(&mut *connection).await?;
     let tokens = tokenize(canonical).unwrap_or_default();
-    let wrapped = Phrase::new(canonical, &tokens).cut_clause("FROM");
-    let Some(query) = wrapped.and_then(|mut from| from.take_group()) else { return Ok(None) };
+    let Some(query) = inner_query(Phrase::new(canonical, &tokens)) else { return Ok(None) };
     let (first, mut sql) = (query.tokens[0].start, String::new());
     let mut copied = first;
-    let withs = (0..query.tokens.len()).filter(|&at| query.word(at) == "WITH");
-    let declared =
-        withs.filter_map(|at| Query::of(query.skip(at))).flat_map(|it| it.with).map(|it| it.0);
-    let declared = BTreeSet::from_iter(declared);
+    let declared = declared_names(query);
     for item in Item::all(query).iter().filter(|item| !item.name.is_empty()) {
-        let (start, is_view) =
-            (item.head.tokens[0].start, |it: &&Source| matches!(it.nature, Nature::View));
+        let start = item.head.tokens[0].start;
         // If a `WITH` has its name, the view is written with its schema.
         let is_hidden = || matches!(item.name.tokens, [name] if name.name().is_some_and(|it| declared.contains(&it)));
         let view = sources
             .iter()
-            .filter(is_view)
-            .find(|it| it.is_written(item.relation()) && !is_hidden());
+            .find(|it| it.is_view() && it.is_written(item.relation()) && !is_hidden());
         let function = functions.iter().find(|it| it.written == item.name.text()).zip(item.group);
         let body = match (view, function) {
             // It is in the arguments of one that has been replaced, and comes up again.

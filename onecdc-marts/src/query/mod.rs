@@ -5,16 +5,15 @@ mod inline;
 use onecdc_core::Result;
 use onecdc_core::handler::TableName;
 use onecdc_core::names::preferred_table_name;
-use onecdc_query::sql::qualified;
+use onecdc_query::sql::{identifier, list, qualified};
 use onecdc_sink_postgres::Database;
-use onecdc_sink_postgres::extension::identifier;
 use sqlx::postgres::PgErrorPosition;
 use sqlx::{PgConnection, PgExecutor};
 
 use crate::definition::Definition;
 use crate::failure::{Explain, attempt, details, explain};
 use crate::rows::from_row;
-use crate::source::{Nature, Source};
+use crate::source::Source;
 use crate::tokens::{Token, tokenize};
 
 /// How many levels of views are put in their places, and how long the text may then be.
@@ -93,8 +92,8 @@ impl Query {
         let mut sql = file.sql.clone();
         if let Some(place) = left_out {
             columns.remove(place);
-            let names = Vec::from_iter(columns.iter().map(|column| identifier(&column.name)));
-            sql = format!("select {} from ({sql}\n) as query", names.join(", "));
+            let names = list(columns.iter().map(|column| identifier(&column.name)));
+            sql = format!("select {names} from ({sql}\n) as query");
         }
         let mut query = Self {
             sql,
@@ -115,8 +114,7 @@ impl Query {
     }
 
     async fn inline(&mut self, database: &Database, connection: &mut PgConnection) -> Result<()> {
-        let is_view = |source: &Source| matches!(source.nature, Nature::View);
-        self.is_inlined = !self.sources.iter().any(is_view);
+        self.is_inlined = !self.sources.iter().any(Source::is_view);
         for level in 0..MAX_LEVELS {
             let text = (&*view(level), &*self.traits.canonical);
             let inlined =
@@ -128,7 +126,7 @@ impl Query {
                 Ok(()) => {}
             }
             let (sources, traits) = describe(level + 1, database, connection).await.explain()?;
-            (self.traits, self.is_inlined) = (traits, !sources.iter().any(is_view));
+            (self.traits, self.is_inlined) = (traits, !sources.iter().any(Source::is_view));
             for source in sources {
                 match self.sources.iter_mut().find(|known| known.name == source.name) {
                     Some(known) => known.also_read(source.read),
@@ -159,7 +157,7 @@ async fn describe(
     connection: &mut PgConnection,
 ) -> sqlx::Result<(Vec<Source>, Traits)> {
     let sources = Source::behind(&view(level), database, connection).await?;
-    let views = sources.iter().filter(|source| matches!(source.nature, Nature::View));
+    let views = sources.iter().filter(|source| source.is_view());
     let views: Vec<_> = views.map(Source::qualified).chain([view(level)]).collect();
     let traits = sqlx::query_as(include_str!("traits.sql")).bind(view(level)).bind(views);
     Ok((sources, traits.fetch_one(connection).await?))

@@ -8,12 +8,13 @@
 use std::collections::BTreeMap;
 
 use onecdc_core::Result;
-use onecdc_sink_postgres::extension::{Images, identifier, literal};
+use onecdc_query::sql::{identifier, list, literal};
+use onecdc_sink_postgres::extension::Images;
 use sqlx::AssertSqlSafe;
 use uuid::Uuid;
 
 use super::session::Session;
-use crate::algebra::{Changed, MAX_CHANGES, list};
+use crate::algebra::{Changed, MAX_CHANGES};
 use crate::failure::Explain;
 use crate::home::Home;
 use crate::plan::{Followed, Plan};

@@ -62,8 +62,11 @@ impl Refresh<'_> {
         let started = Instant::now();
         let mut session = Session::open(self.home).await?;
         let backend = session.backend().await?;
-        let gave_way =
-            give_way(backend, self.plan.watched.in_replicas.clone(), self.home.database.pool());
+        let gave_way = give_way(
+            backend,
+            self.plan.dependencies.in_replicas.clone(),
+            self.home.database.pool(),
+        );
         tokio::select! {
             biased;
             error = gave_way => Err(error),
@@ -83,7 +86,8 @@ impl Refresh<'_> {
             register(home, mart, plan).await?;
             return Err(Error::new(Kind::Stale, "the mart is new"));
         };
-        if plan.watched.signature(session.connection()).await.explain()?.structure != plan.structure
+        if plan.dependencies.signature(session.connection()).await.explain()?.structure
+            != plan.structure
         {
             return Err(Error::new(Kind::Stale, "a table that it reads has been altered"));
         }
@@ -140,12 +144,12 @@ impl Refresh<'_> {
                 Error::new(Kind::Rejected, "a row that has left was not in the mart")
             }
             Ok(Update::Impossible) => {
-                return session.run("rollback to update".into()).await.map(|()| Update::Impossible);
+                return session.run("rollback to update").await.map(|()| Update::Impossible);
             }
             Ok(update) => return Ok(update),
             Err(error) => error,
         };
-        session.run("rollback to update".to_owned()).await.map_err(|_| cause.clone())?;
+        session.run("rollback to update").await.map_err(|_| cause.clone())?;
         tracing::info!(
             "{} cannot be refreshed by these changes: {}",
             self.home.table(self.mart),
@@ -170,7 +174,7 @@ impl Refresh<'_> {
             Changes::Listed(listed) => deltas.sources = listed,
             Changes::Unknown => return Ok(Update::Impossible),
         }
-        session.run("set local enable_seqscan = on".to_owned()).await?;
+        session.run("set local enable_seqscan = on").await?;
         if !parts::update(plan, &mut deltas, session).await? {
             return Ok(Update::Impossible);
         }
@@ -189,15 +193,15 @@ impl Refresh<'_> {
     async fn build(&self, session: &mut Session, state: &mut State) -> Result<i64> {
         let plan = self.plan;
         state::create_schemas(self.home).await?;
-        session
-            .run(state.parts.iter().map(|old| format!("drop table if exists {old};")).collect())
-            .await?;
+        let drops: String =
+            state.parts.iter().map(|old| format!("drop table if exists {old};")).collect();
+        session.run(drops).await?;
         state.parts = plan.parts.iter().map(|_| self.new_name("part")).collect();
-        session.run("savepoint parts".to_owned()).await?;
+        session.run("savepoint parts").await?;
         match parts::build(plan, &parts::tables(plan, &state.parts), session).await {
             // A part is computed for all its rows, also for those that the query would have skipped.
             Err(error) if !error.is_transient() => {
-                session.run("rollback to parts".to_owned()).await?;
+                session.run("rollback to parts").await?;
                 let (name, cause) = (self.home.table(self.mart), error.message());
                 tracing::warn!(
                     "{name} is computed whole, because a part of it fails alone: {cause}"

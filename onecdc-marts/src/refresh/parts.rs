@@ -1,11 +1,12 @@
 //! Builds the tables of a mart's parts, and brings them up to date.
 
 use onecdc_core::Result;
+use onecdc_query::sql::list;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
 use super::session::Session;
-use crate::algebra::{Changed, Deltas, Lookup, MAX_CHANGES, Part, Tables, list, lookups};
+use crate::algebra::{Changed, Deltas, Lookup, MAX_CHANGES, Part, Tables, lookups};
 use crate::failure::Explain;
 use crate::indexes::MOST_COLUMNS;
 use crate::plan::Plan;

@@ -39,11 +39,6 @@ pub(crate) fn connections(like: &PgPool, most: u32) -> PgPool {
     pool.connect_lazy_with((*like.connect_options()).clone())
 }
 
-/// For statements that should follow an index even where a table has no statistics yet.
-fn by_index(sql: &str) -> String {
-    format!("set local enable_seqscan = off; {sql}; set local enable_seqscan = on")
-}
-
 impl Session {
     pub(super) async fn open(home: &Home) -> Result<Self> {
         Ok(Self { connection: home.connections.acquire().await.explain()?, is_clean: false })
@@ -73,22 +68,20 @@ impl Session {
         Ok(())
     }
 
-    /// Runs statements in a transaction of their own, which a crash may lose.
+    /// Runs statements in a transaction of their own, which a crash may lose. They follow an index
+    /// even where a table has no statistics yet.
     pub(super) async fn afterwards(&mut self, sql: &str) -> Result<()> {
         if !sql.is_empty() {
             self.is_clean = false;
-            self.run(format!(
-                "begin; set local synchronous_commit = off; {} ; commit",
-                by_index(sql)
-            ))
-            .await?;
+            let settings = "set local synchronous_commit = off; set local enable_seqscan = off";
+            self.run(format!("begin; {settings}; {sql}; commit")).await?;
             self.is_clean = true;
         }
         Ok(())
     }
 
-    pub(super) async fn run(&mut self, sql: String) -> Result<()> {
-        self.rows(sql).await.map(drop)
+    pub(super) async fn run(&mut self, sql: impl Into<String>) -> Result<()> {
+        self.rows(sql.into()).await.map(drop)
     }
 
     pub(super) async fn rows(&mut self, sql: String) -> Result<Vec<PgRow>> {

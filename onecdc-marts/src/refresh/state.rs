@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use onecdc_core::Result;
-use onecdc_sink_postgres::extension::{MAX_IMAGES, identifier};
+use onecdc_query::sql::identifier;
+use onecdc_sink_postgres::extension::MAX_IMAGES;
 use sqlx::postgres::PgArguments;
 use sqlx::query::Query;
 use sqlx::types::Json;
@@ -141,7 +142,7 @@ impl State {
 /// Drops all that there is of a mart. `false` if there is nothing.
 pub(crate) async fn remove(home: &Home, mart: &str) -> Result<bool> {
     let mut session = Session::open(home).await?;
-    session.run("begin; set local lock_timeout = '5s'".to_owned()).await?;
+    session.run("begin; set local lock_timeout = '5s'").await?;
     let Some(State { storage, parts, images, .. }) = State::lock(home, mart, &mut session).await?
     else {
         return Ok(false);
@@ -152,7 +153,7 @@ pub(crate) async fn remove(home: &Home, mart: &str) -> Result<bool> {
         .chain(&parts)
         .chain(&images)
         .map(|name| format!("drop table if exists {name};"));
-    session.run(view.chain(tables).collect()).await?;
+    session.run(String::from_iter(view.chain(tables))).await?;
     let forget = "with published as (
             delete from @.onecdc_published_tables where schema_name = $1 and table_name = $2
         ), handler as (

@@ -1,11 +1,11 @@
 //! The table behind a mart's view. A row that leaves the mart stays there, flagged, for followers.
 
 use onecdc_core::{Error, Kind, Result};
-use onecdc_sink_postgres::extension::{identifier, literal};
+use onecdc_query::sql::{identifier, list, literal};
 use sqlx::FromRow;
 
 use super::session::Session;
-use crate::algebra::{SIGN, list};
+use crate::algebra::SIGN;
 use crate::failure::Explain;
 use crate::hashes::{hash, probed};
 use crate::home::Home;

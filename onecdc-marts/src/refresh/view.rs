@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use onecdc_core::Result;
-use onecdc_sink_postgres::extension::identifier;
+use onecdc_query::sql::{identifier, list};
 
 use super::session::Session;
 use super::storage::Storage;
@@ -23,18 +23,18 @@ pub(super) async fn show(
     old: Option<&str>,
 ) -> Result<()> {
     let names: Vec<_> = storage.plan.columns.iter().map(|column| column.name.as_str()).collect();
-    let columns = names.iter().map(|name| identifier(name)).collect::<Vec<_>>().join(", ");
+    let columns = list(names.iter().map(|name| identifier(name)));
     let rows = storage.name;
     let body = format!("view {view} as select {columns} from {rows} where not onecdc_is_deleted");
     let Some(old) = old else { return session.run(format!("create {body}")).await };
 
     // This locks its table too. Waiting for that later would keep readers from the view meanwhile.
     // If the view is gone, there is nothing to lock.
-    patiently(session, format!("lock table {view}")).await?.ok();
-    match patiently(session, format!("create or replace {body}")).await? {
+    retry_while_locked(session, format!("lock table {view}")).await?.ok();
+    match retry_while_locked(session, format!("create or replace {body}")).await? {
         Err(error) if code(&error) == OTHER_COLUMNS => {
             let grants = grants(session, view, &names).await?;
-            patiently(session, format!("drop view {view}")).await?.explain()?;
+            retry_while_locked(session, format!("drop view {view}")).await?.explain()?;
             session.run(format!("create {body}")).await?;
             // Default privileges may give what the old view's owner had taken away.
             let revocations = revocations(session, view).await?;
@@ -42,13 +42,13 @@ pub(super) async fn show(
         }
         replaced => replaced.explain()?,
     }
-    patiently(session, format!("drop table if exists {old}")).await?.map_err(explain)
+    retry_while_locked(session, format!("drop table if exists {old}")).await?.map_err(explain)
 }
 
 /// While a statement waits for a slow reader, every other reader waits behind it. So it waits only
 /// briefly, and tries again.
-async fn patiently(session: &mut Session, sql: String) -> Result<sqlx::Result<()>> {
-    session.run("set local lock_timeout = '200ms'".to_owned()).await?;
+async fn retry_while_locked(session: &mut Session, sql: String) -> Result<sqlx::Result<()>> {
+    session.run("set local lock_timeout = '200ms'").await?;
     for _ in 1..LOCK_ATTEMPTS {
         match attempt(session.connection(), sql.clone()).await? {
             Err(error) if code(&error) == LOCK_NOT_AVAILABLE => {
