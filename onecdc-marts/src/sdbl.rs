@@ -9,7 +9,7 @@ use onecdc_core::names::preferred_table_name;
 use onecdc_core::{Error, Kind, Pattern, Result};
 use onecdc_query::Model;
 use onecdc_query::language::{self, Compiled, Options, Purpose, Query};
-use onecdc_query::sql::{literal, qualified};
+use onecdc_query::sql::{list, literal, qualified};
 use onecdc_sink_postgres::Database;
 
 use crate::definition::{Definition, cut_name};
@@ -123,7 +123,7 @@ impl<'a> File<'a> {
         let query = Query::parse(&self.text).map_err(blame)?;
         let mut options = database.query_options(Purpose::Mart).await?;
         options.parameters = self.parameters.clone();
-        let mut branches = Vec::new();
+        let (mut branches, mut first_fields) = (Vec::new(), None);
         for (source, _) in self.sources(models)? {
             let model = models.model(&source).await?;
             let within = |error: Error| {
@@ -138,6 +138,9 @@ impl<'a> File<'a> {
                 }
             };
             distinct_names(&compiled).map_err(within)?;
+            let fields = list(compiled.columns.iter().map(|column| &column.name));
+            same_fields(&fields, first_fields.get_or_insert_with(|| fields.clone()))
+                .map_err(within)?;
             database.test_preconditions(&compiled).await.map_err(within)?;
             branches.push(match self.sources.is_empty() {
                 true => compiled.sql,
@@ -178,6 +181,17 @@ fn distinct_names(compiled: &Compiled) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A union lines columns up by their places, and `*` gives each base's fields in its own order.
+fn same_fields(own: &str, first: &str) -> Result<()> {
+    if own.to_lowercase() == first.to_lowercase() {
+        return Ok(());
+    }
+    let problem = format!(
+        "the query gives the fields {own} here, and {first} in the first base. Name them in place of *"
+    );
+    Err(Error::new(Kind::Rejected, problem))
 }
 
 /// If `error` is for want of a table: a query of that table, for which the mart then waits.
