@@ -27,7 +27,7 @@ pub struct Entry {
     pub object: Arc<Object>,
     /// Which one.
     pub key: Key,
-    /// The rows of each of the object's tables.
+    /// The rows of each of the object's tables. No two rows of a table have the same key.
     pub rows: Vec<Vec<Row>>,
     /// The XML that it was read from, in case it must be parked.
     pub evidence: Bytes,

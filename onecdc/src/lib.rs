@@ -31,6 +31,8 @@ mod imports;
 #[cfg(feature = "rabbitmq")]
 mod inboxes;
 mod installation;
+#[cfg(feature = "monitor")]
+mod monitoring;
 mod parts;
 mod queries;
 mod run;
@@ -47,6 +49,8 @@ pub use onecdc_query::language;
 pub use onecdc_runtime::CancellationToken;
 pub use parts::Replication;
 pub use queries::Queries;
+#[doc(hidden)]
+pub use queries::odata_name;
 pub use run::run;
 pub use settings::Settings;
 #[doc(hidden)]

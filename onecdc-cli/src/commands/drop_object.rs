@@ -1,7 +1,7 @@
 //! `onecdc objects drop`.
 
 use clap::Args;
-use onecdc::{Installation, Replication};
+use onecdc::{Installation, Replication, odata_name};
 use onecdc_core::{Error, Kind, Result};
 use onecdc_sink_postgres::ObjectDrop;
 
@@ -9,7 +9,6 @@ use super::entries::{self, OfSource};
 use crate::consent::Consent;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::plain;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -24,6 +23,7 @@ pub(super) async fn perform(
     context: &Context,
 ) -> Result<Exit> {
     let plan = async |replication: &Replication| {
+        let object = odata_name(&replication.source, &object).await?;
         let plan = replication.replica.plan_drop(&object).await?;
         let problem = format!("the replica has nothing of {}", plan.object);
         if plan.is_empty() { Err(Error::new(Kind::NotFound, problem)) } else { Ok(plan) }
@@ -41,12 +41,10 @@ pub(super) async fn perform(
         let report = |OfSource { source, it }: &OfSource<ObjectDrop>| {
             format!("{source}: {} is dropped.\n", it.object)
         };
-        context.output.print(&done, |done| plain(&done.iter().map(report).collect::<String>()));
+        context.output.print_each(&done, report);
         Ok(exit)
     };
-    context
-        .with_installation(async |installation| context.unless_stopped(drop(installation)).await)
-        .await
+    context.with_installation_unless_stopped(drop).await
 }
 
 fn describe((of, plan): &(Replication, ObjectDrop)) -> String {

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{local, or_dash, plain};
+use crate::output::{local, or_dash};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -78,7 +78,7 @@ pub(super) async fn perform(command: Command, context: &Context) -> Result<Exit>
 /// From a mart's name, its table's or its file's.
 fn short_name(marts: &Marts, typed: &str) -> String {
     let name = typed.rsplit(['/', '\\']).next().unwrap_or(typed).to_ascii_lowercase();
-    let name = name.strip_suffix(".sql").unwrap_or(&name);
+    let name = name.strip_suffix(".sql").or(name.strip_suffix(".sdbl")).unwrap_or(&name);
     name.strip_prefix(&format!("{}.", marts.schema())).unwrap_or(name).to_owned()
 }
 
@@ -155,7 +155,7 @@ async fn explain(marts: &[Arc<Mart>], context: &Context) -> Result<Exit> {
     for mart in marts {
         explained.extend(exit.check(mart.explain().await));
     }
-    context.output.print(&explained, |all| plain(&all.iter().map(describe).collect::<String>()));
+    context.output.print_each(&explained, describe);
     Ok(exit)
 }
 

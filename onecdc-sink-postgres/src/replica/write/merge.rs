@@ -61,9 +61,8 @@ pub(super) async fn rule_out_losses(
     connection: &mut PgConnection,
     work: &mut [Work<'_>],
 ) -> sqlx::Result<()> {
-    let may_lose_own = |table: &&mut Work| {
-        table.may_lose_rows && !table.merge.target.declared.has_movable_rows()
-    };
+    let may_lose_own =
+        |table: &&mut Work| table.may_lose_rows && !table.merge.target.declared.has_movable_rows();
     let mut tables = Vec::from_iter(work.iter_mut().filter(may_lose_own));
     if tables.is_empty() {
         return Ok(());
@@ -97,10 +96,7 @@ async fn count_stored(
     Ok(())
 }
 
-async fn count(
-    connection: &mut PgConnection,
-    queries: Vec<String>,
-) -> sqlx::Result<Vec<u64>> {
+async fn count(connection: &mut PgConnection, queries: Vec<String>) -> sqlx::Result<Vec<u64>> {
     let rows = match queries.is_empty() {
         true => Vec::new(),
         false => sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(connection).await?,
@@ -117,9 +113,7 @@ pub(super) async fn merge(
     let mut summaries = Vec::new();
     let (mut statements, mut counters) = (Vec::new(), Vec::<&mut u64>::new());
     summaries.extend(work.iter().map(|table| TableSummary::new(&table.merge.target.declared.name)));
-    for (Work { merge, rows, stored, may_lose_rows }, summary) in
-        work.iter().zip(&mut summaries)
-    {
+    for (Work { merge, rows, stored, may_lose_rows }, summary) in work.iter().zip(&mut summaries) {
         let stored = stored.unwrap_or(0);
         if *may_lose_rows {
             statements.push(merge.flag().to_string(Postgres));
