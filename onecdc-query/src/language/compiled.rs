@@ -42,6 +42,7 @@ pub struct Compiled {
     /// The objects that it names or that its dots read, as in `$metadata`.
     pub objects: Vec<String>,
     /// The tables and columns that it reads, as in `$metadata`. A table may come with no column.
+    /// For a virtual table, they are those of its register.
     pub reads: Vec<(String, String)>,
     /// The tables and fields that the replica lacks, as in 1C. Only a check has any.
     pub not_replicated: Vec<String>,

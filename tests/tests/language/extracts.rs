@@ -1,6 +1,7 @@
 //! Extracts with `rule`.
 
-use onecdc_tests::world::{guid, replicated};
+use onecdc_tests::Stand;
+use onecdc_tests::world::{base, guid, replicated};
 use std::fs;
 
 const RULE: &str =
@@ -75,4 +76,70 @@ async fn a_new_rule_for_personal_data_finds_the_earlier_rows_of_a_rule() {
         let status = with(exclude).run(&["status", "--json"]).await.stdout;
         assert_eq!(status.contains("\\\"Payer\\\""), is_found, "{status}");
     }
+}
+
+#[tokio::test]
+async fn a_new_rule_finds_the_extracts_that_have_its_data_under_another_name() {
+    const EXTRACTS: [(&str, &str); 12] = [
+        ("quantity", "ВЫБРАТЬ КоличествоОстаток ИЗ РегистрНакопления.Запасы.Остатки"),
+        ("sum", "ВЫБРАТЬ СуммаКонечныйОстаток ИЗ РегистрНакопления.Запасы.ОстаткиИОбороты"),
+        ("sum_from_1c", "AccumulationRegister_Запасы/Balance"),
+        ("sum_in_latin", "AccumulationRegister_Zapasy/Balance"),
+        ("subconto", "ВЫБРАТЬ Субконто1 ИЗ РегистрБухгалтерии.Хозрасчетный.Остатки"),
+        ("opposite", "ВЫБРАТЬ КорСубконто1 ИЗ РегистрБухгалтерии.Хозрасчетный.Обороты"),
+        ("debit", "ВЫБРАТЬ СубконтоДт1 ИЗ РегистрБухгалтерии.Хозрасчетный.ДвиженияССубконто"),
+        ("subconto_from_1c", "AccountingRegister_Хозрасчетный/RecordsWithExtDimensions"),
+        ("account", "ВЫБРАТЬ КорСчет ИЗ РегистрБухгалтерии.Хозрасчетный.Обороты"),
+        ("lines", "ВЫБРАТЬ Количество ИЗ Документ.Заказ.Товары"),
+        ("lines_from_1c", "Document_Заказ_Товары"),
+        ("orders", "ВЫБРАТЬ Номер ИЗ Документ.Заказ"),
+    ];
+    let Some((stand, onecdc)) = replicated("").await else { return };
+    let mut extracts = String::new();
+    for (name, text) in EXTRACTS {
+        let is_rule = text.starts_with("ВЫБРАТЬ");
+        let (key, value) = if is_rule { ("rule", name) } else { ("query", text) };
+        extracts += &format!("[extracts.{name}]\n{key} = '{value}'\n");
+    }
+    let extracting = stand.with_settings(&format!("subconto = true\n{extracts}"));
+    for (name, text) in EXTRACTS {
+        fs::write(extracting.folder().join(name), text).unwrap();
+    }
+    for (name, _) in EXTRACTS {
+        extracting.run(&["jobs", "run", name]).await.expect_code(0);
+    }
+    onecdc.run(&["status"]).await.expect_code(0);
+
+    let mut found = Vec::new();
+    for rules in [
+        "subconto = true\nhash = ['*_Запасы.Сумма']\nhash_key = '0123456789abcdef'",
+        "exclude = ['Document_Заказ.Товары']",
+        "subconto = true\nexclude = ['Document_Заказ', 'AccountingRegister_*.*ExtDimension*']",
+        "subconto = true\nexclude = ['*.AccountCr']",
+    ] {
+        let onecdc = stand.with_settings(rules);
+        onecdc.run(&["sync"]).await;
+        let status = onecdc.run(&["status"]).await.expect_code(3).stdout;
+        let is_named = |name: &&str| status.contains(&format!(r#"update "extracts"."{name}" set"#));
+        found.push(Vec::from_iter(EXTRACTS.iter().map(|it| it.0).filter(is_named)).join(" "));
+    }
+    let expected = [
+        "sum sum_from_1c sum_in_latin",
+        "subconto opposite debit lines lines_from_1c",
+        "subconto opposite debit subconto_from_1c lines lines_from_1c orders",
+        "subconto_from_1c account",
+    ];
+    assert_eq!(found, expected);
+}
+
+#[tokio::test]
+async fn a_new_rule_finds_the_extract_of_a_section_that_is_not_replicated() {
+    let Some(stand) = Stand::new(base()).await else { return };
+    let settings = "[extracts.lines]\nquery = 'Document_Заказ_Товары'";
+    let with = |rule| stand.with_settings(&format!("include = ['Catalog_*']\n{rule}\n{settings}"));
+    with("").run(&["jobs", "run", "lines"]).await.expect_code(0);
+    let onecdc = with("exclude = ['Document_Заказ']");
+    onecdc.run(&["sync"]).await;
+    let status = onecdc.run(&["status"]).await.expect_code(3).stdout;
+    assert!(status.contains(r#"update "extracts"."lines" set "Kolichestvo""#), "{status}");
 }

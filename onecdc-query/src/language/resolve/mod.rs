@@ -16,6 +16,7 @@ mod parameters;
 mod paths;
 mod plan;
 mod query;
+mod reads;
 mod roles;
 mod sections;
 mod select;
@@ -30,7 +31,7 @@ use super::compiled::{Compiled, Options, Precondition, Purpose};
 use super::mistake::{Mistake, Position, Result};
 use super::syntax::{Batch, Expression, Name};
 use super::value::{LetterCase, SourceId, Value};
-use crate::{Field, FieldType, Model, Table};
+use crate::{Field, Model, Table};
 use grouping::Grouping;
 use source::Source;
 
@@ -150,22 +151,6 @@ impl Compiler<'_> {
     fn excluded(&self, table: &Table, title: impl Display, name: &Name) -> Option<Mistake> {
         let problem = format!("{title}.{name} is not replicated: `exclude` leaves it out");
         self.model.excludes_member(table, &name.text).then(|| name.at.mistake(problem))
-    }
-
-    fn note_read(&mut self, table: &Table, field: Option<&Field>) {
-        let column = field.map(|field| match field.kind {
-            FieldType::Reference(_) => format!("{}_Key", field.name.english),
-            FieldType::Storage => format!("{}_Base64Data", field.name.english),
-            _ => field.name.english.clone(),
-        });
-        self.reads.insert((table.declared_name.clone(), column.unwrap_or_default()));
-    }
-
-    /// Notes that the query reads the fields of which a presentation is made.
-    fn note_presented(&mut self, table: &Table) {
-        for name in ["Description", "Code", "Number", "Date"] {
-            self.note_read(table, table.standard(name));
-        }
     }
 
     /// Notes that the query reads `table`, or this field of it.

@@ -1,6 +1,9 @@
 //! What extracts stored before a rule. It is history that 1C cannot give again, so it is left to a
 //! person.
 
+use std::collections::HashMap;
+
+use onecdc_core::names::preferred_table_name;
 use onecdc_core::rules::{Rules, Treatment};
 use serde_json::json;
 use sqlx::PgConnection;
@@ -31,13 +34,18 @@ pub(super) async fn note_leftovers(
             and source in (select name from @.onecdc_source_names where schema_name = $1)
          group by 1, 2, 3, 4, 5, 6",
     );
+    let tables = listed_tables(connection, replica).await?;
     let mut taken = Vec::new();
     for (source, query, schema, table, field, column, last_run) in
         extracted.bind(replica.schema()).fetch_all(&mut *connection).await?
     {
         let origin = query.split('/').next().unwrap_or_default().trim_end_matches("_RecordType");
+        let (origin, is_excluded) = match tables.get(&origin.to_lowercase()) {
+            Some((name, object)) => (name.as_str(), rules.excludes(object, name)),
+            None => (origin, possible_objects(origin).any(|it| rules.excludes(it, origin))),
+        };
         let treatment = rules.treatment(origin, &field, query.contains('/'));
-        if rules.excludes(origin, origin) || !matches!(treatment, Treatment::Kept) {
+        if is_excluded || !matches!(treatment, Treatment::Kept) {
             taken.extend([format!("{table}_history"), table].map(|table| {
                 json!({
                     "schema_name": schema, "table_name": table, "column_name": column,
@@ -59,4 +67,24 @@ pub(super) async fn note_leftovers(
          insert into @.onecdc_leftovers table taken on conflict do nothing",
     );
     note.bind(Json(taken)).execute(connection).await.map(drop)
+}
+
+/// Each table's name in 1C and its object, by the names that a `query` can give it, in lower case.
+async fn listed_tables(
+    connection: &mut PgConnection,
+    replica: &Replica,
+) -> sqlx::Result<HashMap<String, (String, String)>> {
+    let listed = replica.schema.rows::<(String, String)>(
+        "select object_full_name, coalesce(owner_name, object_full_name)
+         from @.onecdc_metadata_objects",
+    );
+    let listed = listed.fetch_all(connection).await?;
+    let in_latin = listed.iter().map(|it| (preferred_table_name(&it.0).to_lowercase(), it.clone()));
+    Ok(in_latin.chain(listed.iter().map(|it| (it.0.to_lowercase(), it.clone()))).collect())
+}
+
+/// An extract can read what `include` keeps out of the ledger. Only its name then tells whose
+/// section it may be.
+fn possible_objects(table: &str) -> impl Iterator<Item = &str> {
+    table.match_indices('_').skip(1).map(|(at, _)| &table[..at]).chain([table])
 }
