@@ -53,6 +53,7 @@ impl StoredView {
 impl<'a> Keeper<'a> {
     /// Waits for any other process that is at work on the set.
     pub(super) async fn open(database: &'a Database, set: &'a ViewSet) -> Result<Self> {
+        // It leaves the pool, which may have only one place, and `plan_views` needs that meanwhile.
         let mut connection = database.pool().acquire().await.explain()?.detach();
         // While a view waits for a slow reader, its other readers wait too. The feed's DDL waits a second.
         // A process that freezes must not keep the set from the others.
