@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use onecdc_core::{Error, Kind, Result};
 use onecdc_query::sql::qualified;
-use sea_query::{PostgresQueryBuilder, QueryBuilder};
 use sqlx::postgres::PgArguments;
 use sqlx::query::{QueryAs, QueryScalar};
 use sqlx::{AssertSqlSafe, FromRow, Postgres};
 
 use crate::sql::Statement;
 
-pub use onecdc_query::sql::identifier;
+pub use onecdc_query::sql::{identifier, literal};
 
 type Row = sqlx::postgres::PgRow;
 
@@ -76,9 +75,4 @@ pub(crate) fn identifiers<'a>(names: impl IntoIterator<Item = &'a str>) -> Strin
 /// Likewise, as columns of the table `alias`.
 pub(crate) fn columns_of(alias: &str, names: &[&str]) -> String {
     Vec::from_iter(names.iter().map(|name| format!("{alias}.{}", identifier(name)))).join(", ")
-}
-
-/// Text, quoted for SQL.
-pub fn literal(text: &str) -> String {
-    PostgresQueryBuilder.value_to_string(&text.into())
 }
