@@ -16,8 +16,8 @@ use crate::atom::{Feed, OMITTED, Subject, has_odata_root};
 use crate::failure::Failure;
 use crate::http::MAX_ERROR_BYTES;
 
-/// Decoded batches that may wait for the consumer: enough to go on while it creates a table.
-const BATCHES_AHEAD: usize = 32;
+/// Decoded batches that may wait for the consumer.
+const BATCHES_AHEAD: usize = 12;
 
 /// A reply that is known to be 1C's own.
 #[derive(Clone)]

@@ -14,7 +14,6 @@ impl Merge<'_> {
     }
 
     /// Counts the stored rows of the staged entries, under any name of their recorder's type.
-    #[doc(hidden)]
     pub fn count_owned(&self) -> SelectStatement {
         let declared = self.target.declared;
         let owner =
