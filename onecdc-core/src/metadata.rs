@@ -102,6 +102,21 @@ impl Metadata {
         Self { enumerations: other.enumerations.clone(), ..self }
     }
 
+    /// The charts that can name a kind of subconto. A kind belongs to the first that holds its GUID.
+    /// Those that a chart of accounts links to come first, but `$metadata` need not give such links.
+    #[doc(hidden)]
+    pub fn subconto_charts(&self) -> Vec<&Arc<Object>> {
+        let of_class = |class| self.objects.iter().filter(move |object| object.class() == class);
+        let columns =
+            of_class("ChartOfAccounts").flat_map(|it| &it.tables).flat_map(|it| &it.columns);
+        let links = columns.filter(|column| column.name == "ExtDimensionType_Key");
+        let linked = Vec::from_iter(links.filter_map(|column| column.target.as_ref()));
+        let mut charts = Vec::from_iter(of_class("ChartOfCharacteristicTypes"));
+        charts.retain(|chart| chart.table().position("PredefinedDataName").is_some());
+        charts.sort_by_key(|chart| !linked.contains(&&chart.name));
+        charts
+    }
+
     /// The members of the enumeration with this name, in any case. They are not in 1C's order.
     pub fn enumeration(&self, name: &str) -> Option<&[String]> {
         let name = name.to_lowercase();

@@ -43,7 +43,7 @@ struct Fetched {
     /// For each posting, a value for each side, or why it cannot be read.
     postings: HashMap<EntryId, Result<Vec<Value>, String>>,
     /// Why the postings of a register's second cannot be read.
-    failures: HashMap<(String, NaiveDateTime), String>,
+    failures: BTreeMap<(String, NaiveDateTime), String>,
 }
 
 /// A reply that lacks a posting may have been cut short. Finding out costs 1C as much again.
@@ -119,7 +119,8 @@ fn moments(
 }
 
 impl Fetched {
-    /// For each register and day, from the first posting that has not been read to the last.
+    /// For each register and day, from the first posting that has not been read to the last. A second
+    /// that cannot be read divides the day, because it fails any request that includes it.
     fn lacking(
         &self,
         changes: &[Change],
@@ -135,8 +136,13 @@ impl Fetched {
             let moments =
                 rows[0].iter().filter(is_unread).filter_map(|row| row.values[date].as_date_time());
             for at in moments.filter(|at| !periods.iter().rev().any(|period| period.contains(at))) {
-                let day =
-                    days.entry((&object.name, at.date())).or_insert((object.clone(), at..=at));
+                let second = (object.name.clone(), at);
+                let last_failure = self.failures.range(..=&second).next_back().map(|it| it.0);
+                if last_failure == Some(&second) {
+                    continue;
+                }
+                let day = days.entry((&object.name, at.date(), last_failure));
+                let day = day.or_insert((object.clone(), at..=at));
                 day.1 = at.min(*day.1.start())..=at.max(*day.1.end());
             }
         }
@@ -165,7 +171,8 @@ impl Reader {
     /// Sets the subconto columns of the postings among `changes`, or parks their entries.
     async fn fill(&mut self, changes: &mut [Change]) -> Result<()> {
         if self.fetched.postings.len() > MOST_KEPT_POSTINGS {
-            self.fetched = Fetched::default();
+            self.fetched.postings.clear();
+            self.fetched.periods.clear();
         }
         self.note_renamed_kinds(changes).await;
         for reading in [Reading::OneReply, Reading::Whole] {
@@ -268,7 +275,7 @@ impl Reader {
         Ok(Value::json(&analytics.into()))
     }
 
-    /// A kind's predefined name, or else its GUID. `$metadata` does not say which chart holds it.
+    /// A kind's predefined name, or else its GUID.
     async fn kind_name(&self, kind: Uuid) -> Result<String> {
         let mut kinds = self.client.0.kind_names.lock().await;
         if let Some((name, _)) =
@@ -277,10 +284,7 @@ impl Reader {
             return Ok(name.clone());
         }
         let mut name = None;
-        let has = |object: &Object, column| object.table().position(column).is_some();
-        for chart in
-            self.metadata.objects().iter().filter(|o| has(o, "ValueType") && has(o, KIND_NAME))
-        {
+        for chart in self.metadata.subconto_charts() {
             let query =
                 Query::of_object(&self.client, chart.clone()).filter(field("Ref_Key").eq(kind));
             if let Some(entry) = query.select([KIND_NAME]).entries().try_next().await? {

@@ -26,7 +26,7 @@ pub struct Table {
     pub(super) stored: Option<(String, String)>,
     /// Of its object. A view or a function follows a table or a column that is renamed, so SQL that
     /// was written before the last of these reads what is no longer kept up to date.
-    pub(super) retirements: i32,
+    pub(crate) retirements: i32,
 }
 
 impl Table {
@@ -80,8 +80,8 @@ impl Table {
         let mut remedy = format!("Take it out of `exclude`, or run `onecdc load {}`", self.object);
         if self.class == Class::AccountingRegister {
             remedy += ". The sides of a balance need the chart of accounts. Subconto also need \
-                       `subconto = true`, and the chart of their kinds \
-                       (ПланВидовХарактеристик.ВидыСубконто…). Publish and load both charts";
+                       `subconto = true`, and the chart of characteristic types that holds their \
+                       kinds. Publish and load both charts";
         }
         let problem = format!("{self}.{} is not replicated", field.name);
         Err(Error::new(Kind::NotFound, problem).with_remedy(remedy))

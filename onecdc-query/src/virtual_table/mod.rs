@@ -1,6 +1,7 @@
 //! The one definition of a balance, a turnover and a slice.
 
 mod comparison;
+mod kinds;
 mod measures;
 mod postings;
 mod records;

@@ -2,11 +2,12 @@
 
 use onecdc_core::ColumnType;
 
+use super::kinds::Kinds;
 use super::records::Records;
 use super::{Arguments, Key, VirtualKind};
 use crate::model::SIDES;
 use crate::sql::{EMPTY_REFERENCE, identifier};
-use crate::{Class, Column, Field, FieldType, Model, Name, Role, Table};
+use crate::{Column, Field, FieldType, Model, Name, Role, Table};
 
 const POSTING: &str = "posting";
 const IS_DEBIT: &str = "\"is debit\"";
@@ -20,8 +21,8 @@ pub(super) struct Postings<'a> {
     /// How many subconto an account can have.
     pub(super) slots: usize,
     pub(super) chart: Option<&'a Table>,
-    /// The kinds of subconto of each account, and the chart of those kinds, if both are replicated.
-    subconto: Option<(&'a Table, &'a Table)>,
+    /// The kinds of subconto of each account, if they are replicated.
+    subconto: Option<Kinds<'a>>,
 }
 
 /// One `SELECT` over the register.
@@ -71,7 +72,7 @@ impl<'a> Postings<'a> {
         let account = register.standard("AccountDr").or(register.standard("Account"));
         let chart = account.and_then(|account| model.targets(account).pop());
         let has_column = register.fields.iter().any(|it| is_subconto(it) && it.is_stored);
-        let subconto = chart.filter(|_| has_column).and_then(|chart| subconto_tables(model, chart));
+        let subconto = chart.filter(|_| has_column).and_then(|chart| Kinds::new(model, chart));
         Self { register, slots: (1..).take_while(has_slot).count(), chart, subconto }
     }
 
@@ -87,11 +88,10 @@ impl<'a> Postings<'a> {
             sides.iter().map(|side| self.side(*side, opposite(side), kind, arguments)).collect()
         };
         let union = Vec::from_iter(selects.iter().map(|select| select.sql(self.register)));
-        let lookups = self.subconto.map_or(Vec::new(), |(lines, kinds)| vec![lines, kinds]);
         Records {
             relation: format!("({})", union.join(" union all ")),
             fields: selects.into_iter().next().map(|select| select.fields).unwrap_or_default(),
-            conditions: lookups.iter().map(|table| table.guard(None)).collect(),
+            conditions: self.subconto.iter().flat_map(Kinds::guards).collect(),
             is_plus: (!is_whole).then(|| format!("{alias}.{IS_DEBIT}")),
         }
     }
@@ -179,39 +179,33 @@ impl<'a> Postings<'a> {
     ) {
         let own =
             |english| self.sided(&Name::new("", english), side).map(|it| it.value.sql(POSTING));
-        let sources = self.subconto.zip(own("Account")).zip(own("ExtDimensions"));
+        let sources = self.subconto.as_ref().zip(own("Account")).zip(own("ExtDimensions"));
         let slots = if listed.is_empty() { self.slots } else { listed.len() };
         for slot in 1..=slots {
             let mut values =
                 ["null::text", "null::text", "null::uuid", "null::uuid"].map(str::to_owned);
-            if let Some((((lines, kinds), account), stored)) = &sources {
+            if let Some(((kinds, account), stored)) = &sources {
+                let lines = kinds.lines;
                 let [line, of_kind] =
                     ["line", "kind"].map(|it| identifier(&format!("{it} {}{slot}", side.0)));
-                let of = |table: &Table, alias: &str, name| {
-                    table.standard(name).map_or("null".to_owned(), |field| field.value.sql(alias))
-                };
-                let kind_key = of(lines, &line, "ExtDimensionType");
+                let of_line =
+                    |name| lines.standard(name).map_or("null".to_owned(), |it| it.value.sql(&line));
+                let kind_key = of_line("ExtDimensionType");
                 let (join, place) = match listed.get(slot - 1) {
                     Some(wanted) => ("join", format!("{kind_key} = {wanted}")),
-                    None => ("left join", format!("{} = {slot}", of(lines, &line, "LineNumber"))),
+                    None => ("left join", format!("{} = {slot}", of_line("LineNumber"))),
                 };
                 select.joins += &format!(
-                    " {join} {} as {line} on {} and {place} left join {} as {of_kind} on {}",
+                    " {join} {} as {line} on {} and {place} {}",
                     lines.relation(),
                     lines.is_target(&line, account),
-                    kinds.relation(),
-                    kinds.is_target(&of_kind, &kind_key),
+                    kinds.join(&of_kind, &kind_key),
                 );
-                // A kind goes by its GUID if it had no name, or its chart was not published, when
-                // the posting was stored.
-                let kind_name = of(kinds, &of_kind, "PredefinedDataName");
-                let mut found = format!(
-                    "coalesce({stored}::jsonb -> {kind_name}::text, {stored}::jsonb -> {kind_key}::text)"
-                );
+                let mut found = kinds.find(&of_kind, &kind_key, stored);
                 if matches!(kind, VirtualKind::Balance | VirtualKind::BalanceAndTurnovers) {
                     found = format!(
                         "case when {} is not true then {found} end",
-                        of(lines, &line, "TurnoversOnly")
+                        of_line("TurnoversOnly")
                     );
                 }
                 let [value, type_name] =
@@ -242,8 +236,8 @@ impl<'a> Postings<'a> {
                     format!("Вид{name}"),
                     name.english.replace("Dimension", "DimensionType"),
                 );
-                let target =
-                    FieldType::Reference(self.subconto.map(|(_, kinds)| kinds.object.clone()));
+                let chart = self.subconto.as_ref().and_then(|kinds| kinds.only_chart);
+                let target = FieldType::Reference(chart.map(|chart| chart.object.clone()));
                 let field = Field::new(name, target, Role::Attribute, column(ColumnType::Uuid));
                 select.add(Field { is_stored, ..field }, values[3..].to_vec());
             }
@@ -253,18 +247,4 @@ impl<'a> Postings<'a> {
 
 fn is_subconto(field: &Field) -> bool {
     field.kind == FieldType::Structure && field.name.english.starts_with("ExtDimensions")
-}
-
-fn subconto_tables<'a>(model: &'a Model, chart: &'a Table) -> Option<(&'a Table, &'a Table)> {
-    let lines = model.section(chart, "ExtDimensionTypes")?;
-    let kind = lines.standard("ExtDimensionType").filter(|field| field.is_stored)?;
-    // Where `$metadata` gives no link, the usual name.
-    let mut named = model.tables().iter().filter(|it| {
-        it.class == Class::ChartOfCharacteristicTypes
-            && it.section.is_none()
-            && it.name.starts_with("ВидыСубконто")
-    });
-    let kinds =
-        model.targets(kind).pop().or_else(|| named.next().filter(|_| named.next().is_none()))?;
-    kinds.standard("PredefinedDataName").filter(|field| field.is_stored).map(|_| (lines, kinds))
 }

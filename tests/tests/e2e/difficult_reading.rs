@@ -212,6 +212,28 @@ async fn an_entry_of_any_class_can_be_the_one_that_1c_cannot_send() {
 }
 
 #[tokio::test]
+async fn a_second_whose_subconto_cannot_be_read_is_asked_for_once() {
+    let Some(stand) = feed_only(Base::every_class()).await else { return };
+    let model =
+        stand.base.get(&stand.base.keys(POSTINGS)[0]).unwrap().section("RecordSet")[0].clone();
+    let put = |rows: Vec<Record>| {
+        let recorder = stand.base.put(ORDERS, Record::new());
+        stand.base.put(POSTINGS, record_set(&recorder, rows));
+    };
+    put(vec![model.clone().composite("ExtDimensionDr1", FORBIDDEN, "Edm.String")]);
+    // Several batches, of which the last has postings on both sides of that second.
+    (0..30).for_each(|_| put(vec![model.clone(); 30]));
+    let around = ["2025-03-14T01:00:00", "2025-03-14T23:00:00"];
+    put(around.map(|at| model.clone().set("Period", at)).into());
+    let onecdc = stand.with_settings("subconto = true\nautomatic_full_load = false");
+    onecdc.run(&["sync"]).await.expect_code(3);
+    let filled = r#"onecdc."AccountingRegister_Khozraschetnyj"
+        where "ExtDimensionsDr" ? 'Контрагенты' and "Period"::time in ('01:00', '23:00')"#;
+    assert_eq!(stand.db.count(filled).await, 2);
+    assert_eq!(stand.base.stats().requests(Request::VirtualTable), 3);
+}
+
+#[tokio::test]
 async fn a_conflict_page_is_quoted_and_tried_again() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
     put_items(&stand, 5);

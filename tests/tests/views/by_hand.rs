@@ -1,8 +1,14 @@
 //! Answers that were worked out by hand from 1C's documentation.
 
-use onecdc_sim::{ORDERS, Record, SALES};
+use onecdc_sim::{CUSTOMERS, ORDERS, Record, SALES};
+use onecdc_tests::Stand;
 
 use crate::shop::*;
+
+const OWED: &str = "select Субконто1_Имя, СуммаОстаток from Остатки.Хозрасчетный()
+    where Счет_Имя = '62' order by 1";
+/// What that gives after [`keep_books`].
+const DEBTORS: [&str; 2] = ["Астра|70", "Борей|-50"];
 
 #[tokio::test]
 async fn bounds_and_zeros_are_those_of_1c() {
@@ -170,24 +176,56 @@ async fn subconto_are_found_in_postings_that_came_before_the_chart_of_their_kind
     let Some((stand, onecdc)) = shop.loaded("subconto = true").await else { return };
     shop.base.alter(KINDS, |kinds| kinds.published(true));
     onecdc.run(&["load", "Chart*"]).await.expect_code(0);
-    let debts =
-        "select Субконто1_Имя, СуммаОстаток from Остатки.Хозрасчетный() where Счет_Имя = '62'";
-    assert_eq!(stand.db.rows(&format!("{debts} order by 1")).await, ["Астра|70", "Борей|-50"]);
+    assert_eq!(stand.db.rows(OWED).await, DEBTORS);
 }
 
 #[tokio::test]
 async fn a_renamed_kind_of_subconto_stops_balances_until_the_register_is_loaded() {
-    let shop = Shop::new();
+    let shop = Shop::with_kinds_in(ANALYTICS, true);
     keep_books(&shop);
     let Some((stand, onecdc)) = shop.loaded("subconto = true").await else { return };
     shop.base.update(&shop.kinds[0], Record::new().set("PredefinedDataName", "УдалитьКонтрагенты"));
-    onecdc.run(&["load", KINDS]).await.expect_code(0);
-    let debts = "select Субконто1_Имя, СуммаОстаток from Остатки.Хозрасчетный()
-        where Счет_Имя = '62' order by 1";
-    let refusal = stand.db.try_rows(debts).await.unwrap_err().to_string();
-    assert!(refusal.contains("the kind of subconto Контрагенты has another name"), "{refusal}");
-    onecdc.run(&["load", "Accounting*"]).await.expect_code(0);
-    assert_eq!(stand.db.rows(debts).await, ["Астра|70", "Борей|-50"]);
+    onecdc.run(&["load", ANALYTICS]).await.expect_code(0);
+    expect_error(&stand, OWED, "the kind of subconto Контрагенты has another name").await;
+    onecdc.run(&["load", POSTINGS]).await.expect_code(0);
+    assert_eq!(stand.db.rows(OWED).await, DEBTORS);
+}
+
+#[tokio::test]
+async fn of_two_charts_of_subconto_the_unused_one_neither_hides_them_nor_raises_a_doubt() {
+    let shop = Shop::with_kinds_in(KINDS, false);
+    keep_books(&shop);
+    let other = format!("{KINDS}Международные");
+    // An exchange can leave one GUID in two charts, which must not double the sums.
+    let unused = shop.add_chart(&other, named("Проекты").set("Ref_Key", shop.kinds[0].guid()));
+    let Some((stand, onecdc)) = shop.loaded("subconto = true").await else { return };
+    shop.base.update(&unused, Record::new().set("PredefinedDataName", "УдалитьПроекты"));
+    onecdc.run(&["load", &other]).await.expect_code(0);
+    assert_eq!(stand.db.count("onecdc.onecdc_metadata_objects where doubt is not null").await, 0);
+    assert_eq!(stand.db.rows(OWED).await, DEBTORS);
+}
+
+#[tokio::test]
+async fn a_linked_chart_names_a_kind_of_subconto_that_another_chart_has_too() {
+    let shop = Shop::new();
+    keep_books(&shop);
+    shop.add_chart(ANALYTICS, named("Проекты").set("Ref_Key", shop.kinds[0].guid()));
+    let Some((stand, _)) = shop.loaded("subconto = true").await else { return };
+    assert_eq!(stand.db.rows(OWED).await, DEBTORS);
+}
+
+#[tokio::test]
+async fn without_a_link_subconto_need_the_chart_that_holds_their_kinds_whatever_its_name() {
+    let shop = Shop::with_kinds_in(ANALYTICS, false);
+    keep_books(&shop);
+    shop.add_chart(KINDS, named("Проекты"));
+    shop.add_chart("ChartOfCharacteristicTypes_НикогдаНеЗагружен", named("Проекты"));
+    let Some(stand) = Stand::new(shop.base.clone()).await else { return };
+    let onecdc = with_views(&stand, "subconto = true");
+    onecdc.run(&["load", POSTINGS, "ChartOfAccounts_*", CUSTOMERS, KINDS]).await.expect_code(0);
+    expect_error(&stand, OWED, "ChartOfCharacteristicTypes_* in the schema").await;
+    onecdc.run(&["load", ANALYTICS]).await.expect_code(0);
+    assert_eq!(stand.db.rows(OWED).await, DEBTORS);
 }
 
 #[tokio::test]

@@ -46,7 +46,9 @@ const MARTS: [(&str, &str); 12] = [
 
 #[tokio::test]
 async fn marts_over_views_and_functions_are_incremental_and_right() {
-    let (shop, mut random) = (Shop::new(), fastrand::Rng::with_seed(7));
+    // Subconto have the most complex SQL where several charts may hold their kinds.
+    let (shop, mut random) = (Shop::with_kinds_in(KINDS, false), fastrand::Rng::with_seed(7));
+    shop.add_chart(ANALYTICS, named("Проекты"));
     (0..10).for_each(|_| shop.trade(&mut random));
     let Some((stand, _)) = shop.loaded("subconto = true").await else { return };
     let onecdc = with_views(&stand, "subconto = true\n[marts]");

@@ -13,6 +13,7 @@ pub(crate) const POSTINGS: &str = "AccountingRegister_Хозрасчетный";
 pub(crate) const STOCK_TABLE: &str = r#"onecdc."AccumulationRegister_TovaryNaSkladakh""#;
 const ACCOUNTS: &str = "ChartOfAccounts_Хозрасчетный";
 pub(crate) const KINDS: &str = "ChartOfCharacteristicTypes_ВидыСубконто";
+pub(crate) const ANALYTICS: &str = "ChartOfCharacteristicTypes_ВидыАналитики";
 
 pub(crate) struct Shop {
     pub(crate) base: Base,
@@ -30,12 +31,18 @@ pub(crate) struct Shop {
 
 impl Shop {
     pub(crate) fn new() -> Self {
+        Self::with_kinds_in(KINDS, true)
+    }
+
+    /// With its kinds of subconto in this chart. Whether 1C's `$metadata` links to it is not known.
+    pub(crate) fn with_kinds_in(chart: &'static str, is_linked: bool) -> Self {
+        let link = Reference(if is_linked { chart } else { "" });
         let base = Base::trading();
         let item = Reference(ITEMS);
         for object in [
             Object::new(STORES),
-            Object::new(KINDS),
-            Object::new(ACCOUNTS).attribute("ExtDimensionTypes.ExtDimensionType", Reference(KINDS)),
+            Object::new(chart),
+            Object::new(ACCOUNTS).attribute("ExtDimensionTypes.ExtDimensionType", link),
             (Object::new(STOCK).balances())
                 .dimension("Номенклатура", item)
                 .dimension("Склад", Reference(STORES))
@@ -67,7 +74,7 @@ impl Shop {
         let put = |object, code: &str, name: &str| base.put(object, named(name).set("Code", code));
         let kinds =
             [named("Контрагенты").set("PredefinedDataName", "Контрагенты"), named("Товары")];
-        let kinds = kinds.map(|kind| base.put(KINDS, kind));
+        let kinds = kinds.map(|kind| base.put(chart, kind));
         let subconto = |at: usize| {
             Record::new()
                 .set("ExtDimensionType_Key", kinds[at].guid())
@@ -91,6 +98,12 @@ impl Shop {
             kinds,
             base,
         }
+    }
+
+    /// Adds a chart of characteristic types that no account uses, with one predefined item.
+    pub(crate) fn add_chart(&self, chart: &str, item: Record) -> Key {
+        self.base.define(Object::new(chart));
+        self.base.put(chart, item.set("PredefinedDataName", "Проекты"))
     }
 
     /// Writes these records under a new order of that date, and gives the key of their set.

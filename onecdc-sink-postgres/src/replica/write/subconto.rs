@@ -4,33 +4,58 @@ use sea_query::PostgresQueryBuilder as Postgres;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use super::merge::Work;
-use crate::schema::Schema;
+use crate::schema::{Schema, identifier};
 
-/// Puts the registers with subconto in doubt if this write takes a kind's name away.
+/// Puts a register in doubt if this write takes away a name under which it has stored subconto.
+/// The postings tell that themselves, so no chart of accounts need be replicated.
 pub(super) async fn doubt_if_renamed(
     connection: &mut PgConnection,
     schema: &Schema,
     work: &[Work<'_>],
 ) -> sqlx::Result<()> {
+    let mut former_names = Vec::<String>::new();
     for Work { merge, .. } in work {
         let chart = merge.target.declared;
-        // `$metadata` need not say which chart holds the kinds.
-        let holds_kinds =
-            chart.name.strip_prefix("ChartOfCharacteristicTypes_").is_some_and(|name| {
-                ["субконто", "dimension"].iter().any(|word| name.to_lowercase().contains(word))
-            });
-        let Some(name) = chart.position("PredefinedDataName").filter(|_| holds_kinds) else {
-            continue;
-        };
-        let former = sqlx::raw_sql(AssertSqlSafe(merge.replaced_values(name).to_string(Postgres)));
-        let Some(former) = former.fetch_all(&mut *connection).await?.pop() else { continue };
+        if chart.name.starts_with("ChartOfCharacteristicTypes_")
+            && let Some(name) = chart.position("PredefinedDataName")
+        {
+            let former = AssertSqlSafe(merge.replaced_values(name).to_string(Postgres));
+            for row in sqlx::raw_sql(former).fetch_all(&mut *connection).await? {
+                former_names.push(row.try_get(0)?);
+            }
+        }
+    }
+    if former_names.is_empty() {
+        return Ok(());
+    }
+    let registers = schema.rows::<(String, String, Vec<String>)>(
+        "select object_full_name, object_full_name_en, array_agg(attname::text)
+         from @.onecdc_metadata_objects
+         join @.onecdc_name_claims on scope = 'field:' || object_full_name and fields ? source_name
+         join pg_attribute on attname = identifier::name
+            and attrelid = to_regclass(quote_ident($1) || '.' || quote_ident(object_full_name_en))
+         where object_type = 'AccountingRegister'
+            and source_name in ('ExtDimensionsDr', 'ExtDimensionsCr', 'ExtDimensions')
+         group by 1, 2",
+    );
+    for (register, table, sides) in
+        registers.bind(schema.name()).fetch_all(&mut *connection).await?
+    {
+        let uses =
+            sides.iter().map(|side| format!("posting.{}::jsonb ? kind.name", identifier(side)));
+        let used = sqlx::query_scalar::<_, String>(AssertSqlSafe(format!(
+            "select kind.name from {} as posting join unnest($1::text[]) as kind (name) on {} limit 1",
+            schema.qualify(&table),
+            Vec::from_iter(uses).join(" or "),
+        )));
+        let used = used.bind(&former_names).fetch_optional(&mut *connection).await?;
+        let Some(name) = used else { continue };
         let doubt = schema.query(
-            "update @.onecdc_metadata_objects
-             set doubt = format('the kind of subconto %s has another name now', $1::text), doubted_at = null
-             where declaration is not null and object_type = 'AccountingRegister'
-                and fields ?| array['ExtDimensionsDr', 'ExtDimensions']",
+            "update @.onecdc_metadata_objects set doubt = $2, doubted_at = null
+             where object_full_name = $1",
         );
-        doubt.bind(former.try_get::<String, _>(0)?).execute(&mut *connection).await?;
+        let cause = format!("the kind of subconto {name} has another name now");
+        doubt.bind(register).bind(cause).execute(&mut *connection).await?;
     }
     Ok(())
 }
