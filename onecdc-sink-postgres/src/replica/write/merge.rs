@@ -4,7 +4,7 @@ use std::iter::once;
 
 use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
-use onecdc_core::{MessageNo, Shape, TableSummary};
+use onecdc_core::{MessageNo, Shape, Table, TableSummary};
 use onecdc_sql::Merge;
 use sea_query::{Expr, ExprTrait, PostgresQueryBuilder as Postgres};
 use sqlx::{AssertSqlSafe, PgConnection, Row};
@@ -61,8 +61,11 @@ pub(super) async fn rule_out_losses(
     connection: &mut PgConnection,
     work: &mut [Work<'_>],
 ) -> sqlx::Result<()> {
+    // Only a set of rows is sure to have an index on its owner. A lone row is lost by a deletion,
+    // which no count would rule out.
+    let is_set = |table: &Table| table.owner != table.key && !table.has_movable_rows();
     let may_lose_own =
-        |table: &&mut Work| table.may_lose_rows && !table.merge.target.declared.has_movable_rows();
+        |table: &&mut Work| table.may_lose_rows && is_set(table.merge.target.declared);
     let mut tables = Vec::from_iter(work.iter_mut().filter(may_lose_own));
     if tables.is_empty() {
         return Ok(());
