@@ -17,6 +17,7 @@ use onecdc_query::{Model, Stored, StoredColumn, StoredTable};
 const SET_UP: &str =
     "set client_min_messages = error; drop schema if exists fuzz cascade; create schema fuzz;
     create function fuzz.onecdc_require_loaded(text, timestamp, int) returns bool stable return true;
+    create function fuzz.onecdc_require_kinds(text, text, text, jsonb) returns jsonb stable return $4;
     create function fuzz.onecdc_date_text(timestamp) returns text immutable return '';
     create function fuzz.plan(query text) returns text language plpgsql as $$ begin
         execute 'explain ' || convert_from(decode(query, 'hex'), 'UTF8');

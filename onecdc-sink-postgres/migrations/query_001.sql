@@ -70,6 +70,29 @@ begin
 end
 $function$;
 
+-- Raises an error if one of a posting's `subconto` is under a name that none of the chart's `items` has.
+-- A kind that had no name is stored under its GUID.
+create function @.onecdc_require_kinds(register text, chart text, items text, subconto jsonb)
+returns jsonb language plpgsql stable strict parallel safe as $function$
+declare
+    kind text;
+begin
+    execute format(
+        'select kind.name from jsonb_object_keys($1) as kind (name) where strpos(kind.name, ''-'') = 0
+         except select "PredefinedDataName"::text from %s', items::regclass
+    ) into kind using subconto;
+    if kind is null then
+        return null;
+    end if;
+    raise object_not_in_prerequisite_state using
+        message = format(
+            '%s would give a partial result, because its postings have a kind of subconto named %s, '
+            'and %s has no such predefined name', register, kind, chart
+        ),
+        hint = format('The kind has probably been renamed. Run `onecdc load %s %s`.', chart, register);
+end
+$function$;
+
 -- `to_char` is stable only for the formats that depend on a locale. Marts need an immutable one.
 create function @.onecdc_date_text(moment timestamp) returns text
 language sql immutable strict parallel safe

@@ -9,18 +9,20 @@ const ANY_CHART: &str = "ChartOfCharacteristicTypes_*";
 /// The kinds of one chart of accounts.
 pub(super) struct Kinds<'a> {
     model: &'a Model,
+    register: &'a Table,
     /// The section that lists each account's kinds.
     pub(super) lines: &'a Table,
     /// The chart of the kinds, if `$metadata` links to it or publishes no other.
     pub(super) only_chart: Option<&'a Table>,
     is_linked: bool,
-    /// A query of each kind's `key` and `name`, with its `chart` and that chart's `retirements`.
+    /// A query of each kind's `key` and `name`, with its `chart`, and that chart's `items` and
+    /// `retirements`.
     names: String,
 }
 
 impl<'a> Kinds<'a> {
     /// `None` unless the replica has the accounts' kinds, and a chart that may name them.
-    pub(super) fn new(model: &'a Model, accounts: &'a Table) -> Option<Self> {
+    pub(super) fn new(model: &'a Model, register: &'a Table, accounts: &'a Table) -> Option<Self> {
         let lines = model.section(accounts, "ExtDimensionTypes")?;
         let kind = lines.standard("ExtDimensionType").filter(|field| field.is_stored)?;
         let mut charts = model.targets(kind);
@@ -40,7 +42,7 @@ impl<'a> Kinds<'a> {
             ),
         };
         let only_chart = charts.pop().filter(|_| charts.is_empty());
-        Some(Self { model, lines, only_chart, is_linked, names })
+        Some(Self { model, register, lines, only_chart, is_linked, names })
     }
 
     /// The guards of the tables that any answer needs.
@@ -53,8 +55,8 @@ impl<'a> Kinds<'a> {
         format!("left join ({}) as {alias} on {alias}.key = {key}", self.names)
     }
 
-    /// That kind's subconto among those that a posting has `stored`.
-    pub(super) fn find(&self, alias: &str, key: &str, stored: &str) -> String {
+    /// That kind's subconto among those that a posting has `stored`. It is the account's `nth`.
+    pub(super) fn find(&self, alias: &str, key: &str, nth: &str, stored: &str) -> String {
         // A kind goes by its GUID if it had no name, or its chart was not published, when the
         // posting was stored.
         let mut ways = format!("{stored}::jsonb -> {alias}.name, {stored}::jsonb -> {key}::text");
@@ -67,7 +69,14 @@ impl<'a> Kinds<'a> {
                  when {guard}({chart}, null, {alias}.retirements) then null::jsonb end"
             );
         }
-        format!("coalesce({ways})")
+        // A posting that has enough subconto, but not this one, may have it under another name.
+        let require = qualified(self.model.schema(), "onecdc_require_kinds");
+        let register = literal(&self.register.object);
+        format!(
+            "coalesce({ways}, \
+             case when jsonb_array_length(jsonb_path_query_array({stored}::jsonb, '$.*')) >= {nth} \
+             then {require}({register}, {alias}.chart, {alias}.items, {stored}::jsonb) end)"
+        )
     }
 }
 
@@ -75,11 +84,12 @@ fn select_names((place, chart): (usize, &&Table)) -> Option<String> {
     let column =
         |name| chart.standard(name).filter(|it| it.is_stored).map(|it| it.value.sql("own"));
     Some(format!(
-        "select {} as key, {}::text as name, {}::text as chart, {} as retirements, {place} as place \
-         from {} as own where {}",
+        "select {} as key, {}::text as name, {}::text as chart, {}::text as items, \
+         {} as retirements, {place} as place from {} as own where {}",
         column("Ref")?,
         column("PredefinedDataName")?,
         literal(&chart.object),
+        literal(&chart.relation()),
         chart.retirements,
         chart.relation(),
         chart.is_shown("own"),

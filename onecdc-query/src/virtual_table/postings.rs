@@ -72,7 +72,8 @@ impl<'a> Postings<'a> {
         let account = register.standard("AccountDr").or(register.standard("Account"));
         let chart = account.and_then(|account| model.targets(account).pop());
         let has_column = register.fields.iter().any(|it| is_subconto(it) && it.is_stored);
-        let subconto = chart.filter(|_| has_column).and_then(|chart| Kinds::new(model, chart));
+        let subconto =
+            chart.filter(|_| has_column).and_then(|chart| Kinds::new(model, register, chart));
         Self { register, slots: (1..).take_while(has_slot).count(), chart, subconto }
     }
 
@@ -201,7 +202,7 @@ impl<'a> Postings<'a> {
                     lines.is_target(&line, account),
                     kinds.join(&of_kind, &kind_key),
                 );
-                let mut found = kinds.find(&of_kind, &kind_key, stored);
+                let mut found = kinds.find(&of_kind, &kind_key, &of_line("LineNumber"), stored);
                 if matches!(kind, VirtualKind::Balance | VirtualKind::BalanceAndTurnovers) {
                     found = format!(
                         "case when {} is not true then {found} end",

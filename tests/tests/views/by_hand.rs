@@ -192,6 +192,20 @@ async fn a_renamed_kind_of_subconto_stops_balances_until_the_register_is_loaded(
 }
 
 #[tokio::test]
+async fn a_kind_of_subconto_that_is_renamed_before_its_chart_is_loaded_stops_balances_too() {
+    let shop = Shop::new();
+    keep_books(&shop);
+    let Some(stand) = Stand::new(shop.base.clone()).await else { return };
+    let onecdc = with_views(&stand, "subconto = true");
+    onecdc.run(&["load", POSTINGS, "ChartOfAccounts_*", CUSTOMERS]).await.expect_code(0);
+    shop.base.update(&shop.kinds[0], Record::new().set("PredefinedDataName", "УдалитьКонтрагенты"));
+    onecdc.run(&["load", KINDS]).await.expect_code(0);
+    expect_error(&stand, OWED, "a kind of subconto named Контрагенты").await;
+    onecdc.run(&["load", POSTINGS]).await.expect_code(0);
+    assert_eq!(stand.db.rows(OWED).await, DEBTORS);
+}
+
+#[tokio::test]
 async fn of_two_charts_of_subconto_the_unused_one_neither_hides_them_nor_raises_a_doubt() {
     let shop = Shop::with_kinds_in(KINDS, false);
     keep_books(&shop);
