@@ -5,7 +5,10 @@ alter table @.onecdc_published_tables
     add column reads jsonb,
     add column hashing text,
     -- Flagged rows up to this stamp are from before a rule. They go once handlers have seen them.
-    add column erase_until timestamptz;
+    add column erase_until timestamptz,
+    -- Tells it from a dropped mart of the same name. Null if the first release made it.
+    add column created_at timestamptz;
+alter table @.onecdc_published_tables alter created_at set default now();
 
 alter table @.onecdc_handlers
     -- Of a mart: the table that does not exist yet, and all that it reads, with or without stamps.

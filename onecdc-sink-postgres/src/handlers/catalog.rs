@@ -24,6 +24,8 @@ pub(super) struct StampedTable {
     pub(super) storage: String,
     /// The key of a published table. A replica's is its primary key.
     pub(super) published_key: Option<Vec<String>>,
+    /// Tells a published table from a dropped one of the same name.
+    pub(super) created_at: Option<DateTime<Utc>>,
     /// Stamps rise in commit order, so no row with this stamp or an earlier one is yet to come.
     pub(super) head: Stamp,
 }
@@ -91,6 +93,7 @@ impl Catalog {
             name: TableName::new(schema.name(), table),
             name_in_1c: Some(name_in_1c),
             published_key: None,
+            created_at: None,
             head: Stamp::default(),
         };
         let names = names.bind(schema.name()).fetch_all(pool).await?.into_iter();
@@ -127,7 +130,8 @@ fn head_of(storage: &str) -> String {
 
 async fn published(database: &Database) -> sqlx::Result<Vec<StampedTable>> {
     let published = database.queue().query(
-        "select schema_name, table_name, storage, key, stamp from @.onecdc_published_tables
+        "select schema_name, table_name, storage, key, stamp, created_at
+         from @.onecdc_published_tables
          where to_regclass(storage) is not null and not is_withheld",
     );
     let stamped = published.try_map(|row| {
@@ -136,6 +140,7 @@ async fn published(database: &Database) -> sqlx::Result<Vec<StampedTable>> {
             name_in_1c: None,
             storage: row.try_get(2)?,
             published_key: Some(row.try_get(3)?),
+            created_at: row.try_get(5)?,
             head: row.try_get::<DateTime<Utc>, _>(4)?.into(),
         })
     });

@@ -171,6 +171,8 @@ impl Layout {
             FollowedColumn { name, kind, .. } => format!("{name} {kind:?}"),
         };
         let generation = (listing.generation > 0).then(|| listing.generation.to_string());
+        let generation =
+            generation.or(stamped.created_at.map(|it| it.timestamp_micros().to_string()));
         let key_shape = key.iter().map(shape).chain(generation).collect::<Vec<_>>().join(", ");
         let mut table = FollowedTable::new(stamped.name.clone(), columns, key);
         table.name_in_1c = stamped.name_in_1c.clone();

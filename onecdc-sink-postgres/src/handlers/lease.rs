@@ -180,9 +180,10 @@ impl HandlerLease for HeldLease {
             refuse_unstamped(self.database.pool(), &pending.unmatched).await?;
         }
 
+        // A head that has fallen can mean that the table was emptied, and starts from nothing.
         let is_behind = |table: &&StampedTable| {
             let places = self.places.lock();
-            places.get(&table.name).is_none_or(|at| !at.is_at_end() || at.until < table.head)
+            places.get(&table.name).is_none_or(|at| !at.is_at_end() || at.until != table.head)
         };
         let behind: Vec<_> = tables.iter().filter(is_behind).collect();
         let heads: HashMap<_, _> = behind.iter().map(|table| (&table.name, table.head)).collect();
@@ -193,6 +194,9 @@ impl HandlerLease for HeldLease {
         for layout in described {
             let name = &layout.table.name;
             let place = places.get(name).filter(|place| place.key_shape == layout.key_shape);
+            if place.is_some_and(|place| place.is_at_end() && place.until >= heads[name]) {
+                continue;
+            }
             let begun = place.filter(|place| !place.is_at_end());
             let until = begun.map_or(heads[name], |place| place.until);
             pending.has_more |= until < heads[name];

@@ -1,3 +1,5 @@
+use std::fs;
+
 use onecdc_sim::{Base, ITEMS, Record};
 use onecdc_tests::{Program, SCHEMA};
 
@@ -82,4 +84,45 @@ async fn a_rebuild_drops_a_table_past_the_servers_limit_or_says_what_to_set() {
     lenient.run(&["sync"]).await.expect_code(0);
     assert_eq!(copy.clickhouse.rows(TABLES).await, ["v3"]);
     lenient.run(&["status"]).await.expect_code(0);
+}
+
+/// Removes an item from 1C, and every row from its table in this way. Then loads it again.
+async fn check_emptied_table(items: usize, how: &str) {
+    let Some(copy) = Copy::new(Base::trading()).await else { return };
+    let base = &copy.stand.base;
+    let keys = Vec::from_iter((0..items).map(|_| base.put(ITEMS, Record::new().set("Цена", 1))));
+    copy.expect_synced("").await;
+    base.delete(&keys[0]);
+    copy.stand.db.execute(&format!("{how} table onecdc.\"Catalog_Nomenklatura\" cascade")).await;
+    copy.onecdc("automatic_full_load = false", "").run(&["load", ITEMS]).await.expect_code(0);
+    copy.expect_synced("").await;
+}
+
+#[tokio::test]
+async fn a_table_that_was_dropped_leaves_no_old_row_in_its_copy() {
+    check_emptied_table(2, "drop").await;
+}
+
+#[tokio::test]
+async fn a_table_that_was_truncated_and_stays_empty_empties_its_copy() {
+    check_emptied_table(1, "truncate").await;
+}
+
+#[tokio::test]
+async fn a_mart_that_was_dropped_and_made_again_leaves_no_old_row_in_its_copy() {
+    let Some(copy) = Copy::new(Base::trading()).await else { return };
+    let onecdc = copy.stand.with_settings(&format!(
+        "automatic_full_load = false\n[marts]\n\
+         [outputs.bi]\nclickhouse = '{}'\ntables = ['marts.*']",
+        copy.clickhouse.url()
+    ));
+    fs::create_dir_all(onecdc.folder().join("marts")).unwrap();
+    let file = onecdc.folder().join("marts/plan.sql");
+    for year in ["2025", "2026"] {
+        fs::write(&file, format!("-- key: period\nselect {year} as period")).unwrap();
+        onecdc.run(&["sync"]).await.expect_code(0);
+        assert_eq!(copy.clickhouse.rows("SELECT period FROM marts_plan").await, [year]);
+        fs::remove_file(&file).unwrap();
+        onecdc.run(&["marts", "drop", "plan"]).await.expect_code(0);
+    }
 }

@@ -108,6 +108,9 @@ async fn alter(
         );
         count.bind(&object.name).execute(&mut *connection).await?;
     }
+    if !recorded.is_empty() {
+        restart_handlers(connection, schema, &plan.added).await?;
+    }
     if let Some(cause) =
         load_cause(object, &recorded, &plan).or(was_parked.then_some("it now fits"))
     {
@@ -120,6 +123,23 @@ async fn alter(
         stored.first_write = Some(AtomicBool::new(true));
     }
     Ok(stored)
+}
+
+/// A table that is made again lacks the deletions of its former rows, so handlers must read it
+/// from nothing.
+async fn restart_handlers(
+    connection: &mut PgConnection,
+    schema: &Schema,
+    added: &[(String, Option<String>)],
+) -> sqlx::Result<()> {
+    for (table, _) in added.iter().filter(|(_, column)| column.is_none()) {
+        let restart = schema.query(
+            "update @.onecdc_metadata_objects set generation = generation + 1
+             where object_full_name_en = $1",
+        );
+        restart.bind(table).execute(&mut *connection).await?;
+    }
+    Ok(())
 }
 
 /// Notes what the tables lack now that they have grown, and makes their versions follow.
