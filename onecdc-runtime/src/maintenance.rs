@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use onecdc_core::ledger::ObjectState;
 use onecdc_core::queue::{JobId, JobState, JobStatus};
-use onecdc_core::{Kind, Metadata, Result, Shape, Version};
+use onecdc_core::{Kind, Metadata, Result, Version};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -111,7 +111,6 @@ impl Maintenance {
         source.check_patterns(false).await?;
         let first_loads = self.matched(&metadata).iter();
         let mut wanted = BTreeMap::from_iter(first_loads.map(|it| (it.clone(), Load::wanted(it))));
-        let mut loaded = BTreeSet::new();
         for state in states {
             // A cancellation withdraws the request that the job answered, so this is another.
             if state.needs_load && self.cancelled.remove(&state.name) {
@@ -119,26 +118,22 @@ impl Maintenance {
             }
             if state.loaded_ago.is_some() {
                 wanted.remove(&state.name);
-                loaded.insert(state.name.clone());
             }
             wanted.extend(source.wanted_load(&metadata, &state).map(|load| (state.name, load)));
         }
-        // A watched document that changed after its movements were first read, and before it was,
-        // would never be seen as changed. So documents are loaded first.
-        let is_first_watched =
-            |object: &str| source.settings.watches(object) && !loaded.contains(object);
+        // A document's load would have the movements read again that were loaded before it.
         let awaits_documents = wanted.keys().any(|object| {
             let has_failed = self.held.contains_key(object) || self.failing.contains(object);
-            is_recorder(object) && is_first_watched(object) && !has_failed
+            is_recorder(object) && !has_failed
         });
         self.has_deferred_loads = false;
         for (object, load) in wanted {
             if self.queued.contains_key(&object) || self.held.contains_key(&object) {
                 continue;
             }
-            let has_recorder =
-                metadata.object(&object).is_some_and(|it| it.shape == Shape::RecordSet);
-            if awaits_documents && has_recorder && is_first_watched(&object) {
+            let follows_documents =
+                metadata.object(&object).is_some_and(|it| source.settings.watches_movements(it));
+            if awaits_documents && follows_documents {
                 self.has_deferred_loads = true;
                 continue;
             }

@@ -1,11 +1,11 @@
 //! Reads entries by key: those of doubtful packets, dead letters, and what a load did not meet.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use onecdc_core::ledger::{Watermark, Write};
+use onecdc_core::ledger::Watermark;
 use onecdc_core::queue::{Checkpoint, JobLease};
 use onecdc_core::{Change, DeadLetter, Error, Key, Kind, Lookup, Metadata, Object, Result};
 use tokio::time::Instant;
@@ -40,7 +40,7 @@ impl Source {
             }
             keys.sort();
             for keys in keys.chunk_by(|one, other| one.object == other.object) {
-                match self.reread(keys).await.map(|mut unknown| unknown.pop()) {
+                match self.search_and_reread(keys).await.map(|mut unknown| unknown.pop()) {
                     Ok(None) => {}
                     Ok(Some((key, cause))) => {
                         let remedy = format!("A full load of {} settles it", key.object);
@@ -53,6 +53,17 @@ impl Source {
                     Err(error) => outcome = Err(error),
                 }
             }
+        }
+    }
+
+    /// Like [`Source::reread`] for one object, but asks by key only for what no filter brings.
+    async fn search_and_reread(&self, keys: &[Key]) -> Result<Vec<(Key, Error)>> {
+        let [first, _, ..] = keys else { return self.reread(keys).await };
+        match self.reread_by_filter(None, &first.object, keys).await {
+            Ok(left) => self.reread(&left).await,
+            Err(error) if error.is_transient() && error.kind() != Kind::Failed => Err(error),
+            // Single requests tell whose fault it is, and park what is no longer published.
+            Err(_) => self.reread(keys).await,
         }
     }
 
@@ -90,22 +101,26 @@ impl Source {
         self.store_reread(mark, job, &changes).await.map(|()| unknown)
     }
 
-    /// Makes those of the entries what 1C has now that its filters bring, in few requests.
+    /// Makes those of the entries what 1C has now that its filters bring, in few requests. Gives the
+    /// others.
     pub(crate) async fn reread_by_filter(
         &self,
-        job: JobLease,
+        job: Option<JobLease>,
         object: &str,
         keys: &[Key],
-    ) -> Result<()> {
+    ) -> Result<Vec<Key>> {
+        let mut left = Vec::new();
         for keys in keys.chunks(KEYS_PER_SEARCH) {
             let search = |metadata: Arc<Metadata>| async move {
                 let (object, mark) = (metadata.find(object)?, self.ledger.mark().await?);
                 let changes = self.search(&metadata, object, keys).await?;
-                self.store_reread(mark, Some(job), &changes).await
+                self.store_reread(mark, job, &changes).await?;
+                Ok(changes.iter().map(Change::id).collect::<HashSet<_>>())
             };
-            self.with_metadata(search).await?;
+            let found = self.with_metadata(search).await?;
+            left.extend(keys.iter().filter(|key| !found.contains(&key.id())).cloned());
         }
-        Ok(())
+        Ok(left)
     }
 
     async fn store_reread(
@@ -114,10 +129,9 @@ impl Source {
         job: Option<JobLease>,
         changes: &[Change],
     ) -> Result<()> {
-        if !changes.is_empty() {
-            self.ask_for_watched_movements(changes).await?;
+        for page in changes.chunk_by(|one, next| one.key().object == next.key().object) {
             self.ledger.yield_to_packets().await?;
-            self.write_page(Write::page(mark, job.map(Checkpoint::new)), changes).await?;
+            self.store_page(mark.clone(), job.map(Checkpoint::new), page).await?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use chrono::{Local, NaiveDateTime};
 use onecdc_core::ledger::{Ledger, ObjectState};
 use onecdc_core::queue::Queue;
 use onecdc_core::runs::Runs;
-use onecdc_core::{ChangeSource, Error, Inventory, Kind, NodeName, Object, Period, Result};
+use onecdc_core::{ChangeSource, Error, Inventory, Kind, NodeName, Object, Period, Result, Shape};
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -94,6 +94,12 @@ impl Settings {
     /// Whether `watch` names the object with this name in 1C.
     pub fn watches(&self, object: &str) -> bool {
         self.watch.iter().any(|pattern| pattern.matches_object(object))
+    }
+
+    /// Whether the object is a watched register that has a recorder. Load it after the documents:
+    /// otherwise their loads have its record sets read again.
+    pub fn watches_movements(&self, object: &Object) -> bool {
+        object.shape == Shape::RecordSet && self.watches(&object.name)
     }
 }
 

@@ -41,9 +41,12 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
     let load = async |installation: &Installation| {
         let mut exit = Exit::Done;
         let letters_before = dead_letters::open_letters(installation).await?;
-        let queued =
+        let rounds =
             context.unless_stopped(queue(installation, &arguments, period, &mut exit)).await?;
-        let ended = progress::run_jobs(installation, &queued, &context.stop).await?;
+        let mut ended = Vec::new();
+        for jobs in rounds.iter().filter(|jobs| !jobs.is_empty()) {
+            ended.extend(progress::run_jobs(installation, jobs, &context.stop).await?);
+        }
         context.output.print(&ended, |ended| jobs::describe(ended));
         exit.add(Exit::after_jobs(&ended));
         let failed = context.stop.run_until_cancelled(installation.keep_views()).await;
@@ -54,16 +57,20 @@ pub(super) async fn perform(arguments: Arguments, context: &Context) -> Result<E
     context.with_installation(load).await
 }
 
+/// Gives the jobs to run first, and those of watched movements, which follow the documents.
 async fn queue(
     installation: &Installation,
     arguments: &Arguments,
     period: Period,
     exit: &mut Exit,
-) -> Result<Vec<JobId>> {
+) -> Result<[Vec<JobId>; 2]> {
     let names = if arguments.all { &["*".to_owned()] } else { &arguments.objects[..] };
-    let mut queued = Vec::new();
+    let (mut first, mut last) = (Vec::new(), Vec::new());
     for Replication { source, .. } in &installation.sources() {
-        for object in selection::objects(source, names, exit).await {
+        let mut objects = selection::objects(source, names, exit).await;
+        // `run` may take the jobs too, and does so in the order of the queue.
+        objects.sort_by_key(|object| source.settings().watches_movements(object));
+        for object in objects {
             let mut load = Load::new(&object.name);
             load.allow_mass_deletion = arguments.allow_mass_deletion;
             if object.date.is_some() {
@@ -71,8 +78,10 @@ async fn queue(
             } else if period != Period::ALL {
                 tracing::info!("{} has no date, and is loaded whole", object.name);
             }
-            queued.push(source.queue_load(&load).await?);
+            let is_last = source.settings().watches_movements(&object);
+            let round = if is_last { &mut last } else { &mut first };
+            round.push(source.queue_load(&load).await?);
         }
     }
-    Ok(queued)
+    Ok([first, last])
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use async_trait::async_trait;
 use chrono::NaiveDateTime;
-use onecdc_core::ledger::{ObjectState, Stamp, Watermark, Write};
+use onecdc_core::ledger::{ObjectState, Stamp, Watermark};
 use onecdc_core::queue::{Checkpoint, Job, JobLease};
 use onecdc_core::{Change, Count, Error, Kind, Object, Period, Result, Shape};
 use serde::{Deserialize, Serialize};
@@ -251,11 +251,7 @@ impl Destination for Loading<'_> {
         let Some((mark, changes)) = page else {
             return self.source.shared.queue.checkpoint(&checkpoint).await;
         };
-        if self.state.loaded_ago.is_some() {
-            self.source.ask_for_watched_movements(changes).await?;
-        }
-        let write = Write::page(mark, Some(checkpoint));
-        let summary = self.source.write_page(write, changes).await?;
+        let summary = self.source.store_page(mark, Some(checkpoint), changes).await?;
         // An entry that an earlier page or the feed has just parked is not in the summary.
         let unreadable = changes.iter().filter(|change| matches!(change, Change::Park(_))).count();
         self.parked.fetch_add(summary.parked.max(unreadable as u64), Relaxed);

@@ -24,7 +24,7 @@ impl Loading<'_> {
         let period = Period { from: None, until: Some(since) };
         let mut batches = self.unmet(inventory.existing_keys(&self.object, period), stage);
         while let Some((_, keys)) = batches.try_next().await? {
-            self.source.reread_by_filter(self.lease, &self.object.name, &keys).await?;
+            self.source.reread_by_filter(Some(self.lease), &self.object.name, &keys).await?;
         }
         let stage = Stage { rows_before: self.stored_rows(Period::ALL).await?, ..stage };
         self.settle_unmet(period, stage).await.map(drop)

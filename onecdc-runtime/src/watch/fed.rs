@@ -1,8 +1,7 @@
-//! Documents that a packet or a page brings, whose movements are watched. Once such a document is
-//! stored, watching would never see that it has changed.
+//! Documents that a packet brings, whose movements are watched. Once such a document is stored,
+//! watching would never see that it has changed.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::TryStreamExt;
 use onecdc_core::ledger::Lease;
@@ -11,12 +10,11 @@ use tokio::time::Instant;
 
 use super::check::Check;
 use super::movements::is_recorder;
-use super::rows::Columns;
 use crate::{NodeReport, Source};
 
 impl Source {
     /// The watched registers whose changes no node brings.
-    async fn unfed_registers(&self, metadata: &Metadata) -> Result<Vec<Arc<Object>>> {
+    pub(super) async fn unfed_registers(&self, metadata: &Metadata) -> Result<Vec<Arc<Object>>> {
         let mut registers = self.watched_registers(metadata);
         if !registers.is_empty() {
             let states = self.ledger.objects().await?;
@@ -51,32 +49,10 @@ impl Source {
         }
         Ok(())
     }
-
-    /// Asks for the watched movements of a page's changed documents. Call it before the page is stored.
-    pub(crate) async fn ask_for_watched_movements(&self, page: &[Change]) -> Result<()> {
-        if self.settings.watch.is_empty() || documents(page).is_empty() {
-            return Ok(());
-        }
-        let registers = self.unfed_registers(&*self.metadata().await?).await?;
-        for (object, changes) in documents(page).into_iter().filter(|_| !registers.is_empty()) {
-            let (watched, Ok(columns)) = (self.watched()?, Columns::of(object, false)) else {
-                continue;
-            };
-            let suspects = changes.iter().map(|change| columns.suspect(change)).collect();
-            let changed = watched.sift(object, &columns, suspects, true).await?;
-            let changed = Vec::from_iter(changed.into_keys());
-            for sets in watched.movements(&registers, &changed, &[]).await? {
-                for key in &sets.stored {
-                    self.ledger.ask_for_reread(key, Duration::ZERO).await?;
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Each run of changes of one type of document.
-fn documents(changes: &[Change]) -> Vec<(&Arc<Object>, &[Change])> {
+pub(super) fn documents(changes: &[Change]) -> Vec<(&Arc<Object>, &[Change])> {
     let runs = changes.chunk_by(|one, next| one.key().object == next.key().object);
     let runs = runs.filter_map(|run| Some((run.iter().find_map(Change::object)?, run)));
     runs.filter(|(object, _)| is_recorder(&object.name)).collect()

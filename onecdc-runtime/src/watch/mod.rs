@@ -2,8 +2,8 @@
 //!
 //! A `watcher` gives each `object` its turn by a `schedule`. A turn cuts time into `window`s. It
 //! compares a register's `totals`, lists `rows` where those differ or there are none, and reads the
-//! `entries` that differ, with their `movements`. Those of the documents that are `fed` to the
-//! replica in other ways are read too.
+//! `entries` that differ, with their `movements`. Those of the documents that a node has `fed` to
+//! the replica, or that a `page` brings, are read too.
 
 mod check;
 mod entries;
@@ -11,6 +11,7 @@ mod estimate;
 mod fed;
 mod movements;
 mod object;
+mod page;
 mod rows;
 mod schedule;
 mod source;

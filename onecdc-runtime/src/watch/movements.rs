@@ -49,7 +49,7 @@ pub(crate) fn is_recorder(object: &str) -> bool {
 }
 
 /// A register that only one type of document writes to has no `Recorder_Type`.
-fn set_of(register: &Object, document: &Key) -> Option<Key> {
+pub(super) fn set_of(register: &Object, document: &Key) -> Option<Key> {
     let part = |column: &Column| match column.name.as_str() {
         "Recorder_Type" => Some(document.object.clone()),
         "Recorder" | "Recorder_Key" => document.parts.first().cloned(),
@@ -57,4 +57,18 @@ fn set_of(register: &Object, document: &Key) -> Option<Key> {
     };
     let parts = register.key_columns().map(part).collect::<Option<_>>()?;
     Some(Key { object: register.name.clone(), parts })
+}
+
+/// The reverse of [`set_of`].
+pub(super) fn recorder_of(register: &Object, set: &Key) -> Option<Key> {
+    let (mut object, mut reference) = (None, None);
+    for (column, part) in register.key_columns().zip(&set.parts) {
+        match column.name.as_str() {
+            "Recorder_Type" => object = Some(part),
+            "Recorder_Key" => (object, reference) = (column.target.as_ref(), Some(part)),
+            "Recorder" => reference = Some(part),
+            _ => return None,
+        }
+    }
+    Some(Key { object: object?.clone(), parts: vec![reference?.clone()] })
 }

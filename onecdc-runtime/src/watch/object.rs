@@ -81,6 +81,7 @@ impl WatchedObject {
 
     /// Leaves the object as it is for now, with no error.
     pub(super) fn pass(&mut self, look: Look) {
+        self.state.poll_error = None;
         match look {
             Look::Poll => self.polled = Some(Instant::now()),
             Look::Sweep => self.sweep_failed = Some(Instant::now()),

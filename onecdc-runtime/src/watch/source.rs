@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use onecdc_core::{Error, Kind, Metadata, Object, Pattern, Result, Shape};
+use onecdc_core::{Error, Kind, Metadata, Object, Pattern, Result};
 
 use super::check::Watched;
 use crate::Source;
@@ -14,8 +14,8 @@ impl Source {
 
     /// The watched registers that have a recorder.
     pub(super) fn watched_registers(&self, metadata: &Metadata) -> Vec<Arc<Object>> {
-        let watched = self.watched_objects(metadata).into_iter();
-        watched.filter(|object| object.shape == Shape::RecordSet).cloned().collect()
+        let objects = metadata.objects().iter();
+        objects.filter(|object| self.settings.watches_movements(object)).cloned().collect()
     }
 
     pub(super) fn watched(&self) -> Result<Watched<'_>> {

@@ -240,7 +240,13 @@ impl Watcher<'_> {
             }
         };
         let object = &mut self.objects[place];
-        let outcome = outcome.map_err(|error| error.about(&object.state.object));
+        let (look, outcome) = match outcome {
+            // As a poll's error it ends with the next poll. A sweep's would last until the night.
+            Ok(false) if source.closed_to_loads_for().is_some() => {
+                (Look::Poll, Err(awaits_load_hours(&object.state.object)))
+            }
+            outcome => (look, outcome.map_err(|error| error.about(&object.state.object))),
+        };
         match &outcome {
             Ok(true) => object.looked(look, None),
             Ok(false) => object.pass(look),
@@ -351,4 +357,10 @@ impl Watcher<'_> {
 fn unpublished(object: &str) -> Error {
     Error::new(Kind::NotFound, format!("{object} is no longer published, so its table stays as it is"))
         .with_remedy("Add it to the OData interface again. If it is gone for good, take it out of `watch`, or name it in `exclude`")
+}
+
+fn awaits_load_hours(object: &str) -> Error {
+    let problem = "is not polled until it is loaded again, and that load waits for `load_hours`";
+    Error::new(Kind::Rejected, format!("{object} {problem}"))
+        .with_remedy(format!("To load it now, run `onecdc load {object}`"))
 }

@@ -93,6 +93,31 @@ async fn what_watching_passed_over_under_a_later_since_is_loaded_under_an_earlie
 }
 
 #[tokio::test]
+async fn verify_settles_no_doubt_about_history_that_it_has_not_compared() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    for day in ["2024-06-01", "2025-06-01", "2025-07-01"] {
+        posted_order(&stand.base, &format!("{day}T00:00:00"));
+    }
+    let all = stand.with_nodes(&[], &format!("load = ['{SALES}']"));
+    all.run(&["sync"]).await.expect_code(0);
+    let later = stand.with_nodes(&[], &format!("load = ['{SALES}']\nsince = '2025-01-01'"));
+    let delete = async |day: &str| {
+        stand.db.execute(&format!(r#"delete from {SALES_TABLE} where "Period" = '{day}'"#)).await;
+    };
+    delete("2024-06-01").await;
+    later.run(&["verify"]).await.expect_code(0).expect_log(&format!("onecdc load {SALES}"));
+    later.run(&["status"]).await.expect_code(3);
+
+    // After a load the ledger knows what is left out, so `verify` can vouch for the rest.
+    later.run(&["load", SALES]).await.expect_code(0);
+    delete("2025-06-01").await;
+    later.run(&["verify", "--repair"]).await.expect_code(0);
+    later.run(&["status"]).await.expect_code(0);
+    all.run(&["sync"]).await.expect_code(0);
+    stand.expect_objects_replicated(&[SALES]).await;
+}
+
+#[tokio::test]
 async fn include_keeps_only_its_objects_and_one_that_joins_is_loaded() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     Workload::new(&stand.base, 1).steps(60);
@@ -117,9 +142,9 @@ async fn include_keeps_only_its_objects_and_one_that_joins_is_loaded() {
 }
 
 /// The program whose `load_hours` are all day, except between so many seconds from now.
-fn closed(stand: &Stand, from: u64, until: u64, settings: &str) -> Program {
+fn closed(stand: &Stand, objects: &[&str], from: u64, until: u64, settings: &str) -> Program {
     let [from, until] = [from, until].map(|at| (Utc::now() + Duration::from_secs(at)).format("%T"));
-    watching(stand, &[ORDERS], &format!("load_hours = '{until}-{from}'\n{settings}"))
+    watching(stand, objects, &format!("load_hours = '{until}-{from}'\n{settings}"))
         .with("TZ", "UTC")
 }
 
@@ -127,7 +152,7 @@ fn closed(stand: &Stand, from: u64, until: u64, settings: &str) -> Program {
 async fn outside_load_hours_only_polls_and_what_a_person_asks_for_reach_1c() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     let (old, _) = posted_order(&stand.base, &days_ago(300));
-    let onecdc = closed(&stand, 0, 3600, &format!("{BRISK}sweep = '1s'"));
+    let onecdc = closed(&stand, &[ORDERS], 0, 3600, &format!("{BRISK}sweep = '1s'"));
     onecdc.run(&["sync"]).await.expect_code(0).expect_log("waits for `load_hours`");
     assert_eq!(stand.base.stats().entries_served, 0);
 
@@ -142,9 +167,29 @@ async fn outside_load_hours_only_polls_and_what_a_person_asks_for_reach_1c() {
     assert_eq!(cells(&stand, r#""Kommentarij""#, ORDERS_TABLE, &old).await, "NULL");
     drop(running);
 
-    let _running = closed(&stand, 3600, 7200, &format!("{BRISK}sweep = '1s'")).spawn(&["run"]);
+    let _running =
+        closed(&stand, &[ORDERS], 3600, 7200, &format!("{BRISK}sweep = '1s'")).spawn(&["run"]);
     let comment = async || cells(&stand, r#""Kommentarij""#, ORDERS_TABLE, &old).await;
     wait_until("a sweep", async || comment().await != "NULL").await;
+}
+
+#[tokio::test]
+async fn a_register_that_is_not_polled_until_load_hours_says_so() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    posted_order(&stand.base, &days_ago(1));
+    let onecdc = closed(&stand, &[SALES], 0, 3600, "");
+    onecdc.run(&["load", SALES]).await.expect_code(0);
+    stand
+        .db
+        .execute("update onecdc.onecdc_metadata_objects set full_load_is_required = true")
+        .await;
+    let remedy = format!("`onecdc load {SALES}`");
+    onecdc.run(&["sync", "--sweep"]).await.expect_code(1).expect_log(&remedy);
+    let status = onecdc.run(&["status"]).await.expect_code(3).stdout;
+    assert!(status.contains("waits for `load_hours`") && status.contains(&remedy), "{status}");
+    for command in [&["load", SALES][..], &["sync"], &["status"]] {
+        onecdc.run(command).await.expect_code(0);
+    }
 }
 
 #[tokio::test]
@@ -153,7 +198,8 @@ async fn a_load_pauses_when_load_hours_end_and_resumes_when_they_begin() {
     Workload::new(&stand.base, 1).seed_orders(300, 1000);
     let gate = Gate::new();
     stand.base.inject(Request::Query, Times::After(4), Fault::HoldBefore(gate.clone()));
-    let running = closed(&stand, 12, 15, "page_size = '60KB'\npoll = '1h'").spawn(&["run"]);
+    let running =
+        closed(&stand, &[ORDERS], 12, 15, "page_size = '60KB'\npoll = '1h'").spawn(&["run"]);
     running.wait_for_log("waits for `load_hours`").await;
     gate.release();
     running.wait_for_log("loaded").await;

@@ -1,7 +1,8 @@
 //! Following a base that has no exchange plan.
 
 use onecdc_sim::{
-    Action, Base, CUSTOMERS, ITEMS, NODE, ORDERS, Record, Request, SALES, Type, Workload,
+    Action, Base, CUSTOMERS, Fault, Gate, ITEMS, Key, NODE, ORDERS, Record, Request, SALES, Times,
+    Type, Workload,
 };
 use onecdc_tests::{Output, Program, Stand, wait_until};
 
@@ -91,7 +92,65 @@ async fn an_entry_that_is_saved_with_no_change_is_read_once_and_keeps_its_stamp(
             assert_eq!(stand.base.stats().log.iter().filter(is_its).count(), times, "{object}");
         }
     }
+
+    // A load must neither forget a version that was noted, nor leave a new one to the sweep.
+    stand.base.touch(&item);
+    onecdc.run(&["load", ITEMS, ORDERS]).await.expect_code(0);
+    sweep(&stand, &onecdc).await;
+    assert_eq!(whole_reads(&stand), [""; 0]);
     assert_eq!(stamps().await, before);
+}
+
+/// Orders that no poll compares, each with its record set.
+fn old_orders(stand: &Stand) -> [(Key, Key); 3] {
+    [300, 301, 302].map(|days| posted_order(&stand.base, &days_ago(days)))
+}
+
+/// Changes no total, but gives the movements another `VERSION`.
+fn post_again(stand: &Stand, (order, set): &(Key, Key)) {
+    [order, set].into_iter().for_each(|key| drop(stand.base.update(key, Record::new())));
+}
+
+#[tokio::test]
+async fn the_load_command_reads_documents_before_their_watched_movements() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    old_orders(&stand);
+    let onecdc = watching(&stand, &[ORDERS, SALES], "");
+    onecdc.run(&["load", SALES, ORDERS]).await.expect_code(0);
+    let log = stand.base.stats().log;
+    let of_movements = log.iter().position(|line| line.starts_with(SALES));
+    assert!(log.iter().rposition(|line| line.starts_with(ORDERS)) < of_movements, "{log:#?}");
+    poll(&stand, &onecdc).await;
+    assert_eq!(whole_reads(&stand), [""; 0]);
+}
+
+#[tokio::test]
+async fn movements_that_were_loaded_before_their_documents_are_read_again_by_one_filter() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let orders = old_orders(&stand);
+    poll(&stand, &watching(&stand, &[SALES], "")).await;
+    post_again(&stand, &orders[0]);
+    poll(&stand, &watching(&stand, &[ORDERS, SALES], "")).await;
+    stand.expect_objects_replicated(&[ORDERS, SALES]).await;
+    let reads = whole_reads(&stand);
+    assert_eq!(reads.iter().filter(|line| line.starts_with(SALES)).count(), 1, "{reads:#?}");
+}
+
+#[tokio::test]
+async fn movements_that_a_document_overtakes_on_their_way_are_read_again() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let (orders, gate) = (old_orders(&stand), Gate::new());
+    let onecdc = watching(&stand, &[ORDERS, SALES], "");
+    stand.base.inject(Request::Query, Times::Once, Fault::HoldAfter(gate.clone()));
+    let loading = onecdc.spawn(&["load", SALES]);
+    gate.reached().await;
+    post_again(&stand, &orders[0]);
+    onecdc.run(&["load", ORDERS]).await.expect_code(0);
+    gate.release();
+    loading.wait().await.expect_code(0);
+    assert!(!stand.differences().await.is_empty(), "{:#?}", stand.base.stats().log);
+    poll(&stand, &onecdc).await;
+    stand.expect_objects_replicated(&[ORDERS, SALES]).await;
 }
 
 #[tokio::test]
@@ -153,7 +212,13 @@ async fn an_emptied_or_swapped_base_flags_nothing() {
     objects.iter().flat_map(|object| stand.base.keys(object)).for_each(|it| stand.base.delete(&it));
     for strangers in [0, 120] {
         Workload::new(&stand.base, 2).seed_orders(strangers, 3 * 365);
-        for command in [&["sync"][..], &["sync", "--sweep"]] {
+        for command in [
+            &["verify", "--repair"][..],
+            &["verify", "--repair", "--counts", ITEMS],
+            &["verify", "--repair", "--totals"],
+            &["sync"],
+            &["sync", "--sweep"],
+        ] {
             onecdc.run(command).await.expect_code(1).expect_log("--allow-mass-deletion");
             for table in [ITEMS_TABLE, ORDERS_TABLE, GOODS_TABLE, SALES_TABLE] {
                 assert_eq!(flagged(&stand, table).await, 0, "{table}");
