@@ -12,9 +12,9 @@ mod views;
 mod virtual_table;
 
 pub use dbt::DbtSources;
-pub use model::{Model, Stored, StoredColumn, StoredTable, Table};
+pub use model::{Model, Stored, StoredColumn, StoredTable, Table, odata_name};
 pub use views::{Claim, Definition, Prefix, ViewColumn, ViewSource, Views};
 pub use virtual_table::VirtualKind;
 
-use model::{Class, Column, Field, FieldType, Name, Role};
+use model::{Class, Column, Field, FieldType, Name, NullMeans, Role};
 use virtual_table::{Arguments, Edges, Key, Request, VirtualTable};

@@ -46,11 +46,11 @@ pub use handlers::handler_fn;
 pub use installation::Installation;
 pub use onecdc_core::{Error, Kind, Result, handler};
 pub use onecdc_query::language;
+#[doc(hidden)]
+pub use onecdc_query::odata_name;
 pub use onecdc_runtime::CancellationToken;
 pub use parts::Replication;
 pub use queries::Queries;
-#[doc(hidden)]
-pub use queries::odata_name;
 pub use run::run;
 pub use settings::Settings;
 #[doc(hidden)]

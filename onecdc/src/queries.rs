@@ -7,9 +7,8 @@ use async_trait::async_trait;
 use futures::stream::BoxStream;
 use onecdc_core::extract::{Rule, RuleReader, RuleResult};
 use onecdc_core::{Error, Kind, Result, Value};
+use onecdc_query::Model;
 use onecdc_query::language::{Compiled, Purpose, Query};
-use onecdc_query::{Model, Stored, Table};
-use onecdc_runtime::Source;
 use onecdc_sink_postgres::Database;
 use tokio::sync::Mutex;
 
@@ -86,19 +85,6 @@ impl Queries {
         }
         Ok(self.database.query_rows(compiled))
     }
-}
-
-/// Turns a name or a pattern as queries have it, `Справочник.Склады`, into `Catalog_Склады`. Any
-/// other stays as it is.
-pub async fn odata_name(source: &Source, typed: &str) -> Result<String> {
-    let Some((class, name)) = typed.trim().split_once('.') else { return Ok(typed.to_owned()) };
-    let model = Model::new(source.metadata().await?, &Stored::default());
-    let start = format!("{}.", class.to_lowercase());
-    let is_of_class = |table: &&Table| table.to_string().to_lowercase().starts_with(&start);
-    Ok(match model.tables().iter().find(is_of_class).and_then(|it| it.object.split_once('_')) {
-        Some((class, _)) => format!("{class}_{}", name.replace('.', "_")),
-        None => typed.to_owned(),
-    })
 }
 
 /// The sources of one process.

@@ -170,6 +170,8 @@ fn objects() -> Vec<Object> {
         Object::new(ACCOUNTS),
         Object::new(POSTINGS)
             .attributes(&[("AccountDr", Reference(ACCOUNTS)), ("AccountCr", Reference(ACCOUNTS))])
+            .dimension("МестоDr", Reference(STORES))
+            .dimension("МестоCr", Reference(STORES))
             .resource("Сумма", Number)
             .account_totals(),
     ]
@@ -343,7 +345,8 @@ fn fill(base: &Base) {
     let (store, table) = (&stores[0], &goods[2]);
     let bought =
         [("Dr1", "Склады", store), ("Dr2", "Товары", table), ("Cr1", "Контрагенты", &partners[0])];
-    write(POSTINGS, &receipt, vec![posting(dates[0], "41.1", "60", 1000, &bought)]);
+    let bought = posting(dates[0], "41.1", "60", 1000, &bought);
+    write(POSTINGS, &receipt, vec![bought.set("МестоDr_Key", guid("Южный")).null("МестоCr_Key")]);
     let sold = [("Dr1", "Товары", table), ("Cr1", "Склады", store), ("Cr2", "Товары", table)];
     let paid = [("Dr1", "Контрагенты", &partners[1])];
     write(

@@ -22,8 +22,8 @@ pub(super) async fn perform(
     Arguments { object, consent }: Arguments,
     context: &Context,
 ) -> Result<Exit> {
+    let object = odata_name(&object);
     let plan = async |replication: &Replication| {
-        let object = odata_name(&replication.source, &object).await?;
         let plan = replication.replica.plan_drop(&object).await?;
         let problem = format!("the replica has nothing of {}", plan.object);
         if plan.is_empty() { Err(Error::new(Kind::NotFound, problem)) } else { Ok(plan) }

@@ -38,7 +38,7 @@ pub(super) async fn named(
     key: &[String],
 ) -> Result<(Arc<Metadata>, EntryName)> {
     let metadata = source.metadata().await?;
-    let entry = EntryName::parse(metadata.find(&odata_name(source, object).await?)?, key)?;
+    let entry = EntryName::parse(metadata.find(&odata_name(object))?, key)?;
     Ok((metadata, entry))
 }
 

@@ -41,7 +41,7 @@ pub(super) fn is_pattern(name: &str) -> bool {
 }
 
 async fn meant_by(source: &Source, name: &str) -> Result<Vec<Arc<Object>>> {
-    let name = &odata_name(source, name).await?;
+    let name = &odata_name(name);
     if !is_pattern(name) {
         let misnamed = |error: Error| match (error.kind(), error.status()) {
             (Kind::NotFound, None) => Error::new(Kind::Config, error.to_string()),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use onecdc_core::names::preferred_column_name;
 use onecdc_core::{ColumnType, Object};
 
-use super::{Class, Column, Field, FieldType, Name, Role, StoredTable};
+use super::{Class, Column, Field, FieldType, Name, NullMeans, Role, StoredTable};
 
 /// The sides of a posting, as they end a name in OData and in Russian.
 pub(crate) const SIDES: [(&str, &str); 2] = [("Dr", "Дт"), ("Cr", "Кт")];
@@ -75,6 +75,9 @@ impl Declared<'_> {
             fields.push(Field { is_key, is_stored, ..field });
         }
         self.finish_russian_names(&mut fields);
+        if self.class == Class::AccountingRegister {
+            mark_optional_dimensions(&mut fields);
+        }
         fields
     }
 
@@ -140,6 +143,18 @@ impl Declared<'_> {
             if own.contains(&name.russian) {
                 name.russian = name.english.clone();
             }
+        }
+    }
+}
+
+/// `$metadata` does not say which dimensions only some accounts keep. As a rule they are those with
+/// sides. Without correspondence none has sides, so any may be.
+fn mark_optional_dimensions(fields: &mut [Field]) {
+    let has_pairs = fields.iter().any(|field| field.name.english == "AccountDr");
+    for field in fields.iter_mut().filter(|it| it.role == Role::Dimension) {
+        let has_side = SIDES.iter().any(|side| field.name.english.ends_with(side.0));
+        if field.stores_empty_as_null() && (has_side || !has_pairs) {
+            field.null_means = NullMeans::Either;
         }
     }
 }

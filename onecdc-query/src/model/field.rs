@@ -23,6 +23,19 @@ pub(crate) struct Field {
     pub(crate) is_key: bool,
     /// Whether the replica has it. If not, it reads as null.
     pub(crate) is_stored: bool,
+    /// What a null stands for, outside a key.
+    pub(crate) null_means: NullMeans,
+}
+
+/// What 1C has where a field's text or reference is null.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NullMeans {
+    Empty,
+    /// Of a composite, only where its type is null.
+    Null,
+    /// A posting has `NULL` in a dimension that its account does not keep, and the replica stores
+    /// that as it does an empty value.
+    Either,
 }
 
 /// The type of a [`Field`].
@@ -113,6 +126,7 @@ impl Field {
             guid: None,
             is_key: false,
             is_stored: true,
+            null_means: NullMeans::Empty,
         }
     }
 

@@ -18,7 +18,8 @@ use onecdc_core::rules::Treatment;
 use onecdc_core::{Metadata, Object};
 
 pub(crate) use declared::SIDES;
-pub(crate) use field::{Column, Field, FieldType, Role};
+pub(crate) use field::{Column, Field, FieldType, NullMeans, Role};
+pub use names::odata_name;
 pub(crate) use names::{Class, Name};
 pub use stored::{Stored, StoredColumn, StoredTable};
 pub use table::Table;

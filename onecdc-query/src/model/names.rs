@@ -37,6 +37,16 @@ pub(crate) fn is_same(one: &str, other: &str) -> bool {
     one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }
 
+/// Turns a name or a pattern as queries have it, `Справочник.Склады`, into `Catalog_Склады`. Any
+/// other stays as it is.
+pub fn odata_name(typed: &str) -> String {
+    let parts = typed.trim().split_once('.');
+    match parts.and_then(|(class, name)| Some((Class::find(class)?, name))) {
+        Some((class, name)) => format!("{}_{}", class.english(), name.replace('.', "_")),
+        None => typed.to_owned(),
+    }
+}
+
 /// A class of objects. Each variant is its English name, which OData uses too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Class {

@@ -79,9 +79,10 @@ impl Table {
         }
         let mut remedy = format!("Take it out of `exclude`, or run `onecdc load {}`", self.object);
         if self.class == Class::AccountingRegister {
-            remedy += ". The sides of a balance need the chart of accounts. Subconto also need \
-                       `subconto = true`, and the chart of characteristic types that holds their \
-                       kinds. Publish and load both charts";
+            remedy += ". The sides of a balance need the chart of accounts. Subconto and \
+                       expanded balances also need `subconto = true`, and the chart of \
+                       characteristic types that holds the kinds of subconto. Publish and load \
+                       both charts";
         }
         let problem = format!("{self}.{} is not replicated", field.name);
         Err(Error::new(Kind::NotFound, problem).with_remedy(remedy))

@@ -216,13 +216,18 @@ impl VirtualTable<'_> {
         let has_sides = self.records.is_plus.is_some();
         let has_types =
             self.chart.and_then(|chart| chart.standard("Type")).is_some_and(|it| it.is_stored);
+        let has_detail = self.records.with_role(Role::Dimension).all(|it| it.is_stored);
         for (at, resource) in self.records.with_role(Role::Resource).enumerate() {
             for (name, amount, part) in
                 measures::of(self.kind, &resource.name, has_sides, is_accounting)
             {
                 let column =
                     Column::new(format!("total {}", self.measures.len()), ColumnType::Number);
-                let is_stored = resource.is_stored && (part == Part::Whole || has_types);
+                let is_stored = resource.is_stored
+                    && match part {
+                        Part::Whole => true,
+                        Part::Side { is_expanded, .. } => has_types && (has_detail || !is_expanded),
+                    };
                 self.fields.push(Field {
                     is_stored,
                     ..Field::new(name, FieldType::Number, Role::Total, column)

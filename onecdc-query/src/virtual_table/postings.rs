@@ -6,8 +6,8 @@ use super::kinds::Kinds;
 use super::records::Records;
 use super::{Arguments, Key, VirtualKind};
 use crate::model::SIDES;
-use crate::sql::{EMPTY_REFERENCE, identifier};
-use crate::{Column, Field, FieldType, Model, Name, Role, Table};
+use crate::sql::{EMPTY_REFERENCE, UNDEFINED, identifier, literal};
+use crate::{Column, Field, FieldType, Model, Name, NullMeans, Role, Table};
 
 const POSTING: &str = "posting";
 const IS_DEBIT: &str = "\"is debit\"";
@@ -203,17 +203,22 @@ impl<'a> Postings<'a> {
                     kinds.join(&of_kind, &kind_key),
                 );
                 let mut found = kinds.find(&of_kind, &kind_key, &of_line("LineNumber"), stored);
+                let mut is_kept = format!("{kind_key} is not null");
                 if matches!(kind, VirtualKind::Balance | VirtualKind::BalanceAndTurnovers) {
-                    found = format!(
-                        "case when {} is not true then {found} end",
-                        of_line("TurnoversOnly")
-                    );
+                    let has_balance = format!("{} is not true", of_line("TurnoversOnly"));
+                    found = format!("case when {has_balance} then {found} end");
+                    is_kept += &format!(" and {has_balance}");
                 }
                 let [value, type_name] =
                     ["value", "type"].map(|it| format!("({found} ->> '{it}')"));
                 let guid = format!(
                     "case when {type_name} <> 'String' and {value} ~ {GUID} \
                      then nullif({value}::uuid, {EMPTY_REFERENCE}) end"
+                );
+                // One that the account keeps is `НЕОПРЕДЕЛЕНО` until it is filled, and any other `NULL`.
+                let type_name = format!(
+                    "case when {is_kept} then coalesce({type_name}, {}) end",
+                    literal(UNDEFINED)
                 );
                 values = [value, type_name, guid, kind_key];
             }
@@ -224,6 +229,7 @@ impl<'a> Postings<'a> {
                 type_name: Some(column(ColumnType::Text)),
                 guid: Some(column(ColumnType::Uuid)),
                 is_stored,
+                null_means: NullMeans::Null,
                 ..Field::new(
                     name.clone(),
                     FieldType::Composite,
@@ -240,7 +246,10 @@ impl<'a> Postings<'a> {
                 let chart = self.subconto.as_ref().and_then(|kinds| kinds.only_chart);
                 let target = FieldType::Reference(chart.map(|chart| chart.object.clone()));
                 let field = Field::new(name, target, Role::Attribute, column(ColumnType::Uuid));
-                select.add(Field { is_stored, ..field }, values[3..].to_vec());
+                select.add(
+                    Field { is_stored, null_means: NullMeans::Null, ..field },
+                    values[3..].to_vec(),
+                );
             }
         }
     }

@@ -12,6 +12,9 @@ use crate::{Field, Role};
 
 const SUMS: &str = "sums";
 const ACCOUNT: &str = "account";
+/// Where the account is no key, these count a row's records whose account is not active, is not
+/// passive, and is not in the chart.
+const EXCEPTIONS: [&str; 3] = [r#""not active""#, r#""not passive""#, r#""not known""#];
 
 pub(super) struct Totals<'a> {
     table: &'a VirtualTable<'a>,
@@ -73,17 +76,34 @@ impl<'a> Totals<'a> {
             }
         };
         let mut columns = passed(self.keys.iter().chain(&self.request.split));
-        let account =
-            self.table.account().filter(|it| self.keys.iter().any(|key| key.name == it.value.name));
+        let account = self.account_among(&self.keys);
         for (field, measure) in &self.measures {
             let total = self.total(*measure, account.is_some());
             columns.push(format!("{total} as {}", identifier(&field.value.name)));
         }
         let has_sides = self.measures.iter().any(|it| it.1.part != Part::Whole);
-        let join =
-            account.filter(|_| has_sides).map(|it| self.join_account(it)).unwrap_or_default();
+        let join = account.filter(|_| has_sides).map(|it| self.join_account(it, SUMS));
+        let join = join.unwrap_or_default();
         let is_kept = self.is_kept(account.is_some());
         Ok(format!("select {} from ({sums}) as {SUMS}{join} where {is_kept}", columns.join(", ")))
+    }
+
+    fn account_among(&self, keys: &[Key]) -> Option<&'a Field> {
+        self.table.account().filter(|it| keys.iter().any(|key| key.name == it.value.name))
+    }
+
+    /// The [`EXCEPTIONS`], if the sides of balances by `keys` need them.
+    fn exceptions(&self, keys: &[Key]) -> &'static [&'static str] {
+        let is_plain_side = |part| matches!(part, Part::Side { is_expanded: false, .. });
+        let has_sides = self.measures.iter().any(|it| is_plain_side(it.1.part));
+        if has_sides && self.account_among(keys).is_none() { &EXCEPTIONS } else { &[] }
+    }
+
+    /// Counts them among rows to which the chart is joined.
+    fn count_exceptions(&self, keys: &[Key]) -> impl Iterator<Item = String> {
+        let count =
+            |(name, test)| format!("count(*) filter (where ({test}) is not true) as {name}");
+        self.exceptions(keys).iter().zip(self.account_tests()).map(count)
     }
 
     fn is_running(&self) -> bool {
@@ -132,7 +152,12 @@ impl<'a> Totals<'a> {
             };
             columns.push(format!("coalesce({sum}, 0)::numeric as {}", sum_name(at, amount)));
         }
-        format!("select {} {}{}", columns.join(", "), table.from(request), group_by(keys.len()))
+        let mut request = request.clone();
+        if let Some(account) = table.account().filter(|_| !self.exceptions(&keys).is_empty()) {
+            request.joins += &self.join_account(account, &table.alias);
+            columns.extend(self.count_exceptions(&keys));
+        }
+        format!("select {} {}{}", columns.join(", "), table.from(&request), group_by(keys.len()))
     }
 
     /// Also the debit sides of the balances, each chosen at full detail.
@@ -151,7 +176,8 @@ impl<'a> Totals<'a> {
                 columns.push(format!("sum({debit}) as {}", debit_name(at, amount)));
             }
         }
-        let join = table.account().map(|it| self.join_account(it)).unwrap_or_default();
+        columns.extend(self.count_exceptions(&self.keys));
+        let join = table.account().map(|it| self.join_account(it, SUMS)).unwrap_or_default();
         let (sums, groups) = (self.grouped(&detail), group_by(self.keys.len()));
         format!("select {} from ({sums}) as {SUMS}{join}{groups}", columns.join(", "))
     }
@@ -164,8 +190,12 @@ impl<'a> Totals<'a> {
         }
         let (keys, split) = (passed(&self.keys), passed(&self.request.split));
         let order = split.iter().map(|key| format!("{key} nulls first"));
-        let window = format!("{}{}", clause("partition by", &keys), clause("order by", order));
+        let series = clause("partition by", &keys);
+        let window = format!("{series}{}", clause("order by", order));
         let mut columns = [keys, split].concat();
+        // A balance must open on the side on which it closed.
+        let of_series = |name| format!("sum({SUMS}.{name}) over ({series}) as {name}");
+        columns.extend(self.exceptions(&self.keys).iter().map(of_series));
         for (at, amount) in self.each_sum() {
             let value = match amount {
                 Amount::Opening => {
@@ -197,6 +227,8 @@ impl<'a> Totals<'a> {
                 sum_name(at, amount)
             ));
         }
+        let summed = |name| format!("sum({SUMS}.{name}) as {name}");
+        columns.extend(self.exceptions(&self.keys).iter().map(summed));
         let edge = "(values (false), (true)) as edge (is_end)";
         format!("select {} from ({sums}) as {SUMS} cross join {edge}{groups}", columns.join(", "))
     }
@@ -222,26 +254,33 @@ impl<'a> Totals<'a> {
     }
 
     /// An active account keeps its balance in the debit, even a negative one, and a passive account
-    /// in the credit. Any other goes by the sign, and so does one that a whole chart lacks.
+    /// in the credit. So do several accounts of one kind. Any other balance goes by the sign, and
+    /// so does that of an account which a whole chart lacks.
     fn debit(&self, balance: &str, has_account: bool) -> String {
-        let by_sign = format!("greatest({balance}, 0)");
-        if !has_account {
-            return by_sign;
-        }
-        let columns = self.table.chart.and_then(|chart| {
-            let of = |name| chart.standard(name).map(|it| it.value.sql(ACCOUNT));
-            Some((of("Ref")?, of("Type")?, chart.guard(None)))
-        });
-        let Some((own, kind, is_whole)) = columns else { return "null::numeric".to_owned() };
+        let Some(chart) = self.table.chart else { return "null::numeric".to_owned() };
+        let [is_active, is_passive, is_known] = match has_account {
+            true => self.account_tests(),
+            false => EXCEPTIONS.map(|name| format!("{SUMS}.{name} = 0")),
+        };
+        let (by_sign, is_whole) = (format!("greatest({balance}, 0)"), chart.guard(None));
         format!(
-            "case when {kind} = 'Active' then {balance} when {kind} = 'Passive' then 0 \
-             when {own} is not null then {by_sign} when {is_whole} then {by_sign} end"
+            "case when {is_active} then {balance} when {is_passive} then 0 \
+             when {is_known} then {by_sign} when {is_whole} then {by_sign} end"
         )
     }
 
-    fn join_account(&self, account: &Field) -> String {
+    /// That the joined account is active, that it is passive, and that the chart has it.
+    fn account_tests(&self) -> [String; 3] {
+        let [kind, own] = ["Type", "Ref"].map(|name| {
+            let field = self.table.chart.and_then(|chart| chart.standard(name));
+            field.map_or("null".to_owned(), |it| it.value.sql(ACCOUNT))
+        });
+        [format!("{kind} = 'Active'"), format!("{kind} = 'Passive'"), format!("{own} is not null")]
+    }
+
+    fn join_account(&self, account: &Field, alias: &str) -> String {
         let Some(chart) = self.table.chart else { return String::new() };
-        let condition = chart.is_target(ACCOUNT, &account.value.sql(SUMS));
+        let condition = chart.is_target(ACCOUNT, &account.value.sql(alias));
         format!(" left join {} as {ACCOUNT} on {condition}", chart.relation())
     }
 

@@ -3,8 +3,8 @@
 use std::fs;
 
 use onecdc_sim::{Fault, Record, Request, Times};
-use onecdc_tests::world::{ORDERS, guid, key, replicated};
-use onecdc_tests::{Program, wait_until};
+use onecdc_tests::world::{self, ORDERS, guid, key, replicated};
+use onecdc_tests::{Program, Stand, wait_until};
 use serde_json::{Value, json};
 
 const PARTNERS: &str = "ВЫБРАТЬ Наименование КАК Я, ИНН, -1.50 КАК Б, NULL КАК А ИЗ Справочник.Контрагенты УПОРЯДОЧИТЬ ПО Я";
@@ -118,6 +118,20 @@ async fn what_the_replica_lacks_is_an_error_and_never_an_empty_result() {
 }
 
 #[cfg(unix)]
+#[tokio::test]
+async fn an_expanded_balance_is_refused_without_subconto() {
+    let Some(stand) = Stand::new(world::base()).await else { return };
+    let onecdc = stand.with_settings("");
+    onecdc.run(&["sync", "--until-empty"]).await.expect_code(0);
+    let query = |field| {
+        format!(
+            "ВЫБРАТЬ {field} КАК С ИЗ РегистрБухгалтерии.Хозрасчетный.Остатки(, Счет.Код = \"60\")"
+        )
+    };
+    assert_eq!(printed(&onecdc, &["--csv", &query("СуммаОстатокКт")]).await, "С\n700\n");
+    refused(&onecdc, &query("СуммаРазвернутыйОстатокКт"), 1, "need `subconto = true`").await;
+}
+
 #[tokio::test]
 async fn a_stopped_query_ends_on_the_server_too() {
     let Some((stand, onecdc)) = replicated("").await else { return };

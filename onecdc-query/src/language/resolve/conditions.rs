@@ -47,7 +47,10 @@ impl<'a> Compiler<'a> {
             Form::And(all) => self.joined(all, " and ", boolean)?,
             Form::Or(all) => self.joined(all, " or ", boolean)?,
             Form::Not(value) => format!("not {}", boolean(self, value)?),
-            Form::IsNull(value) => format!("({})::boolean", self.expression(value)?.is_null()),
+            Form::IsNull(value) => {
+                let value = self.expression(value)?;
+                format!("({})::boolean", self.tested_for_null(value, at).is_null())
+            }
             Form::Compare(left, sign, right) => {
                 let values = self.alike([left, right])?;
                 self.compare(&values[0], sign, &values[1], at)?
@@ -68,6 +71,19 @@ impl<'a> Compiler<'a> {
             }
             _ => return at.wrong("expected a condition"),
         })
+    }
+
+    /// A value as `ЕСТЬ NULL` and `ЕСТЬNULL` see it.
+    pub(super) fn tested_for_null(&mut self, value: Value, at: Position) -> Value {
+        if !value.ambiguity.hides_null {
+            return value;
+        }
+        self.warn(at.mistake(
+            "the replica cannot tell NULL from an empty value in this dimension of an accounting \
+             register, so both count as NULL. To test for both with no warning, compare it with \
+             the empty value",
+        ));
+        value.null_if_empty()
     }
 
     /// As in 1C, values of different types are simply not equal. But a parameter is typed by hand here.

@@ -136,7 +136,8 @@ impl Compiler<'_> {
         at: Position,
     ) -> Result<Option<Value>> {
         if let (Word::IsNull, [value, replacement]) = (function, arguments) {
-            let values = self.alike([value, replacement])?;
+            let mut values = self.alike([value, replacement])?;
+            values[0] = self.tested_for_null(values[0].clone(), at);
             let is_null = values[0].is_null();
             let is_simple =
                 !matches!(values[0].kind.clone().with(&values[1].kind), Type::Composite(_));

@@ -269,6 +269,6 @@ impl Compiler<'_> {
             }
             _ => format!("{function}({sql})"),
         };
-        Ok(Value::new(value.kind, sql))
+        Ok(Value { ambiguity: value.ambiguity, ..Value::new(value.kind, sql) })
     }
 }

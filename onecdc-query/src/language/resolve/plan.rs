@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::Name;
-use crate::language::value::{Empty, Value};
+use crate::language::value::{Ambiguity, Empty, Value};
 use crate::sql::list;
 
 /// Its values can still change their types, as the branches of a union must.
@@ -42,9 +42,10 @@ impl Plan {
             let is_same = |it: &[Value]| it[0].kind == it[1].kind && it[0].empty == it[1].empty;
             let are_same = column.windows(2).all(is_same);
             let column = if are_same { column } else { Value::unified(column) };
+            let ambiguity = Ambiguity::of(&column);
             for (plan, value) in plans.iter_mut().zip(column) {
                 let empty = if are_same { value.empty.clone() } else { Empty::AsItself };
-                plan.values[place] = Value { empty, ..value };
+                plan.values[place] = Value { empty, ambiguity, ..value };
             }
         }
     }
@@ -120,6 +121,7 @@ pub(super) fn column(value: &Value, place: usize, alias: &str, is_present: Optio
             Empty::AsNull(_) => Empty::AsNull(is_present.map(str::to_owned)),
             ref other => other.clone(),
         },
+        ambiguity: value.ambiguity,
         ..Value::new(value.kind.clone(), sql)
     }
 }

@@ -4,6 +4,7 @@ use super::plan::{Plan, Rows};
 use super::roles::Roles;
 use super::select::{MAX_COLUMNS, Selected};
 use super::source::Source;
+use super::totals::with_implied_fields;
 use super::{Compiler, Scope};
 use crate::Class;
 use crate::language::compiled::Purpose;
@@ -61,7 +62,8 @@ impl Compiler<'_> {
             clause("order by", &order).trim_start()
         ));
         values.push(place);
-        self.totals(totals, Plan { names: rows.names, values, rest }.rows(), &selected, &roles)
+        let totals = with_implied_fields(totals, &query.selects[0].items, &rows.names)?;
+        self.totals(&totals, Plan { names: rows.names, values, rest }.rows(), &selected, &roles)
     }
 
     /// The rows as a table, its values, and a scope in which the query's end sees them.

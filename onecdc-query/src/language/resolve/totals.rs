@@ -7,7 +7,7 @@ use super::plan::{Plan, Rows};
 use super::roles::{Balance, Roles};
 use super::select::Selected;
 use crate::language::mistake::{Position, Result};
-use crate::language::syntax::{Expression, Form, Level, Totals};
+use crate::language::syntax::{Expression, Form, Item, Level, Name, Totals, Word};
 use crate::language::value::{Type, Value, when};
 
 /// The most levels. Each reads all rows.
@@ -26,6 +26,43 @@ struct Stage<'q> {
 /// A value that is not 1C's. It only passes through.
 fn opaque(sql: String) -> Value {
     Value::new(Type::Structure, sql)
+}
+
+/// With no list of its own, `ИТОГИ` takes the aggregates among the selected `items`, whose columns
+/// have these `names`.
+pub(super) fn with_implied_fields(
+    totals: &Totals,
+    items: &[Item],
+    names: &[crate::Name],
+) -> Result<Totals> {
+    let mut totals = totals.clone();
+    if !totals.fields.is_empty() {
+        return Ok(totals);
+    }
+    let has_star = items.iter().any(|item| matches!(item, Item::All(..)));
+    for (item, name) in items.iter().zip(names) {
+        let Item::Field(field, _) = item else { continue };
+        let column =
+            Expression::new(field.at, Form::Path(vec![Name::new(&name.russian, field.at)]));
+        let total = match *field.form {
+            Form::Aggregate {
+                function: function @ (Word::Sum | Word::Min | Word::Max),
+                is_distinct: false,
+                ..
+            } if !has_star => {
+                Form::Aggregate { function, is_distinct: false, argument: Some(column) }
+            }
+            _ if field.has_aggregate() => {
+                return field.at.wrong(
+                    "ИТОГИ does not say how to total this field. List the totals before ПО, as in \
+                     ИТОГИ СУММА(Поле) ПО",
+                );
+            }
+            _ => continue,
+        };
+        totals.fields.push((Expression::new(field.at, total), None));
+    }
+    Ok(totals)
 }
 
 impl Compiler<'_> {

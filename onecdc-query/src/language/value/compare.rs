@@ -78,7 +78,7 @@ impl LetterCase {
         match (&simple.kind, &simple.enumeration) {
             (_, Some(enumeration)) => self.holds_member(composite, enumeration),
             // It may have been made of a parameter's GUID, which comes with no type.
-            (Type::Reference(Some(object)), _) if !composite.is_column => {
+            (Type::Reference(Some(object)), _) if composite.ambiguity.hides_types => {
                 let names = [object, Type::Reference(None).stored_name()].map(literal);
                 format!("({} in ({}))", composite.type_name(), names.join(", "))
             }
@@ -90,7 +90,7 @@ impl LetterCase {
     pub(crate) fn holds_member(self, composite: &Value, enumeration: &str) -> String {
         let mut names = vec![literal(enumeration), literal(&format!("enum_{enumeration}"))];
         // A member that came from a field of one type is text to us.
-        names.extend((!composite.is_column).then(|| literal("string")));
+        names.extend(composite.ambiguity.hides_types.then(|| literal("string")));
         format!("({} in ({}))", self.lower(&composite.type_name()), names.join(", "))
     }
 

@@ -1,6 +1,6 @@
 //! Into composites and out of them.
 
-use super::{Choice, Empty, Type, Value, is_defined, when};
+use super::{Ambiguity, Choice, Empty, Type, Value, is_defined, when};
 use crate::sql::{EMPTY_REFERENCE, literal};
 
 /// What OData may call a number in a composite.
@@ -20,6 +20,8 @@ impl Value {
         let guid = if holds_guid { Some(own.sql.clone()) } else { own.guid.clone() };
         let mut value = Self::new(kind.clone(), own.sql.clone());
         value.type_name = Some(own.type_name());
+        value.ambiguity = own.ambiguity;
+        value.ambiguity.hides_types |= matches!(own.kind, Type::Text | Type::Reference(None));
         if !choice.has_only_references() {
             (value.sql, value.guid) = (own.as_text(), guid.or(Some("null::uuid".to_owned())));
         }
@@ -37,9 +39,10 @@ impl Value {
         let values = Self::unified(values);
         let Some(first) = values.first().cloned() else { return Self::null(Type::Null) };
         let mut parts = Vec::from_iter(values.iter().map(Self::parts));
-        first.map(|_| {
+        let value = first.map(|_| {
             combine(parts.iter_mut().filter_map(Iterator::next).map(String::as_str).collect())
-        })
+        });
+        Self { ambiguity: Ambiguity::of(&values), ..value }
     }
 
     /// As a composite stores it.
@@ -101,6 +104,7 @@ impl Value {
                 Some(Self {
                     origin: self.origin,
                     empty,
+                    ambiguity: Ambiguity { hides_types: false, ..self.ambiguity },
                     ..Self::new(kind.clone(), self.part_of_type(kind))
                 })
             }

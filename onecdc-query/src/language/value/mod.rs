@@ -9,7 +9,7 @@ pub(super) use types::{Choice, Type};
 
 use super::compiled::RAISED;
 use crate::sql::{EMPTY_REFERENCE, UNDEFINED, literal};
-use crate::{Field, FieldType, Role};
+use crate::{Field, FieldType, NullMeans, Role};
 
 /// Where a table stands among all those of a batch.
 pub(super) type SourceId = usize;
@@ -35,6 +35,27 @@ pub(super) struct Value {
     pub(super) enumeration: Option<String>,
     /// It comes straight from the replica.
     pub(super) is_column: bool,
+    pub(super) ambiguity: Ambiguity,
+}
+
+/// What its SQL cannot tell apart. That follows it through subqueries, unions and `ВЫБОР`.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct Ambiguity {
+    /// Where it is empty, 1C may have `NULL`.
+    pub(super) hides_null: bool,
+    /// Of a composite: the query has put text into it, which may be an enumeration's member, or a
+    /// reference with no known type.
+    pub(super) hides_types: bool,
+}
+
+impl Ambiguity {
+    /// That of a value which can be any of these.
+    pub(super) fn of(values: &[Value]) -> Self {
+        Self {
+            hides_null: values.iter().any(|it| it.ambiguity.hides_null),
+            hides_types: values.iter().any(|it| it.ambiguity.hides_types),
+        }
+    }
 }
 
 /// How `sql` holds the type's empty value. Restoring it hides a column from indexes and
@@ -61,6 +82,7 @@ impl Value {
             is_member: false,
             enumeration: None,
             is_column: false,
+            ambiguity: Ambiguity::default(),
         }
     }
 
@@ -103,7 +125,9 @@ impl Value {
         };
         let column = field.value.sql(alias);
         let mut value = Self { is_column: true, ..Self::new(kind, column.clone()) };
-        if field.stores_empty_as_null() && value.kind != Type::Structure {
+        value.ambiguity.hides_null = field.null_means == NullMeans::Either;
+        let has_nulls = field.null_means == NullMeans::Null;
+        if field.stores_empty_as_null() && !has_nulls && value.kind != Type::Structure {
             value.empty = Empty::AsNull(is_present.map(str::to_owned));
         } else if is_own(&["Ref", "Recorder"]) {
             value.empty = Empty::Never;
@@ -119,6 +143,9 @@ impl Value {
                 value.type_name = field.type_name.as_ref().map(|it| it.sql(alias));
             }
             Type::Composite(_) => {
+                let type_name = field.type_name.as_ref().filter(|_| has_nulls);
+                let has_type = type_name.map(|it| format!("{} is not null", it.sql(alias)));
+                let is_present = has_type.as_deref().or(is_present);
                 value.sql = when(is_present, &field.restored(alias));
                 value.type_name = field.restored_type(alias).map(|name| when(is_present, &name));
                 value.guid = field.guid.as_ref().map(|guid| guid.sql(alias));
@@ -158,6 +185,14 @@ impl Value {
         let mut value = Self::new(own.kind, part(&own.sql));
         value.type_name = own.type_name.as_deref().map(&mut part);
         value.guid = own.guid.as_deref().map(&mut part);
+        Self { ambiguity: own.ambiguity, ..value }
+    }
+
+    /// The same, with `NULL` in place of empty text, an empty reference and `НЕОПРЕДЕЛЕНО`.
+    pub(super) fn null_if_empty(self) -> Self {
+        let is_filled = format!("{} not in ('', {EMPTY_REFERENCE}::text)", self.as_text());
+        let mut value = self.map(|part| when(Some(&is_filled), part));
+        value.ambiguity.hides_null = false;
         value
     }
 

@@ -288,10 +288,13 @@ async fn a_dropped_object_leaves_nothing_and_comes_back_whole_unless_excluded() 
     let story = ask(&onecdc, &["versions", CUSTOMERS, key.guid()], 0).await;
     assert_eq!(story["revisions"].as_array().unwrap().len(), 1);
 
-    let onecdc = stand.with_settings(&format!("{KEEP_ALL}exclude = ['{CUSTOMERS}']"));
+    let excluded = format!("exclude = ['{CUSTOMERS}', 'AccumulationRegister_*']");
+    let onecdc = stand.with_settings(&format!("{KEEP_ALL}{excluded}"));
     sync(&onecdc).await;
     onecdc.run(&["status"]).await.expect_code(3);
     onecdc.run(&drop).await.expect_code(0);
+    // No object of its class is left to translate the name by.
+    onecdc.run(&["objects", "drop", "РегистрНакопления.Продажи", "--yes"]).await.expect_code(0);
     stand.base.touch(&key);
     sync(&onecdc).await;
     onecdc.run(&["status"]).await.expect_code(0);
