@@ -72,28 +72,51 @@ $function$;
 -- The functions run as their owner: whoever may use a table need not have a right to the ledger.
 
 -- For users' queries. A view has no rows for a moment that it does not know, so this fails instead.
-create function @.onecdc_known_moment(name text, moment timestamptz) returns timestamptz
+-- `start` is the first date that the query needs.
+create function @.onecdc_known_moment(name text, moment timestamptz, start timestamp default null)
+returns timestamptz
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $function$
 declare
     known_since timestamptz := (
         select greatest(started_at, complete_since) from @.onecdc_versions
         where table_name = name and started_at is not null
     );
-    loaded_at timestamptz := (
-        select max(coalesce(closed_at, 'infinity')) from @.onecdc_shortfalls join @.onecdc_versions using (object)
-        where onecdc_versions.table_name = name and lacks = 'entries'
-    );
+    shortfall record;
 begin
     if known_since is null then
         raise 'the table % keeps no versions', name;
     elsif moment < known_since then
         raise 'the versions of % begin at %', name, known_since;
-    elsif loaded_at = 'infinity' then
-        raise warning 'the first load of % has not ended, so it lacks rows', name;
-    elsif moment < loaded_at then
-        raise 'the first load of % ended at %, so it lacked rows until then', name, loaded_at;
     end if;
-    return moment;
+    select closed_at,
+        case lacks
+            when 'history' then format('its rows dated before %s, because of `since`', dated_before)
+            when 'column' then format('values of %s', column_name)
+            else 'rows'
+        end as lacked,
+        case
+            when lacks = 'history' then 'If the query needs no such dates, give its first date as the third argument.'
+            when closed_at is null then format('Run `onecdc load %s`, or wait for its load to end.', object)
+            else 'Choose a later moment.'
+        end as remedy
+    into shortfall
+    from @.onecdc_shortfalls as own join @.onecdc_versions using (object)
+    where onecdc_versions.table_name = name and (closed_at is null or moment < closed_at)
+        and case lacks
+            when 'entries' then true
+            when 'history' then dated_before > coalesce(start, '-infinity')
+            when 'section' then own.table_name = name
+            -- Until its load began, the column had no values at all.
+            when 'column' then own.table_name = name and moment >= opened_at
+        end
+    order by lacks = 'history', closed_at desc limit 1;
+    if not found then
+        return moment;
+    elsif shortfall.closed_at is not null then
+        raise 'a load of % ended at %, and until then it lacked %', name, shortfall.closed_at, shortfall.lacked
+            using hint = shortfall.remedy;
+    end if;
+    raise '% is not fully loaded: it lacks %', name, shortfall.lacked using hint = shortfall.remedy;
 end
 $function$;
 

@@ -235,10 +235,48 @@ async fn an_object_that_was_loaded_later_or_dropped_is_named() {
     let known =
         format!("select onecdc.onecdc_known_moment('AccumulationRegister_Prodazhi', '{since}')");
     let refusal = stand.db.try_rows(&known).await.unwrap_err().to_string();
-    assert!(refusal.contains("lacked rows until then"), "{refusal}");
+    assert!(refusal.contains("until then it lacked rows"), "{refusal}");
 
     let misspelt = stand.with_nodes(&[], "keep_versions = ['Document_*', 'Acumulation*']");
     misspelt.run(&["sync"]).await.expect_code(2).expect_log("would end");
     onecdc.run(&["objects", "drop", SALES, "--yes"]).await.expect_code(0);
     onecdc.run(&ASK).await.expect_code(0).expect_log(&format!("no table to check: {SALES}"));
+}
+
+#[tokio::test]
+async fn a_moment_at_which_a_table_was_partly_loaded_is_refused() {
+    const OWN: &str = "Document_ZakazKlienta";
+    const SERVICES: &str = "Document_ZakazKlienta_Uslugi";
+    let Some(stand) = Stand::new(base()).await else { return };
+    let order = post(&stand.base, None, MARCH, &[1]);
+    let expect = async |table: &str, arguments: &str, refusal: Option<&str>| {
+        let known = format!("select onecdc.onecdc_known_moment('{table}', {arguments})");
+        match (stand.db.try_rows(&known).await, refusal) {
+            (Ok(_), None) => {}
+            (Err(error), Some(refusal)) if error.to_string().contains(refusal) => {}
+            (answer, _) => panic!("{known}: {answer:?}"),
+        }
+    };
+    let with = |more: &str| stand.with_settings(&format!("{KEEP_ALL}{FRESH_METADATA}{more}"));
+    let onecdc = with("automatic_full_load = false\nsince = '2025-02-01'");
+    sync(&onecdc).await;
+    expect(OWN, "now()", Some("it lacks rows")).await;
+    onecdc.run(&["load", ORDERS]).await.expect_code(0);
+    expect(OWN, "now()", Some("dated before 2025-02-01")).await;
+    expect(OWN, "now(), '2025-02-01'", None).await;
+
+    let before = format!("'{}', '2025-02-01'", now(&stand).await);
+    stand.base.alter(ORDERS, |it| {
+        it.attribute("Склад", Type::String).attribute("Услуги.Часы", Type::Number)
+    });
+    stand.base.update(&order, Record::new().rows("Услуги", [Record::new().set("Часы", 1)]));
+    sync(&onecdc).await;
+    onecdc.run(&["load", ORDERS]).await.expect_code(0);
+    let during = "(select max(opened_at) from onecdc.onecdc_shortfalls where lacks = 'section'),
+        '2025-02-01'";
+    expect(SERVICES, during, Some("until then it lacked rows")).await;
+    expect(OWN, during, Some("lacked values of Sklad")).await;
+    expect("Document_ZakazKlienta_Tovary", during, None).await;
+    expect(OWN, &before, None).await;
+    expect(SERVICES, "now(), '2025-02-01'", None).await;
 }
