@@ -15,7 +15,8 @@ use crate::definition::Definition;
 use crate::failure::Explain;
 use crate::home::Home;
 use crate::plan::{Plan, Readiness};
-use crate::refresh::{Outcome, Refresh, register};
+use crate::query::Missing;
+use crate::refresh::{Outcome, Refresh, register, was_built};
 use crate::status::Explanation;
 use crate::withholding::{Inputs, StoredRows};
 use crate::{bases, sdbl};
@@ -74,8 +75,11 @@ impl Mart {
     pub async fn explain(&self) -> Result<Explanation> {
         let known = self.plan_if_changed().await?;
         let readiness = known.readiness.as_ref().map_err(Error::clone)?;
-        if let Readiness::Ready(plan) = readiness {
-            Inputs::of(&self.home, &plan.sources).await?.require_allowed()?;
+        match readiness {
+            Readiness::Ready(plan) => {
+                Inputs::of(&self.home, &plan.sources).await?.require_allowed()?;
+            }
+            Readiness::Waiting(missing) => self.require_unbuilt(&known.file, missing).await?,
         }
         Ok(Explanation::new(&self.name, &known.file, readiness, self.home.creates_indexes))
     }
@@ -176,6 +180,17 @@ impl Mart {
         Err(Error::new(Kind::Rejected, problem).with_remedy("Rename the file"))
     }
 
+    /// Only a mart that was never built may wait. Any other would show old rows in silence.
+    async fn require_unbuilt(&self, file: &Definition, missing: &Missing) -> Result<()> {
+        if !was_built(&self.home, &self.short_name).await? {
+            return Ok(());
+        }
+        let problem = format!("the table {missing} does not exist, so the mart keeps its old rows");
+        Err(Error::new(Kind::Rejected, problem)
+            .within(file.path.display())
+            .with_remedy("Correct the name, or create or load the table"))
+    }
+
     /// For `status` and the monitor, in any process.
     async fn describe(&self, known: &Known) -> Result<()> {
         if known.is_described.load(Relaxed) {
@@ -185,8 +200,10 @@ impl Mart {
             Ok(Readiness::Ready(plan)) => {
                 (plan.sources.iter().map(|source| source.name.to_string()).collect(), None)
             }
-            Ok(Readiness::Waiting(missing)) => (Vec::new(), Some(missing.to_string())),
-            Err(_) => (Vec::new(), None),
+            Ok(Readiness::Waiting(missing)) if !was_built(&self.home, &self.short_name).await? => {
+                (Vec::new(), Some(missing.to_string()))
+            }
+            _ => (Vec::new(), None),
         };
         let stored = self.home.database.describe_mart(&self.name, &inputs, waits_for.as_deref());
         known.is_described.store(stored.await?, Relaxed);
@@ -222,6 +239,7 @@ impl Mart {
         let plan = match known.readiness.as_ref().map_err(Error::clone)? {
             Readiness::Ready(plan) => plan,
             Readiness::Waiting(missing) => {
+                self.require_unbuilt(&known.file, missing).await?;
                 tracing::info!("{} waits for the table {missing}", self.name);
                 return Ok(());
             }

@@ -94,7 +94,8 @@ impl Plan {
             compiled.unwrap_or_else(|reason| as_text(&query, reason, hidden.is_some()));
         let Query { sql, columns, sources, functions, .. } = query;
         let mut followed = followed(&rel, &sources);
-        for (place, it) in followed.iter_mut().filter(|(place, _)| !sources[**place].is_mart()) {
+        let may_have_images = |source: &Source| !source.is_mart() && !source.has_children;
+        for (place, it) in followed.iter_mut().filter(|it| may_have_images(&sources[*it.0])) {
             it.images =
                 Images::of(connection, &sources[*place].name, &it.columns).await.explain()?;
         }

@@ -11,6 +11,7 @@ select
                     ',' order by attnum)
                 from pg_attribute where attrelid = id and attnum > 0
             ),
+            (select 'has children' from pg_class where oid = id and relhassubclass),
             -- A trigger that was switched off for a while has a new `xmin`.
             (
                 select string_agg(xmin::text, ',' order by tgname) from pg_trigger
@@ -24,12 +25,16 @@ select
     ))) as structure,
     coalesce(string_agg(
         case is_unstamped when false then pg_stat_get_tuples_deleted(id)::text when true then (
+            -- Its partitions, and the tables that inherit from it.
+            with recursive parts (part) as (
+                select id::oid union select inhrelid from parts join pg_inherits on inhparent = part
+            )
             select concat_ws(
                 ' ', sum(pg_relation_filenode(part)::bigint),
                 sum(pg_stat_get_tuples_inserted(part) + pg_stat_get_tuples_updated(part)
                     + pg_stat_get_tuples_deleted(part))
             )
-            from (select id union select relid from pg_partition_tree(id)) as parts (part)
+            from parts
         ) end,
         ';' order by name
     ), '') as activity

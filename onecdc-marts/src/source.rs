@@ -21,6 +21,8 @@ pub(crate) struct Source {
     types: Vec<String>,
     /// Whether it had at most a thousand pages when it was last analysed.
     pub(crate) is_small: bool,
+    /// Partitions, or tables that inherit from it. Their rows leave no images, and share its `ctid`s.
+    pub(crate) has_children: bool,
     /// Those that the query reads, by itself or through views.
     pub(crate) read: Vec<String>,
     /// Its service column `gone_on`, if the query itself reads it.
@@ -135,6 +137,7 @@ impl Source {
             columns,
             types: names("types")?,
             is_small: row.try_get("is_small")?,
+            has_children: row.try_get("has_children")?,
             gone_on: listing.and_then(|it| it.gone_column).filter(|name| named.contains(name)),
             indexed: names("indexed")?,
         })

@@ -25,6 +25,7 @@ with recursive marts as (
 select nspname::text as schema_name, relname::text as table_name, array[id::regclass::text, format('%I.%I', nspname, relname)] as written,
     relkind::text as kind, storage,
     relkind in ('r', 'm') and not relhassubclass and relpages <= 1000 as is_small,
+    relhassubclass as has_children,
     exists (
         select from pg_class as service
         where service.relnamespace = pg_namespace.oid and service.relname = 'onecdc_source'

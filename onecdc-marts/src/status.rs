@@ -1,5 +1,6 @@
 //! What operators are told of marts.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
@@ -101,7 +102,9 @@ impl Explanation {
 
     fn of(self, plan: &Plan, creates_indexes: bool) -> Self {
         let of_parts = plan.parts.iter().filter_map(|part| part.whole_because());
-        let reasons = Vec::from_iter(plan.whole_because.as_deref().into_iter().chain(of_parts));
+        let mut reasons = Vec::from_iter(plan.whole_because.as_deref().into_iter().chain(of_parts));
+        let mut said = BTreeSet::new();
+        reasons.retain(|reason| said.insert(*reason));
         let (strategy, reason) = match reasons[..] {
             [] => {
                 (Strategy::Incremental, "each part of it follows from the changed rows".to_owned())

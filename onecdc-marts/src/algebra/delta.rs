@@ -35,6 +35,8 @@ pub(crate) struct Deltas<'a> {
 struct Steps<'a> {
     deltas: &'a Deltas<'a>,
     list: Vec<String>,
+    /// Each is true, or fails the statement. Within a step, the planner could leave one out.
+    checks: Vec<Expr>,
 }
 
 impl Changed {
@@ -75,9 +77,10 @@ impl Deltas<'_> {
     /// The start of a statement, in which `onecdc_delta` has the columns of `rel` and the sign.
     /// `None` if nothing under it has changed.
     pub(crate) fn with(&self, rel: &Rel) -> Option<String> {
-        let mut steps = Steps { deltas: self, list: Vec::new() };
+        let mut steps = Steps { deltas: self, list: Vec::new(), checks: Vec::new() };
         let last = steps.of(rel)?;
-        Some(format!("with {}onecdc_delta as (table {last})", leading(steps.list)))
+        let (list, checks) = (leading(steps.list), all_of(&steps.checks));
+        Some(format!("with {list}onecdc_delta as (select * from {last} where {checks})"))
     }
 
     /// Whether it can give other rows than before.
@@ -182,10 +185,8 @@ impl Steps<'_> {
         let touched = format!("select row_number() over () as _id, * from ({touched}) as l");
         let touched = self.add([touched]).unwrap_or_default();
         // Before, a row had `_net` matches fewer. So few have to be counted to tell if it had any.
-        // A second match of a scalar subquery is an error, which a build then gives in full.
-        let divisor = if join == Join::Scalar { "(_found < 2)::integer" } else { "1" };
-        let flipped = format!(
-            "select {own}{SIGN}, _found > 0 as _has
+        let counted = format!(
+            "select {own}{SIGN}, _found, _net
              from {touched} as l join (
                 select _id, sum(r.{SIGN}) as _net from {touched} as l join {change} as r on {condition}
                 group by _id having sum(r.{SIGN}) <> 0
@@ -193,9 +194,20 @@ impl Steps<'_> {
              cross join lateral (
                 select count(*) as _found
                 from (select from ({}) as r where {condition} limit greatest(_net, 0) + 2) as r
-             ) as counted
-             where (_found / {divisor} > 0) <> (_found > _net)",
+             ) as counted",
             tables.rows(right.0)
+        );
+        let counted = self.add([counted]).unwrap_or_default();
+        if join == Join::Scalar {
+            // A row with two matches, now or before, is one row or an error, and never two rows.
+            // Only a build can tell which: under `CASE` the query may not need the value.
+            self.checks.push(Expr(format!(
+                "(select 1 from {counted}, (values (1), (2)) as twice
+                  where greatest(_found, _found - _net) > 1) is null"
+            )));
+        }
+        let flipped = format!(
+            "select {own}{SIGN}, _found > 0 as _has from {counted} where (_found > 0) <> (_found > _net)"
         );
         let signed =
             |sign: &str| format!("select {own}{SIGN} * {sign} as {SIGN} from ({flipped}) as l");

@@ -14,7 +14,7 @@ use onecdc_query::sql::qualified;
 use uuid::Uuid;
 
 pub(crate) use session::{connections, give_way};
-pub(crate) use state::{register, remove};
+pub(crate) use state::{register, remove, was_built};
 
 use crate::algebra::Deltas;
 use crate::failure::Explain;

@@ -83,6 +83,13 @@ pub(crate) async fn register(home: &Home, mart: &str, plan: &Plan) -> Result<()>
         .map(drop)
 }
 
+/// Whether a build of it has ever committed, from any version of its file.
+pub(crate) async fn was_built(home: &Home, mart: &str) -> Result<bool> {
+    let find =
+        "select from @.onecdc_marts where schema_name = $1 and name = $2 and storage is not null";
+    Ok(statement(home, mart, find).fetch_optional(home.database.pool()).await.explain()?.is_some())
+}
+
 /// In a transaction of their own, which other marts need not wait for.
 pub(super) async fn create_schemas(home: &Home) -> Result<()> {
     let mut transaction = home.database.pool().begin().await.explain()?;

@@ -1,6 +1,6 @@
 //! What happens behind a mart's back.
 
-use super::{Site, TOTALS, sales};
+use super::{Site, TOTALS, mismatches, sales};
 use crate::probe::PACKET;
 
 const DOUBLED: &str = "-- key: name\nselect name, total * 2 as total from marts.totals";
@@ -185,4 +185,74 @@ async fn images_wait_for_a_paused_mart_only_up_to_the_limit_and_end_with_the_las
     }
     assert_eq!(db.count("pg_class where relname ~ '^onecdc_(changes|mart)_'").await, 0);
     assert_eq!(db.count("pg_trigger where tgname ~ '^onecdc_(image|stamp|draw)'").await, 0);
+}
+
+/// The name of the child of a sale's item.
+const CHILD: &str = "(select i.c1 from shop.items i where i.c2 = s.c1)";
+
+#[tokio::test]
+async fn a_subquery_whose_value_is_not_needed_may_match_any_number_of_rows() {
+    let Some(site) = Site::open().await else { return };
+    let db = &site.shop.db;
+    db.execute("update shop.items set c2 = 1").await;
+    let label = format!("coalesce(s.c2::text, {CHILD})");
+    // The second stores its groups in a part. The third has one that cannot be built alone.
+    let marts = [
+        ("labels", format!("select c0, {label} from shop.sales s")),
+        ("groups", format!("select {label} as c0, sum(c3) from shop.sales s group by 1")),
+        (
+            "tops",
+            format!(
+                "select c0, case when c0 < 0 then (select max({CHILD}) from shop.sales s) end
+                 from shop.items"
+            ),
+        ),
+    ];
+    marts.iter().for_each(|(name, query)| site.write(name, format!("-- key: c0\n{query}")));
+    for edit in [
+        "select",
+        "update shop.items set c2 = 0 where c0 = 1",
+        "update shop.items set c2 = 1",
+        "update shop.items set c1 = 'sofa' where c0 = 1",
+        "update shop.sales set c1 = 3 - c1",
+        "delete from shop.sales where c0 = 3; update shop.sales set c1 = 1",
+        "update shop.items set c2 = 0",
+        "update shop.items set c2 = 1",
+        "delete from shop.items where c0 = 1; update shop.sales set c2 = null where c0 = 1",
+    ] {
+        db.execute(edit).await;
+        site.sync(0).await;
+        for (name, query) in &marts {
+            let found = mismatches(db, &format!("marts.{name}"), query).await.unwrap();
+            assert_eq!(found, [""; 0], "{name} after: {edit}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_second_match_that_is_needed_fails_the_mart_also_under_a_condition() {
+    let Some(site) = Site::open().await else { return };
+    let count = format!("select 1 as k, count(*) from shop.sales s where {CHILD} > ''");
+    site.write("named", format!("-- key: k\n{count}"));
+    site.sync(0).await;
+    site.shop.db.execute("update shop.items set c1 = 'sofa' where c0 = 2").await;
+    site.sync(0).await.expect_log("marts.named refreshed");
+    site.shop.db.execute("update shop.items set c2 = 1").await;
+    site.sync(1).await.expect_log("more than one row");
+    assert_eq!(site.rows("named").await, ["1|2"]);
+}
+
+#[tokio::test]
+async fn a_followed_table_that_gains_a_child_is_read_whole() {
+    let Some(site) = with_two_marts().await else { return };
+    // Its rows are in the places that the parent's next ones take.
+    let child = "create table old_sales () inherits (shop.sales);
+        insert into old_sales select s.* from shop.sales s, generate_series(1, 10) where c0 = 3";
+    site.shop.db.execute(child).await;
+    site.shop.put(PACKET, &sales(), &["4|1|1|1"]).await;
+    site.sync(0).await;
+    assert_eq!(site.rows("totals").await, ["desk|31", "lamp|55"]);
+    site.shop.put(PACKET, &sales(), &["5|1|1|1"]).await;
+    site.sync(0).await;
+    assert_eq!(site.rows("totals").await, ["desk|32", "lamp|55"]);
 }

@@ -146,6 +146,15 @@ async fn a_table_without_stamps_is_noticed_through_a_view() {
     site.await_rows("goals", &["desk|7"]).await;
     db.execute("update plan set goal = 8; select pg_stat_force_next_flush()").await;
     site.await_rows("goals", &["desk|8"]).await;
+
+    db.execute(
+        "create table child () inherits (plan); create table grandchild () inherits (child);
+         insert into grandchild values (2, 1); select pg_stat_force_next_flush()",
+    )
+    .await;
+    site.await_rows("goals", &["desk|8", "lamp|1"]).await;
+    db.execute("update grandchild set goal = 2; select pg_stat_force_next_flush()").await;
+    site.await_rows("goals", &["desk|8", "lamp|2"]).await;
 }
 
 #[tokio::test]

@@ -49,6 +49,37 @@ async fn a_duplicate_key_is_shown_and_the_old_rows_stay() {
 }
 
 #[tokio::test]
+async fn only_a_mart_that_was_never_built_may_wait_for_a_table() {
+    let Some(site) = Site::open().await else { return };
+    let db = &site.shop.db;
+    let expect = async |code, problem: &str| {
+        let status = site.onecdc.run(&["status"]).await.expect_code(code).stdout;
+        assert!(status.contains(problem), "{status}");
+    };
+    let query = "-- key: c0\nselect c0 from public.plan";
+    site.write("goals", query);
+    site.sync(0).await;
+    expect(0, "waiting for public.plan").await;
+    db.execute("create table public.plan as select 7 as c0").await;
+    site.sync(0).await;
+
+    site.write("goals", query.replace("plan", "plna"));
+    site.sync(1).await.expect_log("goals.sql: the table public.plna does not exist");
+    expect(3, "public.plna does not exist").await;
+    site.onecdc.run(&["marts", "explain"]).await.expect_code(1).expect_log("keeps its old rows");
+    site.write("goals", query);
+    db.execute("drop table public.plan").await;
+    site.sync(1).await;
+    expect(3, "public.plan does not exist").await;
+    assert_eq!(site.rows("goals").await, ["7"]);
+
+    db.execute("create table public.plan as select 8 as c0").await;
+    site.sync(0).await;
+    expect(0, "marts.goals").await;
+    assert_eq!(site.rows("goals").await, ["8"]);
+}
+
+#[tokio::test]
 async fn explain_says_why_a_mart_is_recomputed_whole() {
     let Some(site) = Site::open().await else { return };
     let setup = "create view dated as select * from shop.sales where merged_on < now();
@@ -70,6 +101,11 @@ async fn explain_says_why_a_mart_is_recomputed_whole() {
         (
             "select count(distinct c1) as c0 from shop.sales",
             "computes count(DISTINCT sales.c1) over all rows",
+        ),
+        (
+            "select c0, (select c0 from shop.sales limit 1) + (select c1 from shop.sales limit 1) as n
+             from shop.items",
+            "has a LIMIT",
         ),
         ("select c0, rank() over (order by c1) from shop.items", "share no PARTITION BY"),
         (
@@ -104,7 +140,7 @@ async fn explain_says_why_a_mart_is_recomputed_whole() {
     let explained: Vec<serde_json::Value> = serde_json::from_str(&output.stdout).unwrap();
     assert_eq!(explained.len(), cases.len());
     for ((query, reason), explained) in cases.iter().zip(explained) {
-        let is_told = explained["reason"].as_str().unwrap().contains(reason);
+        let is_told = explained["reason"].as_str().unwrap().matches(reason).count() == 1;
         assert!(is_told && explained["strategy"] == "whole", "{query}: {explained}");
     }
     site.sync(0).await;
