@@ -41,6 +41,7 @@ mod privacy;
 mod probe;
 mod reload;
 mod repair;
+mod repair_guard;
 mod report;
 mod reread;
 mod retry;

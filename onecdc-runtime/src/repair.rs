@@ -9,8 +9,9 @@ use serde::Serialize;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::load::FEWEST_IN_MASS_DELETION;
 use crate::retry::unless_stopped;
-use crate::{Load, Runtime, Source, Verdict};
+use crate::{Difference, Load, Runtime, Source, Verdict};
 
 const REMIND_EVERY: Duration = Duration::from_secs(5);
 
@@ -85,7 +86,8 @@ impl Source {
 
 impl Runtime {
     /// Compares an object, and reads again what differs: by key, or else by a load. Gives what it
-    /// found at first and, if that was a difference, whether it is gone.
+    /// found at first and, if that was a difference, whether it is gone. Refuses if 1C lacks most
+    /// of the stored entries.
     pub async fn repair(
         &self,
         source: &Source,
@@ -103,6 +105,18 @@ impl Runtime {
             }
             _ => None,
         };
+        match &found {
+            // A set that is gone can count as differing, because 1C answers with an empty one.
+            Comparison::Entries(all) if all.extra + all.differing < FEWEST_IN_MASS_DELETION => {}
+            Comparison::Entries(all) => {
+                let missing = all.examples.iter().filter(|it| it.difference == Difference::Missing);
+                let missing = Vec::from_iter(missing.map(|it| it.key.clone()));
+                unless_stopped(stop, source.guard_repair(object, &missing)).await?;
+            }
+            Comparison::Counts { .. } => {
+                unless_stopped(stop, source.guard_repair(object, &[])).await?;
+            }
+        }
         self.read_again(source, object, keys, Period::ALL, stop).await?;
         let again = unless_stopped(stop, source.compare(object, depth)).await?;
         Ok((found, Some(again.is_equal())))

@@ -83,7 +83,7 @@ impl Source {
     pub async fn verify(&self, object: &Arc<Object>) -> Result<Verdict> {
         let inventory = self.inventory()?;
         // This stamps any new doubt, which can then be settled.
-        self.ledger.objects().await?;
+        let state = self.object_state(&object.name).await?;
         let started = self.ledger.mark().await?.stamp;
         let comparison = Comparer { inventory, findings: Mutex::default() };
         let period = self.history(object);
@@ -118,6 +118,13 @@ impl Source {
         }
         if unchecked > 0 {
             tracing::warn!("{}: {unchecked} rows before `since` were not compared", object.name);
+        } else if period.from > state.since {
+            // The ledger counts that history as loaded, and its rows may have been deleted by hand.
+            tracing::warn!(
+                "{0}: the history before `since` was not compared. If `status` doubts this \
+                 object, run `onecdc load {0}`",
+                object.name
+            );
         } else if findings.suspects.is_empty() {
             self.ledger.verified(&object.name, started).await?;
         }

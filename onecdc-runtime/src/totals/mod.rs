@@ -163,7 +163,8 @@ impl<'a> Comparer<'a> {
         let mut months = self.timeline.blocks(&window);
         months.retain(|month| self.timeline.rows(month) > 0);
         let mut unchecked = window.start;
-        if months.len() > 1 {
+        // Even a single month is compared apart from the empty time, to which rows may have moved.
+        if months.first().is_some_and(|month| *month != window) {
             let mut coarsest = (groups, self.full.clone());
             for grouping in self.single.iter().filter(|_| groups > FEW_GROUPS) {
                 let groups = self.ours(grouping, period).await?.len() as u64;

@@ -1,6 +1,7 @@
 //! Reads again the record sets behind totals that differ.
 
 use std::collections::{BTreeSet, HashSet};
+use std::mem::take;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
@@ -18,7 +19,8 @@ const MOST_REREAD: usize = 300;
 
 impl Runtime {
     /// Compares a register's totals, and reads again only the record sets that make them differ.
-    /// Gives what it found at first and, if that was a difference, whether it is gone.
+    /// Gives what it found at first and, if that was a difference, whether it is gone. Refuses if
+    /// 1C lacks most of the stored sets.
     pub async fn repair_totals(
         &self,
         source: &Source,
@@ -30,8 +32,13 @@ impl Runtime {
         if found.differing == 0 {
             return Ok((found, None));
         }
+        let mut needs_guard =
+            unless_stopped(stop, source.hold_most(register, &found.slices)).await?;
         for slice in &found.slices {
             let keys = unless_stopped(stop, source.differing_sets(register, slice)).await?;
+            if take(&mut needs_guard) {
+                unless_stopped(stop, source.guard_repair(register, &keys)).await?;
+            }
             let keys = (keys.len() <= MOST_REREAD).then_some(keys);
             self.read_again(source, register, keys, slice.period, stop).await?;
         }
@@ -41,6 +48,18 @@ impl Runtime {
 }
 
 impl Source {
+    /// Whether these slices together hold most of the register's stored rows.
+    async fn hold_most(&self, register: &Arc<Object>, slices: &[Slice]) -> Result<bool> {
+        let (inventory, columns, mut held) = (self.inventory()?, [register.table().owner[0]], 0);
+        for slice in slices {
+            let mut stored = inventory.own_rows(register, slice, &columns);
+            while let Some(rows) = stored.try_next().await? {
+                held += rows.len() as u64;
+            }
+        }
+        Ok(held * 2 > inventory.live_rows(register, self.history(register)).await?)
+    }
+
     /// The entries that have a row in the slice on one side only, or enough of them to need a load.
     async fn differing_sets(&self, register: &Arc<Object>, slice: &Slice) -> Result<Vec<Key>> {
         let columns = Columns::of(register, false)?;

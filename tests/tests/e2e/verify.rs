@@ -1,6 +1,6 @@
 //! `onecdc verify`.
 
-use onecdc_sim::{Base, ITEMS, ORDERS, Record, SALES, Workload};
+use onecdc_sim::{Base, ITEMS, ORDERS, Record, SALES, StaleType, Workload};
 use onecdc_tests::Stand;
 use serde_json::{Value, json};
 
@@ -49,6 +49,21 @@ async fn very_many_differences_are_repaired_by_a_load() {
     stand.db.execute(&format!(r#"update {ITEMS_TABLE} set "Artikul" = 'x'"#)).await;
     stand.onecdc.run(&["verify", "--repair"]).await.expect_code(0).expect_log("loaded");
     stand.expect_replicated().await;
+}
+
+#[tokio::test]
+async fn a_repair_takes_neither_a_renamed_type_nor_a_lesser_loss_for_another_base() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    let posted = [(); 16].map(|()| posted_order(&stand.base, "2025-01-01T00:00:00"));
+    drain(&stand.onecdc).await;
+    stand.base.history(|base| posted[..6].iter().for_each(|(_, set)| base.delete(set)));
+    stand.onecdc.run(&["verify", "--repair", SALES]).await.expect_code(0);
+    assert_eq!(flagged(&stand, SALES_TABLE).await, 6);
+
+    stand.base.behave(|it| it.stale_type = StaleType::NoInstance);
+    stand.base.alter(ORDERS, |orders| orders.published(false));
+    stand.onecdc.run(&["verify", "--repair", SALES]).await.expect_code(0);
+    assert_eq!(stand.db.count(&format!("{SALES_TABLE} where not is_deleted_or_empty")).await, 10);
 }
 
 #[tokio::test]

@@ -99,6 +99,24 @@ async fn what_leaves_the_grand_total_unchanged_is_found_too() {
 }
 
 #[tokio::test]
+async fn rows_that_have_left_the_only_stored_month_are_found() {
+    let shop = Shop::new();
+    let set = shop.post(STOCK, "2026-03-15T00:00:00", [shop.stock("Receipt", 0, 10)]);
+    let Some((stand, onecdc)) = shop.loaded("").await else { return };
+    shop.base.reset_stats();
+    onecdc.run(&["verify", "--totals", STOCK]).await.expect_code(0);
+    // The month, all time, and the balance.
+    assert_eq!(shop.base.stats().requests(Request::VirtualTable), 3);
+
+    for date in ["2026-05-15T00:00:00", "2026-01-15T00:00:00"] {
+        rewrite(&shop, &set, date, [shop.stock("Receipt", 0, 10)]);
+        assert_eq!(differences(&onecdc, STOCK).await.len(), 2);
+        onecdc.run(&["verify", "--totals", "--repair", STOCK]).await.expect_code(0);
+        stand.expect_objects_replicated(&[STOCK]).await;
+    }
+}
+
+#[tokio::test]
 async fn changes_that_are_on_their_way_are_no_difference_and_hide_none() {
     const DAY: &str = "2026-01-15T00:00:00";
     let shop = Shop::new();
