@@ -23,6 +23,7 @@
 //! # }
 //! ```
 
+mod another_base;
 mod compat;
 mod extract;
 mod feed;
@@ -41,7 +42,6 @@ mod privacy;
 mod probe;
 mod reload;
 mod repair;
-mod repair_guard;
 mod report;
 mod reread;
 mod retry;

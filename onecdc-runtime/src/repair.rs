@@ -111,10 +111,10 @@ impl Runtime {
             Comparison::Entries(all) => {
                 let missing = all.examples.iter().filter(|it| it.difference == Difference::Missing);
                 let missing = Vec::from_iter(missing.map(|it| it.key.clone()));
-                unless_stopped(stop, source.guard_repair(object, &missing)).await?;
+                unless_stopped(stop, source.guard_against_another_base(object, &missing)).await?;
             }
             Comparison::Counts { .. } => {
-                unless_stopped(stop, source.guard_repair(object, &[])).await?;
+                unless_stopped(stop, source.guard_against_another_base(object, &[])).await?;
             }
         }
         self.read_again(source, object, keys, Period::ALL, stop).await?;

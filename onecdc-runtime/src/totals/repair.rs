@@ -37,7 +37,7 @@ impl Runtime {
         for slice in &found.slices {
             let keys = unless_stopped(stop, source.differing_sets(register, slice)).await?;
             if take(&mut needs_guard) {
-                unless_stopped(stop, source.guard_repair(register, &keys)).await?;
+                unless_stopped(stop, source.guard_against_another_base(register, &keys)).await?;
             }
             let keys = (keys.len() <= MOST_REREAD).then_some(keys);
             self.read_again(source, register, keys, slice.period, stop).await?;

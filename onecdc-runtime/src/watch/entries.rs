@@ -4,18 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::TryStreamExt;
 use onecdc_core::ledger::{Watermark, Write};
 use onecdc_core::{Change, DeadLetter, Error, Key, Kind, Object, Period, Result, Value, watch};
 
 use super::check::Check;
 use super::rows::Changed;
 use crate::Load;
-use crate::load::{FEWEST_IN_MASS_DELETION, mass_deletion};
 use crate::reread::KEYS_PER_SEARCH;
-
-/// How many stored entries tell whether this is still their base.
-const SAMPLE: usize = 25;
 
 /// What 1C said of some keys.
 #[derive(Default)]
@@ -92,35 +87,6 @@ impl Check<'_> {
             return Ok(());
         }
         self.commit(self.watched.source.ledger.mark().await?, letters).await
-    }
-
-    /// A base that was emptied or swapped looks just like one in which nearly all was deleted. A
-    /// window can lose most of its rows for better reasons, so a sample of the whole table decides.
-    pub(super) async fn guard_against_another_base(&self) -> Result<()> {
-        let mut live = self.watched.inventory.live_keys(&self.object, Period::ALL);
-        let keys = live.try_next().await?.unwrap_or_default();
-        drop(live);
-        if (keys.len() as u64) < FEWEST_IN_MASS_DELETION {
-            return Ok(());
-        }
-        let sample = Vec::from_iter(keys.iter().step_by(keys.len().div_ceil(SAMPLE)).cloned());
-        let Answers { changes, unknown } = self.read(&self.object, &sample, &sample).await?;
-        let exists = |change: &&Change| match change {
-            Change::Put(entry) => !entry.rows[0].is_empty(),
-            Change::Park(_) => true,
-            Change::Delete(..) => false,
-        };
-        let lacking = sample.len().saturating_sub(changes.iter().filter(exists).count());
-        if (lacking as u64) < FEWEST_IN_MASS_DELETION || lacking * 2 <= sample.len() {
-            return Ok(());
-        }
-        match unknown.into_iter().next() {
-            Some((_, cause)) if cause.is_transient() => Err(cause),
-            _ => {
-                let lacking = format!("{lacking} of the {} stored entries tried", sample.len());
-                Err(mass_deletion(&self.object.name, &lacking))
-            }
-        }
     }
 
     /// For how long 1C has been busy so far. `None` if the rest must wait for the next turn.

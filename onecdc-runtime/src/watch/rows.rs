@@ -12,6 +12,7 @@ use onecdc_core::{Change, Error, Key, Kind, Object, Result, Row, Shape, Value};
 use tokio::time::Instant;
 
 use super::check::{Check, Watched};
+use crate::another_base::untyped;
 
 const KEYS_PER_QUERY: usize = 2000;
 /// How many unchanged entries show which registers their object writes to.
@@ -110,14 +111,16 @@ impl Check<'_> {
             for Row { values, is_flagged } in rows {
                 let key = || Key::new(&object, &values[..object.key_columns().len()]);
                 if unmet.contains(&digest(&values)) && !listing.suspected.contains(&digest(key())) {
-                    let is_renamed = listing.suspected_untyped.contains(&untyped(&object, &key()));
+                    let is_renamed =
+                        listing.suspected_untyped.contains(&digest(untyped(&object, &key())));
                     missing_rows += usize::from(!is_flagged && !is_renamed);
                     missing.insert(key());
                 }
             }
         }
         if missing_rows * 2 > live_rows {
-            self.guard_against_another_base().await?;
+            // A window can lose most of its rows for better reasons, so the whole table decides.
+            self.watched.source.guard_against_another_base(&object, &[]).await?;
         }
         self.park(listing.keyless).await?;
         self.take_changed(listing.changed, &listing.peers).await?;
@@ -146,7 +149,7 @@ impl Check<'_> {
                     listing.keyless.push(change);
                 } else if !suspect.digest.is_some_and(|digest| unmet.remove(&digest)) {
                     listing.suspected.insert(digest(&suspect.key));
-                    listing.suspected_untyped.insert(untyped(&self.object, &suspect.key));
+                    listing.suspected_untyped.insert(digest(untyped(&self.object, &suspect.key)));
                     suspects.push(suspect);
                 } else if listing.peers.len() < PEERS {
                     listing.peers.push(suspect.key);
@@ -202,9 +205,4 @@ impl Watched<'_> {
 /// It is never stored, so it may change between builds.
 fn digest(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
-}
-
-fn untyped(object: &Object, key: &Key) -> u64 {
-    let parts = object.key_columns().zip(&key.parts);
-    digest(Vec::from_iter(parts.filter(|it| !it.0.name.ends_with("_Type")).map(|it| it.1)))
 }

@@ -1,4 +1,4 @@
-//! Stops a repair before its first write, if the base may have been emptied or replaced.
+//! Stops a repair or a sweep before its first write, if the base may have been emptied or replaced.
 //!
 //! A read by key has no guard. A load has one, but first stores the other base's entries, and
 //! among those the old ones may no longer be most of the table when it is tried again.
@@ -17,7 +17,11 @@ const SAMPLE: usize = 25;
 
 impl Source {
     /// Fails if 1C lacks most of a sample of the live entries. `listed` are keys that differ.
-    pub(crate) async fn guard_repair(&self, object: &Arc<Object>, listed: &[Key]) -> Result<()> {
+    pub(crate) async fn guard_against_another_base(
+        &self,
+        object: &Arc<Object>,
+        listed: &[Key],
+    ) -> Result<()> {
         let sample = self.sample(object, listed).await?;
         if (sample.len() as u64) < FEWEST_IN_MASS_DELETION {
             return Ok(());
@@ -71,7 +75,8 @@ fn exists(change: &Change) -> bool {
     }
 }
 
-fn untyped(object: &Object, key: &Key) -> Vec<String> {
+/// The parts of a key that stay when a type is renamed.
+pub(crate) fn untyped(object: &Object, key: &Key) -> Vec<String> {
     let parts = object.key_columns().zip(&key.parts);
     parts.filter(|it| !it.0.name.ends_with("_Type")).map(|it| it.1.clone()).collect()
 }
