@@ -11,6 +11,8 @@ use crate::support::*;
 
 /// Something of every kind that keeps state in the database.
 const SETTINGS: &str = r#"
+keep_versions = ["*"]
+[views.main]
 [extracts.names]
 sources = ["*"]
 query = "Catalog_Номенклатура"
@@ -81,6 +83,11 @@ async fn every_released_format_opens_whole_and_is_continued() {
         assert_eq!(stand.db.rows(&untouched).await, lines);
         assert_eq!(stand.db.rows("table marts.prices order by 1").await, ["Стол|11", "Стул|7"]);
         stand.expect_objects_replicated(&[ITEMS, ORDERS]).await;
+        let prices = r#"select "Tsena" from onecdc_versions."Catalog_Nomenklatura"
+            where "Description" = 'Стол' order by valid_from"#;
+        assert_eq!(stand.db.rows(prices).await, ["10.5", "11"]);
+        let shown = "select Наименование, Цена from Справочник.Номенклатура order by 1";
+        assert_eq!(stand.db.rows(shown).await, ["Стол|11", "Стул|7"]);
 
         said(&["jobs", "run", "pos"]).await;
         assert_eq!((imported.len(), stand.db.rows(loads).await), (1, imported));

@@ -65,7 +65,8 @@ async fn in_help(onecdc: &Program) -> Lines {
 /// Values for the flag or argument that this line of the help describes.
 fn samples(item: &str) -> impl Iterator<Item = &str> {
     let listed = item.split_once("[possible values: ").and_then(|(_, rest)| rest.split_once(']'));
-    let forms = [("<DATE>", "2026-01-31"), ("<TIME>", "2026-01-31"), ("<AGE>", "90d")];
+    let forms =
+        [("<DATE>", "2026-01-31"), ("<TIME>", "2026-01-31"), ("<AGE>", "90d"), ("=", "a=1")];
     let usual = forms.iter().find(|(name, _)| item.contains(name)).map_or("1", |form| form.1);
     listed.map_or(usual, |(values, _)| values).split(", ")
 }
