@@ -34,7 +34,10 @@ pub(super) async fn compare(bench: &Bench, megabytes: usize) -> Result<()> {
     println!("A packet of {megabytes} MB: {entries} {origin} entries, {rows} rows");
     let rounds = ROUNDS.map(|(round, _)| round);
     let (mut ours, mut peer, mut python) = (Vec::new(), Vec::new(), Vec::new());
+    // The floor is the least of the repeats, because one slow pass would flatter every ratio to it.
+    let mut parse = Duration::MAX;
     for pair in 0..bench.repeat {
+        parse = parse.min(floor::parse(&packets.file(false)?)?);
         // They take turns to go first, so that a machine that speeds up or slows down favours neither.
         let mut turns = [(&bench.ours, &mut ours), (&bench.peer, &mut peer)];
         turns.rotate_left(usize::from(pair % 2));
@@ -44,7 +47,6 @@ pub(super) async fn compare(bench: &Bench, megabytes: usize) -> Result<()> {
         python.extend(repeat(bench, bench.python.as_ref(), 1, &packets, &rounds).await?);
     }
 
-    let parse = floor::parse(&packets.file(false)?)?;
     let copy = ours.iter().chain(&python).map(|run| run.copy_floor).min().unwrap_or_default();
     println!("floor: {parse:.2?} to parse + {copy:.2?} to COPY");
     for (index, (_, title)) in ROUNDS.iter().enumerate() {
