@@ -111,6 +111,8 @@ impl Maintenance {
         source.check_patterns(false).await?;
         let first_loads = self.matched(&metadata).iter();
         let mut wanted = BTreeMap::from_iter(first_loads.map(|it| (it.clone(), Load::wanted(it))));
+        let fed = states.iter().filter(|state| state.is_in_feed);
+        let fed = BTreeSet::from_iter(fed.map(|state| state.name.clone()));
         for state in states {
             // A cancellation withdraws the request that the job answered, so this is another.
             if state.needs_load && self.cancelled.remove(&state.name) {
@@ -121,10 +123,11 @@ impl Maintenance {
             }
             wanted.extend(source.wanted_load(&metadata, &state).map(|load| (state.name, load)));
         }
-        // A document's load would have the movements read again that were loaded before it.
+        // A document's load would have the movements read again that were loaded before it,
+        // unless a node brings its changes.
         let awaits_documents = wanted.keys().any(|object| {
             let has_failed = self.held.contains_key(object) || self.failing.contains(object);
-            is_recorder(object) && !has_failed
+            is_recorder(object) && !fed.contains(object) && !has_failed
         });
         self.has_deferred_loads = false;
         for (object, load) in wanted {

@@ -104,7 +104,7 @@ begin
     where onecdc_versions.table_name = name and (closed_at is null or moment < closed_at)
         and case lacks
             when 'entries' then true
-            when 'history' then dated_before > coalesce(start, '-infinity')
+            when 'history' then moment >= opened_at and dated_before > coalesce(start, '-infinity')
             when 'section' then own.table_name = name
             -- Until its load began, the column had no values at all.
             when 'column' then own.table_name = name and moment >= opened_at

@@ -210,6 +210,22 @@ async fn a_kind_of_subconto_that_is_renamed_before_its_chart_is_loaded_stops_bal
 }
 
 #[tokio::test]
+async fn hashed_subconto_do_not_stop_the_load_of_a_renamed_kind() {
+    let shop = Shop::new();
+    keep_books(&shop);
+    let Some(stand) = Stand::new(shop.base.clone()).await else { return };
+    let onecdc = stand.with_settings(
+        "subconto = true\nhash_key = 'a key that guards nothing'
+         hash = ['AccountingRegister_*.ExtDimensions*']",
+    );
+    onecdc.run(&["load", POSTINGS, KINDS]).await.expect_code(0);
+    let hashed = r#"onecdc."AccountingRegister_Khozraschetnyj" where "ExtDimensionsDr" !~ '^[{]'"#;
+    assert!(stand.db.count(hashed).await > 0);
+    shop.base.update(&shop.kinds[0], Record::new().set("PredefinedDataName", "УдалитьКонтрагенты"));
+    onecdc.run(&["load", KINDS]).await.expect_code(0);
+}
+
+#[tokio::test]
 async fn of_two_charts_of_subconto_the_unused_one_neither_hides_them_nor_raises_a_doubt() {
     let shop = Shop::with_kinds_in(KINDS, false);
     keep_books(&shop);

@@ -36,6 +36,7 @@ pub(super) async fn doubt_if_renamed(
             and attrelid = to_regclass(quote_ident($1) || '.' || quote_ident(object_full_name_en))
          where object_type = 'AccountingRegister'
             and source_name in ('ExtDimensionsDr', 'ExtDimensionsCr', 'ExtDimensions')
+            and (hashed_columns ? identifier) is not true
          group by 1, 2",
     );
     for (register, table, sides) in

@@ -279,4 +279,10 @@ async fn a_moment_at_which_a_table_was_partly_loaded_is_refused() {
     expect("Document_ZakazKlienta_Tovary", during, None).await;
     expect(OWN, &before, None).await;
     expect(SERVICES, "now(), '2025-02-01'", None).await;
+
+    with("automatic_full_load = false").run(&["load", ORDERS]).await.expect_code(0);
+    let whole = format!("'{}'", now(&stand).await);
+    onecdc.run(&["load", ORDERS]).await.expect_code(0);
+    expect(OWN, "now()", Some("dated before 2025-02-01")).await;
+    expect(OWN, &whole, None).await;
 }
