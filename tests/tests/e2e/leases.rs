@@ -98,7 +98,14 @@ async fn a_process_with_older_rules_lets_go_of_the_node_and_takes_no_more_jobs()
     let is_loaded = async || stand.db.count(&format!("{jobs} where state = 'done'")).await == 1;
     wait_until("the first load", is_loaded).await;
     let newer = stand.with_settings(&format!("{BRISK}exclude = ['{ITEMS}.Description']"));
-    newer.run(&["load", ITEMS]).await.expect_code(0);
+    let rules = async || stand.db.text("select rules from onecdc.onecdc_source").await;
+    let older_rules = rules().await;
+    // The older process may take the job first, and the rules then stay.
+    let has_newer_rules = async || {
+        newer.run(&["load", ITEMS]).await.expect_code(0);
+        rules().await != older_rules
+    };
+    wait_until("the newer rules", has_newer_rules).await;
     stand.base.put(ITEMS, item("Стул"));
     older.wait_for_log("stands aside").await;
     let held = "onecdc.onecdc_exchange_nodes where reader_owner is not null";
