@@ -100,7 +100,8 @@ impl Plan {
                 Images::of(connection, &sources[*place].name, &it.columns).await.explain()?;
         }
         let images = followed.values().filter_map(|it| Some(it.images.as_ref()?.table()));
-        let dependencies = Dependencies::new(&sources, images, functions);
+        let is_followed = |place| followed.contains_key(&place);
+        let dependencies = Dependencies::new(&sources, is_followed, images, functions);
         let structure = dependencies.signature(connection).await.explain()?.structure;
         let operators = Tables::new(&sources).rows(&rel);
         let fingerprint = digest(&format!("{} {structure} {operators}", file.sql));

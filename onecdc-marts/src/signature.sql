@@ -1,5 +1,5 @@
 -- The structure of the relations $1 and of the functions $3, and the activity that no stamp shows:
--- every write where $2 is true, and deletions where it is false.
+-- every write where $2 is true, and deletions where it is false. The triggers of $4 do not count.
 select
     md5(concat(string_agg(
         concat_ws(
@@ -15,7 +15,7 @@ select
             -- A trigger that was switched off for a while has a new `xmin`.
             (
                 select string_agg(xmin::text, ',' order by tgname) from pg_trigger
-                where tgrelid = id and starts_with(tgname::text, 'onecdc_')
+                where tgrelid = id and starts_with(tgname::text, 'onecdc_') and name <> all ($4::text[])
             )
         ),
         ';' order by name

@@ -60,6 +60,8 @@ pub(crate) struct Dependencies {
     relations: Vec<(String, Option<bool>)>,
     /// The tables that replication may have to alter.
     pub(crate) in_replicas: Vec<String>,
+    /// The tables whose images are not needed. Their triggers come and go with other marts.
+    unfollowed: Vec<String>,
     functions: Vec<i64>,
 }
 
@@ -216,6 +218,7 @@ impl Listing {
 impl Dependencies {
     pub(crate) fn new<'a>(
         sources: &[Source],
+        is_followed: impl Fn(usize) -> bool,
         images: impl Iterator<Item = &'a str>,
         functions: Vec<i64>,
     ) -> Self {
@@ -223,9 +226,11 @@ impl Dependencies {
         let replicas =
             sources.iter().filter(|source| source.stamps().is_some() && !source.is_mart());
         let own = sources.iter().map(|source| (source.qualified(), Some(source.is_unstamped())));
+        let unfollowed = (0..sources.len()).filter(|&place| !is_followed(place));
         Self {
             relations: own.chain(images.iter().map(|name| (name.clone(), None))).collect(),
             in_replicas: replicas.map(Source::qualified).chain(images).collect(),
+            unfollowed: unfollowed.map(|place| sources[place].qualified()).collect(),
             functions,
         }
     }
@@ -233,6 +238,7 @@ impl Dependencies {
     pub(crate) async fn signature(&self, on: impl PgExecutor<'_>) -> sqlx::Result<Signature> {
         let (names, are_unstamped): (Vec<_>, Vec<_>) = self.relations.iter().cloned().unzip();
         let signature = sqlx::query_as(include_str!("signature.sql"));
-        signature.bind(names).bind(are_unstamped).bind(&self.functions).fetch_one(on).await
+        let signature = signature.bind(names).bind(are_unstamped).bind(&self.functions);
+        signature.bind(&self.unfollowed).fetch_one(on).await
     }
 }

@@ -76,6 +76,20 @@ async fn a_column_that_is_not_read_costs_no_join() {
 }
 
 #[tokio::test]
+async fn a_mart_is_not_built_again_when_another_follows_a_table_that_it_only_names() {
+    let Some(site) = Site::open().await else { return };
+    let named = "select s.c0 as k, i.c1 from shop.sales s left join shop.items i on i.c0 = s.c1";
+    site.write("keys", format!("-- key: k\nselect k from ({named}) as named"));
+    site.sync(0).await.expect_log("marts.keys built");
+    site.write("totals", TOTALS);
+    let first = site.sync(0).await.expect_log("marts.totals built").stderr;
+    site.shop.db.execute("delete from shop.sales where c0 = 3").await;
+    let second = site.sync(0).await.expect_log("marts.keys refreshed").stderr;
+    let log = first + &second;
+    assert!(!log.contains("marts.keys built"), "{log}");
+}
+
+#[tokio::test]
 async fn indexes_come_and_go_with_the_marts_that_need_them_unless_switched_off() {
     let Some(site) = Site::open().await else { return };
     let (db, settings) = (&site.shop.db, site.onecdc.folder().join("onecdc.toml"));
