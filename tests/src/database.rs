@@ -6,6 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::{Digest, Sha256};
 use sqlx::postgres::{PgPoolOptions, PgRow};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, PgPool, Row};
 use url::Url;
@@ -121,11 +124,28 @@ impl Drop for Database {
     }
 }
 
-/// Lets a throwaway server commit without waiting for the disk. No test cuts the power, and on a
-/// busy disk one commit can outlast the short leases that tests use.
-pub async fn turn_off_fsync(server: &str) -> sqlx::Result<()> {
+/// Makes a throwaway server quick to commit and to log in to.
+///
+/// No test cuts the power, and on a busy disk one commit can outlast the short leases that tests use.
+/// The usual 4,096 rounds of SCRAM would take much of an unoptimised build's time.
+pub async fn speed_up(server: &str) -> Result<()> {
+    let password = Url::parse(server)?.password().map(with_one_round).transpose()?;
+    let login = password.map(|stored| format!("alter role current_user password '{stored}'"));
     let statements = ["alter system set fsync = off", "select pg_reload_conf()"];
-    administer(server, statements.map(String::from)).await
+    Ok(administer(server, statements.map(String::from).into_iter().chain(login)).await?)
+}
+
+/// The password as PostgreSQL stores it (RFC 5803). Before 16, it has no setting for the rounds.
+fn with_one_round(password: &str) -> Result<String> {
+    const SALT: &[u8] = b"onecdc";
+    let sign = |key: &[u8], text: &[u8]| {
+        Hmac::<Sha256>::new_from_slice(key).map(|it| it.chain_update(text).finalize().into_bytes())
+    };
+    let salted = sign(password.as_bytes(), &[SALT, &1_u32.to_be_bytes()].concat())?;
+    let (stored, server) =
+        (Sha256::digest(sign(&salted, b"Client Key")?), sign(&salted, b"Server Key")?);
+    let [salt, stored, server] = [SALT, &stored, &server].map(|it| BASE64_STANDARD.encode(it));
+    Ok(format!("SCRAM-SHA-256$1:{salt}${stored}:{server}"))
 }
 
 async fn administer(

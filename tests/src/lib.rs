@@ -42,7 +42,7 @@ mod wait;
 pub mod world;
 
 pub use compare::differences;
-pub use database::{Database, turn_off_fsync};
+pub use database::{Database, speed_up};
 pub use names::Names;
 pub use needs::{
     binary, database_server, dbt, example, program_on_path, python_product, recordings,

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use onecdc_tests::turn_off_fsync;
+use onecdc_tests::speed_up;
 
 use crate::postgres::{Interrupted, with_server};
 use crate::shell::{cargo, run};
@@ -102,7 +102,7 @@ async fn test() -> Result<()> {
     run(cargo().args(["build", "--workspace", "--bins", "--tests"]))?;
     let binary = shell::binary("debug", "onecdc")?;
     with_server(async |url| {
-        turn_off_fsync(url).await?;
+        speed_up(url).await?;
         let test = |broker: rabbitmq::Broker, arguments: &[&str]| {
             run(cargo()
                 .args(["test", "--workspace", "--no-fail-fast"])
@@ -128,7 +128,7 @@ async fn test() -> Result<()> {
 
 async fn db() -> Result<()> {
     with_server(async |url| {
-        turn_off_fsync(url).await?;
+        speed_up(url).await?;
         let broker = rabbitmq::start().await?;
         broker.variables().for_each(|(name, value)| println!("export {name}='{value}'"));
         println!("export ONECDC_TEST_DB_URL='{url}'");

@@ -24,7 +24,7 @@ use tokio::time::sleep;
 use self::fleet::Fleet;
 pub use self::soak::soak;
 use self::watch::Watch;
-use crate::database::turn_off_fsync;
+use crate::database::speed_up;
 use crate::program::Program;
 use crate::proxy::Proxy;
 use crate::stand::{SCHEMA, Stand, summary};
@@ -89,7 +89,7 @@ impl Postgres {
     async fn restart(&mut self) -> Result<String> {
         self.stop().await?;
         let server = PrivateServer::start(&self.folder.path().join("postgres")).await?;
-        turn_off_fsync(server.url()).await?;
+        speed_up(server.url()).await?;
         Ok(self.server.insert(server).url().to_owned())
     }
 
