@@ -11,9 +11,7 @@ pub(crate) fn of_transport(error: reqwest::Error, address: &str) -> Error {
             .with_remedy("If it is only slow, raise `timeout`");
     }
     // The outer error quotes the URL, and with it the statement.
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
-    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    let cause = onecdc_io::root_cause(&error.without_url());
     Error::new(Kind::Unavailable, format!("ClickHouse at {address} is unavailable: {cause}"))
         .with_remedy("Check that it is running, and that the URL has its HTTP port (8123 or 8443)")
 }

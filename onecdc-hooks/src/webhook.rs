@@ -1,6 +1,5 @@
 //! Posts batches of changed rows.
 
-use std::error::Error as _;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -139,7 +138,7 @@ impl Handler for Webhook {
     }
 
     fn options(&self) -> Options {
-        self.options
+        self.options.with_needs_deletions(true)
     }
 
     /// Any status will do: only a POST would show more, and that is a delivery.
@@ -232,9 +231,7 @@ fn unreachable(host: &str, error: reqwest::Error) -> Error {
         return Error::new(Kind::Timeout, format!("{host} did not answer in time"))
             .with_remedy("If it is only slow, raise `timeout` or lower `batch_rows`");
     }
-    let error = error.without_url();
-    let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-    let cause = cause.map_or_else(|| error.to_string(), ToString::to_string);
+    let cause = onecdc_io::root_cause(&error.without_url());
     Error::new(Kind::Unavailable, format!("cannot reach {host}: {cause}"))
         .with_remedy("Check the URL, and that its server is running")
 }

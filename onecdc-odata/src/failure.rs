@@ -65,11 +65,7 @@ impl From<Failure> for SelectError {
 impl Failure {
     /// The connection failed, or fell silent.
     pub(crate) fn of_transport(error: reqwest::Error, root: &str) -> Self {
-        let mut cause: &dyn std::error::Error = &error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
-        }
-        let cause = cause.to_string();
+        let cause = onecdc_io::root_cause(&error);
         let has_ended = error.is_connect() || error.is_builder();
         let error = if has_ended {
             Error::new(Kind::Unavailable, format!("cannot connect to {root}: {cause}")).with_remedy(

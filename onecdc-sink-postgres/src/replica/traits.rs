@@ -191,7 +191,7 @@ impl Ledger for Replica {
     }
 
     async fn doubt(&self, object: Option<&str>, cause: &str) -> Result<()> {
-        objects::doubt(self, object, cause).await.explain()
+        objects::doubt(self.pool(), &self.schema, object, cause).await.explain()
     }
 
     async fn verified(&self, object: &str, started: Stamp) -> Result<()> {

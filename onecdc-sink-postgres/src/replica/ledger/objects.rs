@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use chrono::{DateTime, NaiveDateTime, Utc};
 use onecdc_core::Result;
 use onecdc_core::ledger::{ObjectState, Stamp};
+use sqlx::PgExecutor;
 
 use crate::Replica;
 use crate::failure::Explain;
+use crate::schema::Schema;
 use crate::sql::{age, storable};
 
 impl Replica {
@@ -105,16 +107,17 @@ pub(crate) async fn loaded_since(
 }
 
 pub(crate) async fn doubt(
-    replica: &Replica,
+    on: impl PgExecutor<'_>,
+    schema: &Schema,
     object: Option<&str>,
     cause: &str,
 ) -> sqlx::Result<()> {
-    let doubt = replica.schema.query(
+    let doubt = schema.query(
         "update @.onecdc_metadata_objects set doubt = $2, doubted_at = null
          where object_full_name = owner_name
             and coalesce(owner_name = $1, declaration is not null or is_adopted)",
     );
-    doubt.bind(object).bind(storable(cause)).execute(replica.pool()).await.map(drop)
+    doubt.bind(object).bind(storable(cause)).execute(on).await.map(drop)
 }
 
 pub(crate) async fn settle_doubts(

@@ -185,6 +185,11 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The tables that it creates.
+    pub(super) fn created(&self) -> impl Iterator<Item = &str> {
+        self.added.iter().filter(|(_, column)| column.is_none()).map(|(table, _)| table.as_str())
+    }
+
     pub(super) fn has_added(&self) -> bool {
         !self.added.is_empty()
     }

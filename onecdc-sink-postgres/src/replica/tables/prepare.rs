@@ -109,7 +109,7 @@ async fn alter(
         count.bind(&object.name).execute(&mut *connection).await?;
     }
     if !recorded.is_empty() {
-        restart_handlers(connection, schema, &plan.added).await?;
+        restart_handlers(connection, schema, &plan).await?;
     }
     if let Some(cause) =
         load_cause(object, &recorded, &plan).or(was_parked.then_some("it now fits"))
@@ -119,7 +119,7 @@ async fn alter(
     }
     let mut stored = read(connection, schema, object, names).await?;
     backfill::run(connection, schema, lock.stamp, &stored, &plan.given_gone_on).await?;
-    if !keep_versions(connection, schema, lock.stamp, &stored, &plan.added).await? {
+    if !keep_versions(connection, schema, lock.stamp, &stored, &plan).await? {
         stored.first_write = Some(AtomicBool::new(true));
     }
     Ok(stored)
@@ -130,9 +130,9 @@ async fn alter(
 async fn restart_handlers(
     connection: &mut PgConnection,
     schema: &Schema,
-    added: &[(String, Option<String>)],
+    plan: &Plan<'_>,
 ) -> sqlx::Result<()> {
-    for (table, _) in added.iter().filter(|(_, column)| column.is_none()) {
+    for table in plan.created() {
         let restart = schema.query(
             "update @.onecdc_metadata_objects set generation = generation + 1
              where object_full_name_en = $1",
@@ -149,11 +149,11 @@ async fn keep_versions(
     schema: &Schema,
     stamp: DateTime<Utc>,
     stored: &StoredObject,
-    added: &[(String, Option<String>)],
+    plan: &Plan<'_>,
 ) -> sqlx::Result<bool> {
     let (object, own) = (stored.object.name.as_str(), &stored.tables[0].name);
-    let is_new = |table: &String| added.contains(&(table.clone(), None));
-    for (table, column) in added {
+    let is_new = |table: &str| plan.created().any(|created| created == table);
+    for (table, column) in &plan.added {
         let lack = match column {
             Some(column) => Lack::Column(column.clone()),
             None if table == own => Lack::Entries,

@@ -4,6 +4,7 @@ use sea_query::PostgresQueryBuilder as Postgres;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use super::merge::Work;
+use crate::replica::ledger::objects::doubt;
 use crate::schema::{Schema, identifier};
 
 /// Puts a register in doubt if this write takes away a name under which it has stored subconto.
@@ -51,12 +52,8 @@ pub(super) async fn doubt_if_renamed(
         )));
         let used = used.bind(&former_names).fetch_optional(&mut *connection).await?;
         let Some(name) = used else { continue };
-        let doubt = schema.query(
-            "update @.onecdc_metadata_objects set doubt = $2, doubted_at = null
-             where object_full_name = $1",
-        );
         let cause = format!("the kind of subconto {name} has another name now");
-        doubt.bind(register).bind(cause).execute(&mut *connection).await?;
+        doubt(&mut *connection, schema, Some(&register), &cause).await?;
     }
     Ok(())
 }
