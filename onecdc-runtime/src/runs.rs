@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use futures::future::join_all;
 use onecdc_core::queue::JobStatus;
 use onecdc_core::runs::{RunId, Starter};
 use onecdc_core::{Error, Kind, Result};
@@ -27,7 +28,8 @@ impl Runtime {
         self.routines.fire(now).await
     }
 
-    /// Starts a run for a person, on those of its sources that this runtime has.
+    /// Starts a run for a person, on those of its sources that this runtime has. It first
+    /// stores their rules, because a process with older ones may take the items.
     pub async fn start_run(&self, routine: &str, person: &str) -> Result<RunId> {
         let unknown = || {
             let known: Vec<_> = self.schedules().map(|(name, _)| name).collect();
@@ -42,6 +44,17 @@ impl Runtime {
         run.items.retain(|item| self.job_limits.iter().any(|(source, _)| *source == item.source));
         if run.items.is_empty() {
             return Err(Error::new(Kind::Config, format!("{routine} has none of these sources")));
+        }
+        let mut sources = self.sources.clone();
+        sources.retain(|source| run.items.iter().any(|item| item.source == source.name));
+        let adoptions = Vec::from_iter(sources.iter().map(|source| source.adopt_rules()));
+        for (source, adopted) in sources.iter().zip(join_all(adoptions).await) {
+            match adopted.map_err(|error| error.within(&source.name)) {
+                Err(error) if error.is_transient() => return Err(error),
+                // One source's mistake holds up no other.
+                Err(error) => tracing::warn!("{error}"),
+                Ok(()) => {}
+            }
         }
         self.routines.start(&run).await?.ok_or_else(unknown)
     }

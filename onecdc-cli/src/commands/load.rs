@@ -68,6 +68,14 @@ async fn queue(
     let (mut first, mut last) = (Vec::new(), Vec::new());
     for Replication { source, .. } in &installation.sources() {
         let mut objects = selection::objects(source, names, exit).await;
+        if objects.is_empty() {
+            continue;
+        }
+        // Or a `run` with older rules could take the jobs, and nothing would store these.
+        let adopted = source.adopt_rules().await.map_err(|error| error.within(source.name()));
+        if exit.check(adopted).is_none() {
+            continue;
+        }
         // `run` may take the jobs too, and does so in the order of the queue.
         objects.sort_by_key(|object| source.settings().watches_movements(object));
         for object in objects {

@@ -87,37 +87,47 @@ async fn leases_of_many_bases_are_kept_together_and_a_locked_one_holds_up_no_oth
     says(&standby, "reading the node").await;
 }
 
-#[tokio::test]
-async fn a_process_with_older_rules_lets_go_of_the_node_and_takes_no_more_jobs() {
+/// The newer process can take no job until the older one has given up its own.
+async fn expect_older_rules_replaced_by(command: &[&str]) {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     stand.base.put(ITEMS, item("Стол"));
+    let gate = Gate::new();
+    stand.base.inject(Request::Query, Times::Once, Fault::HoldAfter(gate.clone()));
     // With the default lease: one that ran out on a slow machine would be fenced, not let go.
-    let older = stand.with_settings("poll = '100ms'").spawn(&["run"]);
-    let jobs = "onecdc.onecdc_jobs";
+    let older = stand.with_settings("poll = '100ms'\nmax_jobs = 1").spawn(&["run"]);
+    gate.reached().await;
     await_replicated(&stand).await;
-    let is_loaded = async || stand.db.count(&format!("{jobs} where state = 'done'")).await == 1;
-    wait_until("the first load", is_loaded).await;
-    let newer = stand.with_settings(&format!("{BRISK}exclude = ['{ITEMS}.Description']"));
     let rules = async || stand.db.text("select rules from onecdc.onecdc_source").await;
     let older_rules = rules().await;
-    // The older process may take the job first, and the rules then stay.
-    let has_newer_rules = async || {
-        newer.run(&["load", ITEMS]).await.expect_code(0);
-        rules().await != older_rules
-    };
-    wait_until("the newer rules", has_newer_rules).await;
+    let newer = stand.with_settings(&format!(
+        "max_jobs = 1\nexclude = ['{ITEMS}.Description']\n[reloads.again]\nobjects = ['{ITEMS}']"
+    ));
+    let newer = newer.spawn(command);
+    wait_until("the newer rules", async || rules().await != older_rules).await;
+    gate.release();
+    newer.wait().await.expect_code(0);
     stand.base.put(ITEMS, item("Стул"));
     older.wait_for_log("stands aside").await;
     let held = "onecdc.onecdc_exchange_nodes where reader_owner is not null";
     wait_until("the node to be free", async || stand.db.count(held).await == 0).await;
 
     let selections = stand.base.stats().selections.len();
-    let again = format!("update {jobs} set state = 'waiting', attempts = 100, finished_at = null");
-    stand.db.execute(&format!("{again} where id = (select max(id) from {jobs})")).await;
+    let jobs = "onecdc.onecdc_jobs";
+    let again = "state = 'waiting', attempts = 100, progress = '{}', finished_at = null";
+    stand.db.execute(&format!("update {jobs} set {again} where id = 1")).await;
     tokio::time::sleep(Duration::from_secs(4)).await;
-    assert_eq!(stand.db.count(&format!("{jobs} where attempts = 100")).await, 1);
+    // One claim may have been on its way. Otherwise it would take the job again and again.
+    assert_eq!(stand.db.count(&format!("{jobs} where attempts in (100, 101)")).await, 1);
     assert_eq!(stand.base.stats().selections.len(), selections);
     assert_eq!(stand.db.count("onecdc.onecdc_errors where node <> ''").await, 0);
+}
+
+#[tokio::test]
+async fn a_process_with_older_rules_lets_go_of_the_node_and_takes_no_more_jobs() {
+    tokio::join!(
+        expect_older_rules_replaced_by(&["load", ITEMS]),
+        expect_older_rules_replaced_by(&["jobs", "run", "again"]),
+    );
 }
 
 #[tokio::test]
