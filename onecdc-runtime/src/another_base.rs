@@ -1,70 +1,135 @@
-//! Stops a repair or a sweep before its first write, if the base may have been emptied or replaced.
+//! Stops a load, a repair or a sweep, if the base may have been emptied or replaced.
 //!
-//! A read by key has no guard. A load has one, but first stores the other base's entries, and
-//! among those the old ones may no longer be most of the table when it is tried again.
+//! It asks before the other base's entries are stored. Among those, the old ones may no longer be
+//! most of the table when the work is tried again.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use chrono::{NaiveDateTime, TimeDelta};
 use futures::TryStreamExt;
-use onecdc_core::{Change, Key, Object, Period, Result};
+use futures::stream::BoxStream;
+use onecdc_core::watch::Slice;
+use onecdc_core::{Change, Entry, Error, Key, Kind, Object, Period, Result};
 
 use crate::Source;
-use crate::load::{FEWEST_IN_MASS_DELETION, mass_deletion};
 
+/// Losing fewer entries is no mass deletion, however small the table.
+pub(crate) const FEWEST_IN_MASS_DELETION: u64 = 5;
 /// How many stored entries tell whether this is still their base.
 const SAMPLE: usize = 25;
 
 impl Source {
-    /// Fails if 1C lacks most of a sample of the live entries. `listed` are keys that differ.
-    pub(crate) async fn guard_against_another_base(
+    /// Fails if 1C lacks most of a sample of the live entries.
+    pub(crate) async fn guard_against_another_base(&self, object: &Arc<Object>) -> Result<()> {
+        self.objection_to_base(object, Period::ALL).await?.map_or(Ok(()), Err)
+    }
+
+    /// The refusal, if 1C lacks most of a sample of the period's live entries.
+    pub(crate) async fn objection_to_base(
         &self,
         object: &Arc<Object>,
-        listed: &[Key],
-    ) -> Result<()> {
-        let sample = self.sample(object, listed).await?;
-        if (sample.len() as u64) < FEWEST_IN_MASS_DELETION {
-            return Ok(());
+        period: Period,
+    ) -> Result<Option<Error>> {
+        let mut keys = sample(self.inventory()?.live_keys(object, period)).await?;
+        let tried = keys.len();
+        let is_most = |count: usize| count as u64 >= FEWEST_IN_MASS_DELETION && count * 2 > tried;
+        if !is_most(tried) {
+            return Ok(None);
         }
         let metadata = self.metadata().await?;
-        let found = self.search(&metadata, object, &sample).await?;
+        let found = or_no_answer(self.search(&metadata, object, &keys).await)?;
         let found: HashSet<_> = found.iter().filter(|it| exists(it)).map(Change::id).collect();
+        keys.retain(|key| !found.contains(&key.id()));
+        if !is_most(keys.len()) || self.has_renamed_type(object, &keys).await? {
+            return Ok(None);
+        }
         let mut lacking = 0;
-        for key in sample.iter().filter(|key| !found.contains(&key.id())) {
+        for key in &keys {
             match self.look_up(&metadata, key).await? {
                 Ok(changes) if changes.iter().any(exists) => {}
                 Err(cause) if cause.is_transient() => return Err(cause),
                 _ => lacking += 1,
             }
         }
-        if lacking < FEWEST_IN_MASS_DELETION || lacking * 2 <= sample.len() as u64 {
-            return Ok(());
-        }
-        let lacking = format!("{lacking} of the {} stored entries tried", sample.len());
-        Err(mass_deletion(&object.name, &lacking))
+        let entries = format!("{lacking} of the {tried} stored entries tried");
+        Ok(is_most(lacking).then(|| mass_deletion(&object.name, &entries)))
     }
 
-    /// Empty if 1C has listed a stored entry under another name of a type. The base is then the
-    /// same, but may not answer to the stored keys.
-    async fn sample(&self, object: &Arc<Object>, listed: &[Key]) -> Result<Vec<Key>> {
-        let mut names = BTreeMap::<_, Vec<_>>::new();
-        listed.iter().for_each(|key| names.entry(untyped(object, key)).or_default().push(key));
-        let mut sample = BTreeMap::new();
-        let mut live = self.inventory()?.live_keys(object, Period::ALL);
-        while let Some(keys) = live.try_next().await? {
-            for key in keys {
-                if names.get(&untyped(object, &key)).into_iter().flatten().any(|it| **it != key) {
-                    return Ok(Vec::new());
-                }
-                // An id is a digest, so the least ones are spread over the whole table.
-                sample.insert(key.id(), key);
-                if sample.len() > SAMPLE {
-                    sample.pop_last();
+    /// Whether 1C lists one of these stored entries under another name of a type. The base is then
+    /// the same, but may not answer to the stored keys.
+    pub(crate) async fn has_renamed_type(
+        &self,
+        object: &Arc<Object>,
+        keys: &[Key],
+    ) -> Result<bool> {
+        let columns = Vec::from_iter(object.key_columns().map(|column| column.name.clone()));
+        if !columns.iter().any(|name| name.ends_with("_Type")) {
+            return Ok(false);
+        }
+        let stored: HashSet<_> = keys.iter().map(|key| untyped(object, key)).collect();
+        let is_renamed =
+            |it: &Change| stored.contains(&untyped(object, it.key())) && !keys.contains(it.key());
+        let search = async {
+            for period in self.periods_of(object, keys).await? {
+                let mut batches = self.base.list(object, &columns, &Slice::from(period))?.batches;
+                while let Some(batch) = batches.try_next().await? {
+                    if batch.changes.iter().any(is_renamed) {
+                        return Ok(true);
+                    }
                 }
             }
-        }
-        Ok(sample.into_values().collect())
+            Ok(false)
+        };
+        or_no_answer(search.await)
     }
+
+    /// The narrowest periods in which 1C would list these stored entries.
+    async fn periods_of(&self, object: &Arc<Object>, keys: &[Key]) -> Result<Vec<Period>> {
+        if !self.base.filters_by_date(object).await? {
+            return Ok(vec![Period::ALL]);
+        }
+        let entries = self.inventory()?.entries_not_gone(object, keys).await?;
+        let date = |entry: &Entry| entry.rows[0].first()?.values[object.date?].as_date_time();
+        let second = |from: NaiveDateTime| Period {
+            from: Some(from),
+            until: from.checked_add_signed(TimeDelta::seconds(1)),
+        };
+        Ok(BTreeSet::from_iter(entries.iter().filter_map(date)).into_iter().map(second).collect())
+    }
+}
+
+/// An id is a digest, so the least ones are spread over the whole table.
+pub(crate) async fn sample(mut batches: BoxStream<'_, Result<Vec<Key>>>) -> Result<Vec<Key>> {
+    let mut sample = BTreeMap::new();
+    while let Some(keys) = batches.try_next().await? {
+        for key in keys {
+            sample.insert(key.id(), key);
+            if sample.len() > SAMPLE {
+                sample.pop_last();
+            }
+        }
+    }
+    Ok(sample.into_values().collect())
+}
+
+/// Takes a request that this server refuses, or fails on, for one that has found nothing.
+pub(crate) fn or_no_answer<T: Default>(outcome: Result<T>) -> Result<T> {
+    match outcome {
+        Err(error) if !error.is_transient() || error.kind() == Kind::Failed => {
+            tracing::debug!(%error, "no answer about the stored entries");
+            Ok(T::default())
+        }
+        outcome => outcome,
+    }
+}
+
+pub(crate) fn mass_deletion(object: &str, lacking: &str) -> Error {
+    let message = format!("1C no longer lists {lacking}, which is most of the table");
+    Error::new(Kind::Rejected, message).with_remedy(format!(
+        "No row was flagged. If this is the right base and they are really gone, run \
+         `onecdc load --allow-mass-deletion {object}`"
+    ))
 }
 
 fn exists(change: &Change) -> bool {

@@ -9,9 +9,9 @@ use serde::Serialize;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::load::FEWEST_IN_MASS_DELETION;
+use crate::another_base::FEWEST_IN_MASS_DELETION;
 use crate::retry::unless_stopped;
-use crate::{Difference, Load, Runtime, Source, Verdict};
+use crate::{Load, Runtime, Source, Verdict};
 
 const REMIND_EVERY: Duration = Duration::from_secs(5);
 
@@ -108,14 +108,7 @@ impl Runtime {
         match &found {
             // A set that is gone can count as differing, because 1C answers with an empty one.
             Comparison::Entries(all) if all.extra + all.differing < FEWEST_IN_MASS_DELETION => {}
-            Comparison::Entries(all) => {
-                let missing = all.examples.iter().filter(|it| it.difference == Difference::Missing);
-                let missing = Vec::from_iter(missing.map(|it| it.key.clone()));
-                unless_stopped(stop, source.guard_against_another_base(object, &missing)).await?;
-            }
-            Comparison::Counts { .. } => {
-                unless_stopped(stop, source.guard_against_another_base(object, &[])).await?;
-            }
+            _ => unless_stopped(stop, source.guard_against_another_base(object)).await?,
         }
         self.read_again(source, object, keys, Period::ALL, stop).await?;
         let again = unless_stopped(stop, source.compare(object, depth)).await?;

@@ -10,6 +10,7 @@ use onecdc_core::queue::{Checkpoint, Job, JobLease};
 use onecdc_core::{Change, Count, Error, Kind, Object, Period, Result, Shape};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio::sync::OnceCell;
 
 use super::{Advance, Destination, Load, Scan, Window, missing_subconto};
 use crate::workers::{source_of, unreadable};
@@ -46,8 +47,9 @@ impl Runner for Loader {
             tracing::warn!("`since` leaves earlier dates out, so the load is {}", load.period);
         }
         let state = source.object_state(&object.name).await?;
-        let (lease, parked) = (job.lease, AtomicU64::new(0));
-        let loading = Loading { source, object, load, is_of_all_time, state, lease, parked };
+        let (lease, parked, same_base) = (job.lease, AtomicU64::new(0), OnceCell::new());
+        let loading =
+            Loading { source, object, load, is_of_all_time, state, lease, parked, same_base };
         loading.run(job, stage).await.map_err(|error| error.within(&loading.object.name))
     }
 }
@@ -65,6 +67,8 @@ pub(super) struct Loading<'a> {
     pub(super) lease: JobLease,
     /// The entries that this attempt has parked during its last scan.
     parked: AtomicU64,
+    /// Set once this attempt has no reason to think that the base was replaced.
+    pub(super) same_base: OnceCell<()>,
 }
 
 /// How far a load has come, apart from its windows.
@@ -251,6 +255,7 @@ impl Destination for Loading<'_> {
         let Some((mark, changes)) = page else {
             return self.source.shared.queue.checkpoint(&checkpoint).await;
         };
+        self.guard_new_entries(changes).await?;
         let summary = self.source.store_page(mark, Some(checkpoint), changes).await?;
         // An entry that an earlier page or the feed has just parked is not in the summary.
         let unreadable = changes.iter().filter(|change| matches!(change, Change::Park(_))).count();

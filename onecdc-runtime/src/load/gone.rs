@@ -1,16 +1,15 @@
 //! Settles the stored entries that a scan did not meet. Absence alone proves little.
 
 use futures::stream::{BoxStream, StreamExt, TryStreamExt};
-use onecdc_core::ledger::Write;
+use onecdc_core::ledger::{Stamp, Write};
 use onecdc_core::queue::Checkpoint;
-use onecdc_core::{Change, Error, Inventory, Key, Kind, Period, Result};
+use onecdc_core::{Change, Inventory, Key, Period, Result};
 
 use super::attempt::{Loading, Stage};
+use crate::another_base::{FEWEST_IN_MASS_DELETION, mass_deletion, or_no_answer, sample};
 
 /// With more than this to look up, a second scan costs 1C less.
 const MOST_LOOKUPS: u64 = 1000;
-/// Losing fewer entries is no mass deletion, however small the table.
-pub(crate) const FEWEST_IN_MASS_DELETION: u64 = 5;
 
 type Keys<'a> = BoxStream<'a, Result<Vec<Key>>>;
 /// A batch of stored entries: how many there are, and those that nothing has confirmed.
@@ -26,7 +25,8 @@ impl Loading<'_> {
         while let Some((_, keys)) = batches.try_next().await? {
             self.source.reread_by_filter(Some(self.lease), &self.object.name, &keys).await?;
         }
-        let stage = Stage { rows_before: self.stored_rows(Period::ALL).await?, ..stage };
+        let stage =
+            Stage { rows_before: stage.rows_before + self.stored_rows(period).await?, ..stage };
         self.settle_unmet(period, stage).await.map(drop)
     }
 
@@ -105,7 +105,43 @@ impl Loading<'_> {
         if rows * 2.0 <= stage.rows_before as f64 {
             return Ok(());
         }
+        let keys = self.unmet(inventory.live_keys(&self.object, period), stage);
+        let keys = sample(keys.map_ok(|(_, keys)| keys).boxed()).await?;
+        if self.source.has_renamed_type(&self.object, &keys).await? {
+            return Ok(());
+        }
         Err(mass_deletion(&self.object.name, &format!("{unmet} stored entries")))
+    }
+
+    /// Another base's entries would hide the loss of the old ones from the next load's guard. So
+    /// 1C is asked about the old ones before the first page that brings a new entry.
+    pub(super) async fn guard_new_entries(&self, page: &[Change]) -> Result<()> {
+        let ledger = &self.source.ledger;
+        let is_guarded = !self.load.allow_mass_deletion && ledger.inventory().is_some();
+        if !is_guarded || self.same_base.initialized() {
+            return Ok(());
+        }
+        let ids = Vec::from_iter(page.iter().map(Change::id));
+        let known = ledger.confirmed_since(Stamp::default(), &ids).await?;
+        if ids.iter().all(|id| known.contains(id)) {
+            return Ok(());
+        }
+        self.same_base.get_or_try_init(|| self.check_base()).await.copied()
+    }
+
+    /// Tries each period that this load settles, if it could lose most of the table there.
+    async fn check_base(&self) -> Result<()> {
+        let object = self.source.find_object(&self.object.name).await?;
+        let (period, history) = (self.load.period, self.source.history(&object));
+        let holds_most = self.is_of_all_time
+            || self.stored_rows(period).await? * 2 > self.stored_rows(history).await?;
+        let settles_earlier = self.is_of_all_time && period != Period::ALL;
+        let periods = [holds_most.then_some(period), settles_earlier.then_some(Period::ALL)];
+        for period in periods.into_iter().flatten() {
+            let objection = self.source.objection_to_base(&object, period).await;
+            or_no_answer(objection)?.map_or(Ok(()), Err)?;
+        }
+        Ok(())
     }
 
     /// Flags entries that two whole scans have missed, unless something has confirmed them since.
@@ -122,12 +158,4 @@ impl Loading<'_> {
         let write = Write::page(mark, Some(Checkpoint::new(self.lease)));
         self.source.write_page(write, &changes).await.map(drop)
     }
-}
-
-pub(crate) fn mass_deletion(object: &str, lacking: &str) -> Error {
-    let message = format!("1C no longer lists {lacking}, which is most of the table");
-    Error::new(Kind::Rejected, message).with_remedy(format!(
-        "No row was flagged. If this is the right base and they are really gone, run \
-         `onecdc load --allow-mass-deletion {object}`"
-    ))
 }

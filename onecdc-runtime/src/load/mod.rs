@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 pub(crate) use attempt::Loader;
-pub(crate) use gone::{FEWEST_IN_MASS_DELETION, mass_deletion};
 pub(crate) use scan::{Advance, Destination, Scan};
 pub use subconto::missing_subconto;
 pub(crate) use window::Window;
@@ -84,6 +83,8 @@ impl Load {
 
 impl Source {
     /// Queues a load, or finds the same one waiting or running, with the progress that it has made.
+    ///
+    /// Any process may take it, so call [`Source::adopt_rules`] first if the rules may be new.
     pub async fn queue_load(&self, load: &Load) -> Result<JobId> {
         let id = self.shared.queue.enqueue(&load.to_job(&self.name)).await?;
         self.shared.job_queued.notify_one();

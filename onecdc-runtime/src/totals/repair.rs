@@ -1,7 +1,6 @@
 //! Reads again the record sets behind totals that differ.
 
 use std::collections::{BTreeSet, HashSet};
-use std::mem::take;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
@@ -32,13 +31,11 @@ impl Runtime {
         if found.differing == 0 {
             return Ok((found, None));
         }
-        let mut needs_guard =
-            unless_stopped(stop, source.hold_most(register, &found.slices)).await?;
+        if unless_stopped(stop, source.hold_most(register, &found.slices)).await? {
+            unless_stopped(stop, source.guard_against_another_base(register)).await?;
+        }
         for slice in &found.slices {
             let keys = unless_stopped(stop, source.differing_sets(register, slice)).await?;
-            if take(&mut needs_guard) {
-                unless_stopped(stop, source.guard_against_another_base(register, &keys)).await?;
-            }
             let keys = (keys.len() <= MOST_REREAD).then_some(keys);
             self.read_again(source, register, keys, slice.period, stop).await?;
         }

@@ -120,7 +120,7 @@ impl Check<'_> {
         }
         if missing_rows * 2 > live_rows {
             // A window can lose most of its rows for better reasons, so the whole table decides.
-            self.watched.source.guard_against_another_base(&object, &[]).await?;
+            self.watched.source.guard_against_another_base(&object).await?;
         }
         self.park(listing.keyless).await?;
         self.take_changed(listing.changed, &listing.peers).await?;

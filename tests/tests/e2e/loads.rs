@@ -139,8 +139,29 @@ async fn a_load_that_would_flag_most_of_a_table_asks_first() {
         "--allow-mass-deletion",
     );
     assert_eq!(flagged(&stand, ITEMS_TABLE).await, 0);
+
+    // If a larger base's entries were stored, the next load would lose less than half.
+    stand.base.history(|base| (0..30).for_each(|_| _ = base.put(ITEMS, item("Чужой"))));
+    for _ in 0..2 {
+        stand.onecdc.run(&["load", ITEMS]).await.expect_code(1).expect_log("--allow-mass-deletion");
+    }
+    assert_eq!((stand.db.count(ITEMS_TABLE).await, flagged(&stand, ITEMS_TABLE).await), (20, 0));
     stand.onecdc.run(&["load", "--allow-mass-deletion", ITEMS]).await.expect_code(0);
     assert_eq!(flagged(&stand, ITEMS_TABLE).await, 18);
+}
+
+#[tokio::test]
+async fn a_swapped_base_flags_nothing_that_is_stored_before_since() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    let old = [(); 6].map(|()| stand.base.put(ORDERS, order("2020-01-01T00:00:00", 1)));
+    drain(&stand.onecdc).await;
+    stand.base.history(|base| {
+        old.iter().for_each(|key| base.delete(key));
+        (0..10).for_each(|_| _ = base.put(ORDERS, order("2025-06-01T00:00:00", 1)));
+    });
+    let onecdc = stand.with_settings("since = '2025-01-01'");
+    onecdc.run(&["load", ORDERS]).await.expect_code(1).expect_log("--allow-mass-deletion");
+    assert_eq!((stand.db.count(ORDERS_TABLE).await, flagged(&stand, ORDERS_TABLE).await), (6, 0));
 }
 
 #[tokio::test]

@@ -116,11 +116,15 @@ async fn an_independent_record_whose_key_names_the_type_is_not_doubled() {
         let register =
             onecdc_sim::Object::new(properties).dimension("Объект", onecdc_sim::Type::Composite);
         stand.base.define(register.resource("Вес", onecdc_sim::Type::Number));
-        let document = stand.base.history(|base| base.put(ORDERS, order(DAY, 1)));
+        // Enough of them for the former names to look like a mass deletion.
+        let documents =
+            stand.base.history(|base| [(); 6].map(|()| base.put(ORDERS, order(DAY, 1))));
         let onecdc = stand.with_settings("metadata_refresh = '1ms'");
         for is_published in [false, true, false] {
             publish(&stand, is_published);
-            stand.base.put(properties, Record::new().refer("Объект", &document).set("Вес", 1));
+            for document in &documents {
+                stand.base.put(properties, Record::new().refer("Объект", document).set("Вес", 1));
+            }
             drain(&onecdc).await;
             stand.expect_objects_replicated(&[properties]).await;
         }

@@ -63,7 +63,14 @@ async fn a_repair_takes_neither_a_renamed_type_nor_a_lesser_loss_for_another_bas
     stand.base.behave(|it| it.stale_type = StaleType::NoInstance);
     stand.base.alter(ORDERS, |orders| orders.published(false));
     stand.onecdc.run(&["verify", "--repair", SALES]).await.expect_code(0);
-    assert_eq!(stand.db.count(&format!("{SALES_TABLE} where not is_deleted_or_empty")).await, 10);
+    let live = format!("{SALES_TABLE} where not is_deleted_or_empty");
+    assert_eq!(stand.db.count(&live).await, 10);
+
+    // Counts name no entry, so they cannot show the new name.
+    stand.base.alter(ORDERS, |orders| orders.published(true));
+    stand.base.history(|base| base.delete(&posted[6].1));
+    stand.onecdc.run(&["verify", "--counts", "--repair", SALES]).await.expect_code(0);
+    assert_eq!(stand.db.count(&live).await, 9);
 }
 
 #[tokio::test]
