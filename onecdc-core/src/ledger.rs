@@ -295,6 +295,9 @@ pub enum Write {
         mark: Watermark,
         /// The progress of the job that read it. The page commits only under that job's lease.
         checkpoint: Option<Checkpoint>,
+        /// For each of these entries that was confirmed after `mark`, the commit asks for the key
+        /// beside it to be read again, even if the page has just put that.
+        rivals: Arc<[(EntryId, Key)]>,
     },
 }
 
@@ -306,7 +309,24 @@ impl Write {
 
     /// A [`Write::Page`].
     pub fn page(mark: Watermark, checkpoint: Option<Checkpoint>) -> Self {
-        Self::Page { mark, checkpoint }
+        Self::page_with_rivals(mark, checkpoint, Vec::new())
+    }
+
+    /// A [`Write::Page`] that must agree with other entries, such as a document's movements.
+    pub fn page_with_rivals(
+        mark: Watermark,
+        checkpoint: Option<Checkpoint>,
+        rivals: Vec<(EntryId, Key)>,
+    ) -> Self {
+        Self::Page { mark, checkpoint, rivals: rivals.into() }
+    }
+
+    /// Those of a [`Write::Page`]. A packet has none.
+    pub fn rivals(&self) -> &[(EntryId, Key)] {
+        match self {
+            Self::Packet { .. } => &[],
+            Self::Page { rivals, .. } => rivals,
+        }
     }
 
     /// What rows get as their `exchange_message_no`.

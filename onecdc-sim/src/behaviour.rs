@@ -62,6 +62,8 @@ pub struct Behaviour {
     pub empty_sets_exist: bool,
     /// What a read by key answers if a type in the key has since been published or hidden.
     pub stale_type: StaleType,
+    /// `Recorder_Key` has a navigation property, which names its document. Default: on.
+    pub recorder_links: bool,
     /// Entries with the same presentation tie under `$orderby=Ref_Key`.
     pub namesakes_tie: bool,
     /// A query of record sets fails with 500 when more rows than this match, whatever `$top` is.
@@ -136,6 +138,7 @@ impl Default for Behaviour {
             skip_cost: Duration::ZERO,
             empty_sets_exist: true,
             stale_type: StaleType::NoInstance,
+            recorder_links: true,
             namesakes_tie: false,
             memory_limit: None,
             memory_limit_on_flat_rows: false,

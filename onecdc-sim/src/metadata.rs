@@ -94,7 +94,8 @@ impl Schema {
         self.entity_types += &properties(layout, sections);
         for Property { attribute, kind, .. } in &layout.properties {
             let Type::Reference(target) = kind else { continue };
-            if !state.published().any(|store| store.object.name == *target) {
+            let is_linked = attribute != "Recorder" || state.behaviour.recorder_links;
+            if !is_linked || !state.published().any(|store| store.object.name == *target) {
                 continue;
             }
             self.entity_types += &format!(

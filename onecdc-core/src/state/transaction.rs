@@ -131,6 +131,11 @@ impl LedgerTransaction {
         for (&id, &key) in &doubtful {
             state.write(&reread_key(id), &Reread { key: key.clone(), due_at }).await?;
         }
+        for (rival, key) in self.write.rivals() {
+            if later.contains_key(&entry_key(*rival)) {
+                state.write(&reread_key(key.id()), &Reread { key: key.clone(), due_at }).await?;
+            }
+        }
         Ok(doubtful.len() as u64)
     }
 
@@ -197,6 +202,7 @@ impl Transaction for LedgerTransaction {
             for written in &self.written {
                 keys.extend(written.movable_rows.iter().cloned().chain([entry_key(written.id)]));
             }
+            keys.extend(self.write.rivals().iter().map(|(rival, _)| entry_key(*rival)));
         }
         let later = state.confirmed_since(since, &keys).await?;
         let mut positions = None;

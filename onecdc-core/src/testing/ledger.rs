@@ -169,6 +169,16 @@ impl Suite<'_> {
         assert_eq!(self.ledger.rereads().await.expect("rereads"), [key(&object, "1")]);
         page().await;
         assert_eq!(self.ledger.rereads().await.expect("rereads"), [], "after a page");
+
+        let mark = self.mark().await;
+        page().await;
+        let rival = |(rival, own)| (key(&object, rival).id(), key(&object, own));
+        let write = Write::page_with_rivals(mark, None, [("1", "3"), ("2", "4")].map(rival).into());
+        let changes = [item(&object, "3|a|x"), item(&object, "4|a|x")];
+        self.write(write, &changes).await.expect("commit");
+        let due = self.ledger.rereads().await.expect("rereads");
+        assert_eq!(due, [key(&object, "3")], "after a page that one of its rivals overtook");
+        self.write(Write::page(self.mark().await, None), &changes).await.expect("commit");
     }
 
     async fn a_page_commits_its_progress_and_only_under_its_lease(&self) {

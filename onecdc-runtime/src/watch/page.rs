@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use onecdc_core::ledger::{Stamp, Watermark, Write};
+use onecdc_core::ledger::{Watermark, Write};
 use onecdc_core::queue::Checkpoint;
-use onecdc_core::{Change, Entry, Key, Object, Result, Row, Shape, Summary, Table, Value};
+use onecdc_core::{Change, Entry, EntryId, Key, Object, Result, Row, Shape, Summary, Table, Value};
 
 use super::check::Watched;
 use super::fed::documents;
-use super::movements::{is_recorder, recorder_of, set_of};
+use super::movements::{is_recorder, set_of};
 use super::rows::Columns;
 use crate::Source;
 
@@ -23,29 +23,30 @@ impl Source {
         checkpoint: Option<Checkpoint>,
         page: &[Change],
     ) -> Result<Summary> {
-        let (asked_at, write) = (mark.stamp, Write::page(mark, checkpoint));
         let object = page.iter().find_map(Change::object).filter(|object| {
             self.settings.watches(&object.name)
                 || (is_recorder(&object.name) && !self.settings.watch.is_empty())
         });
-        let Some(object) = object else { return self.write_page(write, page).await };
+        let Some(object) = object else {
+            return self.write_page(Write::page(mark, checkpoint), page).await;
+        };
         let watched = self.watched()?;
         let registers = self.unfed_registers(&*self.metadata().await?).await?;
         let changed = watched.ask_for_movements(&registers, page).await?;
-        let summary = self.write_page(write, page).await?;
 
-        // A document and its movements may have been on their way at once. Each side looks for the
-        // other after its own commit, so at least one of them sees that.
+        // A document and its movements may be on their way at once. The later commit sees that.
+        let mut rivals: Vec<(EntryId, Key)> = Vec::new();
         for register in &registers {
-            let pairs = if register.name == object.name {
-                let pair = |set: &Key| Some((recorder_of(register, set)?, set.clone()));
-                Vec::from_iter(page.iter().map(Change::key).filter_map(pair))
+            if register.name == object.name {
+                let sets = Vec::from_iter(page.iter().map(Change::key));
+                rivals.extend(watched.recorders(register, &sets).await?);
             } else {
                 let sets = changed.iter().filter_map(|document| set_of(register, document));
-                Vec::from_iter(sets.map(|set| (set.clone(), set)))
-            };
-            watched.ask_for_raced_sets(asked_at, &pairs).await?;
+                rivals.extend(sets.map(|set| (set.id(), set)));
+            }
         }
+        let write = Write::page_with_rivals(mark, checkpoint, rivals);
+        let summary = self.write_page(write, page).await?;
         let own = summary.tables.iter().find(|it| it.table == object.table().name);
         let is_all_written = own.is_some_and(|it| it.inserted + it.updated >= page.len() as u64);
         if object.shape == Shape::Item && !is_all_written {
@@ -79,27 +80,6 @@ impl Watched<'_> {
             all.extend(changed);
         }
         Ok(all)
-    }
-
-    /// Asks for the record set of each pair whose first entry was committed after `stamp`.
-    async fn ask_for_raced_sets(&self, stamp: Stamp, pairs: &[(Key, Key)]) -> Result<()> {
-        if pairs.is_empty() {
-            return Ok(());
-        }
-        let ledger = &self.source.ledger;
-        let ids = Vec::from_iter(pairs.iter().map(|(rival, _)| rival.id()));
-        let raced = ledger.confirmed_since(stamp, &ids).await?;
-        if raced.is_empty() {
-            return Ok(());
-        }
-        // Only a purged entry counts as confirmed after now.
-        let purged = ledger.confirmed_since(ledger.mark().await?.stamp, &ids).await?;
-        for (id, (_, set)) in ids.iter().zip(pairs) {
-            if raced.contains(id) && !purged.contains(id) {
-                ledger.ask_for_reread(set, Duration::ZERO).await?;
-            }
-        }
-        Ok(())
     }
 
     /// A new `DataVersion` alone is not written to the row. The rest is compared, because the commit

@@ -136,21 +136,51 @@ async fn movements_that_were_loaded_before_their_documents_are_read_again_by_one
     assert_eq!(reads.iter().filter(|line| line.starts_with(SALES)).count(), 1, "{reads:#?}");
 }
 
-#[tokio::test]
-async fn movements_that_a_document_overtakes_on_their_way_are_read_again() {
+/// The first `stored` of 30 documents are in the replica before the race.
+async fn expect_overtaken_movements_read_again(is_typed: bool, stored: usize) {
+    const STOCK: &str = "AccumulationRegister_Запасы";
     let Some(stand) = Stand::new(Base::trading()).await else { return };
-    let (orders, gate) = (old_orders(&stand), Gate::new());
-    let onecdc = watching(&stand, &[ORDERS, SALES], "");
+    let register = onecdc_sim::Object::new(STOCK);
+    let register = if is_typed { register } else { register.single_recorder(ORDERS) };
+    stand.base.behave(|behaviour| behaviour.recorder_links = false);
+    stand.base.define(register.resource("Количество", Type::Number));
+    let post = |_| {
+        let order = stand.base.put(ORDERS, order(&days_ago(300), 1));
+        let set = match is_typed {
+            true => Record::new().refer("Recorder", &order),
+            false => Record::new().set("Recorder_Key", order.guid()),
+        };
+        let row = Record::new().set("Period", days_ago(300));
+        (order, stand.base.put(STOCK, set.rows("RecordSet", [row])))
+    };
+    let (onecdc, gate) = (watching(&stand, &[ORDERS, STOCK], ""), Gate::new());
+    let mut orders = Vec::from_iter((0..stored).map(post));
+    if stored > 0 {
+        onecdc.run(&["load", ORDERS]).await.expect_code(0);
+    }
+    orders.extend((stored..30).map(post));
     stand.base.inject(Request::Query, Times::Once, Fault::HoldAfter(gate.clone()));
-    let loading = onecdc.spawn(&["load", SALES]);
+    let loading = onecdc.spawn(&["load", STOCK]);
     gate.reached().await;
-    post_again(&stand, &orders[0]);
+    orders.iter().for_each(|posted| post_again(&stand, posted));
     onecdc.run(&["load", ORDERS]).await.expect_code(0);
     gate.release();
     loading.wait().await.expect_code(0);
-    assert!(!stand.differences().await.is_empty(), "{:#?}", stand.base.stats().log);
+    // No stop can part a request from the page whose own transaction has made it.
+    let requests = "onecdc.onecdc_rereads as request join onecdc.onecdc_confirmations as page
+        using (entry_id) where request.xmin = page.xmin";
+    assert!(stand.db.count(requests).await > 20, "{is_typed} {stored}");
     poll(&stand, &onecdc).await;
-    stand.expect_objects_replicated(&[ORDERS, SALES]).await;
+    stand.expect_objects_replicated(&[ORDERS, STOCK]).await;
+}
+
+#[tokio::test]
+async fn movements_that_a_document_overtakes_on_their_way_are_read_again() {
+    tokio::join!(
+        expect_overtaken_movements_read_again(true, 0),
+        expect_overtaken_movements_read_again(false, 0),
+        expect_overtaken_movements_read_again(false, 20),
+    );
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use sqlx::{AssertSqlSafe, PgConnection, Row};
 use super::merge::{Work, merge, rule_out_losses, run};
 use super::owners::{settle_moves, stage_former_names};
 use super::staging::{CHANGES, Staging};
-use super::{purged, refusals, subconto};
+use super::{purged, refusals, rivals, subconto};
 use crate::failure::Explain;
 use crate::queue::store_checkpoint;
 use crate::replica::ledger::advance_node;
@@ -187,6 +187,7 @@ async fn write_ledger(
         .fetch_one(&mut *connection)
         .await
         .explain()?;
+    rivals::ask_for_rereads(connection, staging).await.explain()?;
     if let Some(lease) = lease {
         advance_node(connection, replica, lease, *no).await?;
     }

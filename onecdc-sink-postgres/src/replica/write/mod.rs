@@ -7,6 +7,7 @@ mod merge;
 mod owners;
 mod purged;
 mod refusals;
+mod rivals;
 mod staging;
 mod subconto;
 mod transaction;
