@@ -258,7 +258,12 @@ impl Reader {
         };
         let automatic_full_load = source.settings.automatic_full_load;
         let write = Write::packet(lease, no, mark, automatic_full_load);
-        let written = Committed::by(node, no, source.write_packet(write, &*reply, began)).await;
+        let (write, reply) = (&write, &*reply);
+        let store = |metadata| async move {
+            source.take_watched_movements(lease, &metadata, reply, began).await?;
+            source.write_packet(&metadata, write, reply, began).await
+        };
+        let written = Committed::by(node, no, source.with_metadata(store)).await;
         let (committed, summary) = written.map_err(|error| error.within(format!("packet {no}")))?;
         let Some(summary) = summary else { return Ok(Event::Applied(None)) };
 

@@ -16,26 +16,14 @@ impl Source {
     /// Commits a packet whose reply began at `began`. `None` if it is empty.
     pub(crate) async fn write_packet(
         &self,
-        write: Write,
-        reply: &dyn Reply,
-        began: Instant,
-    ) -> Result<Option<Summary>> {
-        self.with_metadata(|metadata| self.write_packet_as(metadata, &write, reply, began)).await
-    }
-
-    async fn write_packet_as(
-        &self,
-        metadata: Arc<Metadata>,
+        metadata: &Arc<Metadata>,
         write: &Write,
         reply: &dyn Reply,
         began: Instant,
     ) -> Result<Option<Summary>> {
-        if let Write::Packet { lease, .. } = *write {
-            self.take_watched_movements(lease, &metadata, reply, began).await?;
-        }
         let mut writer = Writer::new(self, write);
         loop {
-            let mut batches = self.decode(reply, began, &metadata);
+            let mut batches = self.decode(reply, began, metadata);
             while let Some(changes) = batches.try_next().await? {
                 writer.add(&changes).await?;
             }
