@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use crate::archive::too_large;
 use crate::location::Visit;
 use crate::names::fold;
-use crate::package::{Member, Package};
+use crate::package::{Member, Package, one_for_each_slot};
 use crate::scan::{Scan, Scanner, Spooled};
 use crate::tables::{Tables, Verdict};
 use crate::{Import, bad_file, blocking};
@@ -120,28 +120,25 @@ impl Reader<'_> {
     }
 
     /// Sends `Продажи (1).csv` to the table of `Продажи.csv`. In one archive, the later of them wins.
-    async fn join_copies(
-        &mut self,
-        mut members: Vec<Result<Member>>,
-    ) -> Result<Vec<Result<Member>>> {
+    async fn join_copies(&mut self, members: Vec<Result<Member>>) -> Result<Vec<Result<Member>>> {
         self.named.extend(members.iter().flatten().map(|member| fold(&member.slot.table)));
-        let key = |member: &Member| (member.slot.day, fold(&member.slot.table));
-        let mut newest = HashMap::new();
-        for (index, member) in members.iter_mut().enumerate() {
-            let Ok(member) = member else { continue };
+        let (mut ranked, mut wrong) = (Vec::new(), Vec::new());
+        for member in members {
+            let Ok(mut member) = member else {
+                wrong.push(member);
+                continue;
+            };
             let original = self.tables.original_of(&**self.target, &member.slot.table, &self.named);
             let original = original.await?;
-            let rank = (member.written, original.is_some(), index);
+            let rank = (member.written, original.is_some());
             if let Some(original) = original {
                 tracing::info!("{} is taken for a copy of {original}", member.slot.table);
                 member.slot.table = original;
             }
-            newest.entry(key(member)).and_modify(|best| *best = rank.max(*best)).or_insert(rank);
+            ranked.push((rank, member));
         }
-        let is_newest = |(index, member): &(usize, Result<Member>)| {
-            member.as_ref().map_or(true, |member| newest[&key(member)].2 == *index)
-        };
-        Ok(members.into_iter().enumerate().filter(is_newest).map(|(_, member)| member).collect())
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(one_for_each_slot(ranked.into_iter().map(|(_, member)| member)).chain(wrong).collect())
     }
 
     async fn member(
@@ -157,6 +154,13 @@ impl Reader<'_> {
         if matches!(verdict, Verdict::Superseded) {
             tracing::info!("{}: a newer file has replaced {slot}", load.file);
             return Ok(());
+        }
+        if let Verdict::Overtaken(day) = verdict {
+            let problem = format!("it would replace {slot}, but {day} is from a newer file");
+            return Err(bad_file(problem).with_remedy(
+                "Drop the table to load all its files in order, upload this one again to replace \
+                 that day too, or remove it",
+            ));
         }
         let mut is_widened = false;
         loop {

@@ -129,7 +129,6 @@ fn identify(name: &str, pattern: &FilePattern) -> Result<Option<(Format, Slot)>>
     }
 }
 
-/// Whole tables come before their days. Of two members for one slot, only the later comes.
 fn members<R: Read + Seek>(
     archive: &ZipArchive<R>,
     pattern: &FilePattern,
@@ -148,7 +147,7 @@ fn members<R: Read + Seek>(
         entries.push((written, path, index, fingerprint(entry.crc32(), entry.size())));
     }
     entries.sort();
-    let (mut slots, mut wrong) = (BTreeMap::<_, Vec<Member>>::new(), Vec::new());
+    let (mut members, mut wrong) = (Vec::new(), Vec::new());
     for (written, path, index, fingerprint) in entries {
         let name = path.rsplit('/').next().unwrap_or(&path);
         // A misread name may match no pattern.
@@ -156,15 +155,30 @@ fn members<R: Read + Seek>(
         match doubt.map_or_else(|| identify(name, pattern), Err) {
             Ok(None) => {}
             Ok(Some((format, slot))) => {
-                let key = (slot.day, fold(&slot.table));
-                let member =
-                    Member { path: Some(path.clone()), slot, fingerprint, written, format, index };
-                slots.entry(key).or_default().push(member);
+                members.push(Member {
+                    path: Some(path),
+                    slot,
+                    fingerprint,
+                    written,
+                    format,
+                    index,
+                });
             }
             Err(error) => wrong.push(Err(error.within(path))),
         }
     }
-    Ok(slots.into_values().filter_map(newest).chain(wrong).collect())
+    Ok(one_for_each_slot(members).chain(wrong).collect())
+}
+
+/// Takes members oldest first, and gives the last for each slot. Whole tables come before their days.
+pub(crate) fn one_for_each_slot(
+    members: impl IntoIterator<Item = Member>,
+) -> impl Iterator<Item = Result<Member>> {
+    let mut slots = BTreeMap::<_, Vec<Member>>::new();
+    for member in members {
+        slots.entry((member.slot.day, fold(&member.slot.table))).or_default().push(member);
+    }
+    slots.into_values().filter_map(newest)
 }
 
 /// Of members for one slot, oldest first. In different folders they may be parts, not versions.

@@ -23,6 +23,8 @@ pub(crate) struct Table {
 pub(crate) enum Verdict {
     /// A newer file has filled it.
     Superseded,
+    /// It is a whole table that was never loaded, and would erase this day of a newer file.
+    Overtaken(NaiveDate),
     /// It holds these rows already.
     Unchanged,
     New,
@@ -99,13 +101,20 @@ impl Table {
         let is_newer =
             |other: &Load| other.file != load.file && other.modified_at > load.modified_at;
         let own = self.loads.get(&day);
-        let is_superseded = match day {
-            Some(_) => own.into_iter().chain(self.loads.get(&None)).any(is_newer),
-            None => self.loads.values().any(is_newer),
-        };
+        if own.into_iter().chain(self.loads.get(&None)).any(is_newer) {
+            return Verdict::Superseded;
+        }
+        if day.is_none()
+            && let Some(newer) =
+                self.loads.iter().filter(|(_, it)| is_newer(it)).filter_map(|(day, _)| *day).min()
+        {
+            let was_loaded = own.is_some_and(|own| {
+                own.modified_at == load.modified_at || own.fingerprint == load.fingerprint
+            });
+            return if was_loaded { Verdict::Superseded } else { Verdict::Overtaken(newer) };
+        }
         let is_alone = day.is_some() || self.loads.len() == 1;
         match own {
-            _ if is_superseded => Verdict::Superseded,
             Some(own) if is_alone && own.fingerprint == load.fingerprint => Verdict::Unchanged,
             _ => Verdict::New,
         }

@@ -167,6 +167,15 @@ fn what_can_be_read_two_ways_needs_a_setting() {
     let (date, number) = ("a,b\nx,01/02/2024\n", "a,b\nx,\"1,234\"\n");
     check(Dialect::default(), &[date], "line 2 has a date like 01/02/03");
     check(Dialect::default().date_format("%d/%m/%Y").unwrap(), &[date], "2024-02-01");
+    let short = "a,b\nx,01/02/24\n";
+    let dated = |format| Dialect::default().date_format(format).unwrap();
+    check(dated("%d/%m/%Y"), &[short], "with %y for a year of two digits");
+    check(dated("%d/%m/%y"), &[short], "2024-02-01");
+    check(dated("%d/%m/%Y"), &["a,b\nx,01/01/0001\n"], "0001-01-01");
+    let accounts = ["Счет;b\n60;1\n", "Счет;b\n60.10;1\n"];
+    check(Dialect::default(), &accounts, "line 2 holds a fraction, which may be a code");
+    check(Dialect::default().text_columns(&["Счет".into()]), &accounts, "\"60.10\"");
+    check(Dialect::default().column_type("Счет", "decimal").unwrap(), &accounts, "601e-1");
     for file in [number, "a;b\n1,5;1.200\n", "a;b\n1.5;1,200\n"] {
         check(Dialect::default(), &[file], "Set `decimal`");
     }

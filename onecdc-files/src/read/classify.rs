@@ -1,5 +1,6 @@
 //! Tries each spelling on a cell, the usual ones first.
 
+use chrono::Datelike;
 use chrono::format::{Parsed, parse_and_remainder};
 
 use super::spelling::{Number, Spelling, date, full_moment, number, short_number, time};
@@ -35,7 +36,13 @@ fn classify_in_full(cell: &str, dialect: &Dialect) -> Spelling {
             && let Some(time) =
                 parsed.to_naive_time().ok().filter(|_| rest.is_empty()).or(time(rest))
         {
-            return Spelling::Moment(day.and_time(time));
+            // `%Y` also takes the `24` of `01/02/24`, as the year 24.
+            let is_cut = day.year() < 100 && !cell.contains(&format!("{:04}", day.year()));
+            return if is_cut {
+                Spelling::UnclearDate
+            } else {
+                Spelling::Moment(day.and_time(time))
+            };
         }
     }
     let bytes = cell.as_bytes();

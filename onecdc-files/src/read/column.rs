@@ -276,6 +276,11 @@ impl Column {
             self.refuse(&[&self.long], "holds more than 18 digits, as a code does")
                 .map_err(|error| self.advise(error, "text", "decimal"))?;
         }
+        // As numbers, the accounts 60.1 and 60.10 would be one.
+        if least == FieldType::Integer && self.measure == Measure::Identifier {
+            self.refuse(&[&self.fraction], "holds a fraction, which may be a code")
+                .map_err(|error| self.advise(error, "text", "decimal"))?;
+        }
         let has =
             |mark: usize| self.clear_mark[mark].is_some() || self.unclear_mark[mark].is_some();
         let unclear = [(doubts[0] || has(1), 0), (doubts[1] || has(0), 1)];
@@ -304,7 +309,8 @@ impl Column {
         )
         .map_err(|error| {
             error.with_remedy(
-                "Set `date_format`, such as \"%d/%m/%Y\", or list the column in `text`",
+                "Set `date_format`, such as \"%d/%m/%Y\", with %y for a year of two digits, or list \
+                 the column in `text`",
             )
         })?;
         Ok(if self.has_time { FieldType::DateTime } else { least })

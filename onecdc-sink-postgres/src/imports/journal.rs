@@ -121,15 +121,15 @@ impl Journal for ImportJournal {
     }
 
     async fn forget(&self, table: &str) -> Result<()> {
+        // Nothing ties a file to its table once another has replaced its rows, so all are read again.
         let forget = self.statement(
             "with forgotten as (
                 delete from @.onecdc_import_loads where import = $1 and table_name = $2
-                returning file
              ), withdrawn as (
                 delete from @.onecdc_notices
                 where owner = 'imports.' || $1 and starts_with(subject, 'rows of ' || $2 || ': ')
              )
-             delete from @.onecdc_import_files where import = $1 and file in (table forgotten)",
+             delete from @.onecdc_import_files where import = $1",
         );
         self.write(forget.bind(table.to_owned()), 0).await
     }

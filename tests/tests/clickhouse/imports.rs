@@ -106,6 +106,28 @@ async fn a_file_is_loaded_once_and_the_newest_version_of_a_day_wins() {
             assert_eq!(loads().await, 1);
             assert_eq!(drops.rows("select \"Сумма\" from @\"Продажи\"").await, [amount]);
         }
+
+        fs::remove_file(drops.path("in/Продажи.csv")).unwrap();
+        drops.rows("drop table @\"Продажи\"").await;
+        drops.run("").await.expect_code(0);
+        assert_eq!(drops.rows(SALES).await, ["2024-11-10|3", "2024-11-12|4"], "replaced days");
+    }
+}
+
+#[tokio::test]
+async fn a_whole_table_that_a_newer_day_has_overtaken_fails_until_both_are_loaded() {
+    let Some(drops) = Drops::postgres().await else { return };
+    let (settings, both) = ("empty = ['н/д']", ["2024-11-10|2", "NULL|1", "NULL|NULL"]);
+    drops.put("Продажи.csv", format!("{}Сок;н/д\r\n", sum("1")));
+    drops.put("20241110_Продажи.csv", sum("2"));
+    drops.put("Склады.csv", sum("3"));
+    drops.run("").await.expect_code(1);
+    drops.run(settings).await.expect_code(1).expect_log("2024-11-10 is from a newer file");
+    for (table, loads) in [("Продажи", 2), ("Склады", 1)] {
+        drops.rows(&format!("drop table @\"{table}\"")).await;
+        let log = drops.run(settings).await.expect_code(0).stderr;
+        assert_eq!(log.matches(": replaced ").count(), loads, "{log}");
+        assert_eq!(drops.rows(SALES).await, both);
     }
 }
 
@@ -177,6 +199,14 @@ async fn a_bad_file_keeps_the_old_day_and_holds_up_no_other() {
                 zip(&[good, ("x.csv", &"0".repeat(2_000_000))]),
                 "raise `max_unpacked_size`",
             ),
+            (
+                "shops.zip",
+                zip(&[
+                    ("a/20241112_Продажи.csv", good.1),
+                    ("b/20241112_Продажи (1).csv", &sum("8")),
+                ]),
+                "would replace each other's rows",
+            ),
             ("cut.zip", zip(&[good])[..60].to_vec(), "cannot be unpacked"),
             ("fake.xlsx", b"a;b".to_vec(), "cannot be unpacked"),
             ("20241310_Продажи.csv", sum("1").into_bytes(), "is not a day"),
@@ -188,7 +218,7 @@ async fn a_bad_file_keeps_the_old_day_and_holds_up_no_other() {
             ),
         ];
         bad.iter().for_each(|(name, contents, _)| drops.put(name, contents));
-        drops.run("max_unpacked_size = '1MB'").await.expect_code(1).expect_log("9 failures");
+        drops.run("max_unpacked_size = '1MB'").await.expect_code(1).expect_log("10 failures");
         for (name, _, message) in bad {
             let error = format!("select error from onecdc_import_files where file = '{name}'");
             let error = drops.db.text(&error).await;
