@@ -208,7 +208,8 @@ impl Operations {
         let listed = self.runtime.schedules().map(|(name, schedule)| {
             let next = schedule.next_firing(states.get(name).unwrap_or(&unseen));
             let runs = || last_runs.iter().rev().filter(|run| run.routine == name);
-            let judged = runs().find(|run| run.failures() > 0 || run.finished_at.is_some());
+            let judged = runs()
+                .find(|run| run.failures() > 0 || run.finished_at.is_some() && run.cancelled == 0);
             ListedRoutine {
                 name: name.to_owned(),
                 schedule: schedule.to_string(),

@@ -147,9 +147,11 @@ async fn a_failed_run_is_a_problem_until_a_later_one_has_ended_well() {
     stand.db.execute(next_run).await;
     let told = onecdc.run(&["status"]).await.expect_code(3).stdout;
     assert!(told.contains("See `onecdc jobs show 1`"), "{told}");
-    let end = "update onecdc.onecdc_jobs set state = 'done', finished_at = now() where run_id = 2";
-    stand.db.execute(end).await;
-    onecdc.run(&["status"]).await.expect_code(0);
+    for (state, code) in [("cancelled", 3), ("done", 0)] {
+        let end = format!("set state = '{state}', finished_at = now() where run_id = 2");
+        stand.db.execute(&format!("update onecdc.onecdc_jobs {end}")).await;
+        onecdc.run(&["status"]).await.expect_code(code);
+    }
 }
 
 #[tokio::test]
