@@ -132,7 +132,7 @@ impl Handler for Command {
     }
 
     fn options(&self) -> Options {
-        self.options
+        self.options.with_needs_deletions(true)
     }
 
     async fn check(&self) -> Result<()> {

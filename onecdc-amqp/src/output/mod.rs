@@ -110,7 +110,7 @@ impl Handler for Publisher {
     }
 
     fn options(&self) -> Options {
-        self.options
+        self.options.with_needs_deletions(true)
     }
 
     async fn check(&self) -> Result<()> {

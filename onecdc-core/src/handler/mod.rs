@@ -71,11 +71,14 @@ pub struct Options {
     /// Whether rows that a load wrote start a run, as they do by default. If not, they are in the
     /// window of the next run.
     pub wake_on_loads: bool,
+    /// Whether its destination keeps a row until it is given that row's deletion. A table that
+    /// starts anew gives none for its former rows, so operators then get a notice. Off by default.
+    pub needs_deletions: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { min_interval: Duration::ZERO, wake_on_loads: true }
+        Self { min_interval: Duration::ZERO, wake_on_loads: true, needs_deletions: false }
     }
 }
 
@@ -90,5 +93,11 @@ impl Options {
     #[must_use]
     pub fn with_wake_on_loads(self, wake_on_loads: bool) -> Self {
         Self { wake_on_loads, ..self }
+    }
+
+    /// Sets [`Options::needs_deletions`].
+    #[must_use]
+    pub fn with_needs_deletions(self, needs_deletions: bool) -> Self {
+        Self { needs_deletions, ..self }
     }
 }

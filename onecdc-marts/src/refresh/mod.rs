@@ -93,7 +93,7 @@ impl Refresh<'_> {
         }
         let is_intact = state.has_view && state.has_storage && state.has_parts && !self.is_withheld;
         let is_built = is_intact && !self.is_rebuild && state.fingerprint == Some(plan.fingerprint);
-        let storage_before = state.storage.clone();
+        let (storage_before, starts_anew) = (state.storage.clone(), state.has_lost_keys(plan));
         self.arrange_images(session, &mut state).await?;
 
         let mut refreshed = None;
@@ -116,7 +116,10 @@ impl Refresh<'_> {
             }
         };
         state.positions.0 = heads.positions();
-        let has_news = rows_written > 0 || state.storage != storage_before;
+        if starts_anew {
+            state::restart_followers(home, mart, session).await?;
+        }
+        let has_news = rows_written > 0 || state.storage != storage_before || starts_anew;
         state.store((home, mart, plan), session, has_news, started.elapsed()).await?;
         session.end("commit").await?;
         let took = started.elapsed();
@@ -232,7 +235,7 @@ impl Refresh<'_> {
         let (storage, old) = (self.storage(&name, state), state.storage.as_deref());
         storage.create(session).await?;
         let rows = storage.merge(session, results).await?.written()?;
-        // Followers start from nothing under another key.
+        // Otherwise followers start from nothing.
         if let Some(old) = old.filter(|_| state.has_storage && state.key_layout == key_layout) {
             storage.inherit_deletions(session, old).await?;
         }

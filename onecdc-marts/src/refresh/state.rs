@@ -106,6 +106,17 @@ pub(super) async fn create_schemas(home: &Home) -> Result<()> {
     transaction.commit().await.explain()
 }
 
+/// Makes followers take the mart for a new one.
+pub(super) async fn restart_followers(
+    home: &Home,
+    mart: &str,
+    session: &mut Session,
+) -> Result<()> {
+    let renew = "update @.onecdc_published_tables set created_at = clock_timestamp()
+        where schema_name = $1 and table_name = $2";
+    statement(home, mart, renew).execute(session.connection()).await.explain().map(drop)
+}
+
 impl State {
     /// Locks the row. That fails if another refresh has committed since the snapshot was taken, so
     /// it is the database that keeps two processes from refreshing one mart.
@@ -117,6 +128,13 @@ impl State {
         let lock = statement(home, mart, include_str!("lock.sql")).bind(home.view(mart));
         let lock = lock.bind(MAX_IMAGES as f32).try_map(|row| Self::from_row(&row));
         lock.fetch_optional(session.connection()).await.explain()
+    }
+
+    /// Whether followers may have rows for which a build by `plan` can give no deletions: its table
+    /// was dropped or edited by hand, or has another key.
+    pub(super) fn has_lost_keys(&self, plan: &Plan) -> bool {
+        let is_untouched = self.has_storage && self.fingerprint.is_some();
+        self.storage.is_some() && !(is_untouched && self.key_layout == Some(plan.key_layout()))
     }
 
     /// If `has_news`, followers are told of the new stamp.

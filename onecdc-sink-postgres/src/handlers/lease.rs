@@ -120,6 +120,25 @@ impl HeldLease {
         Ok(tables.into_values().collect())
     }
 
+    /// Comes before a run replaces the former cursors, so that a crash loses no notice.
+    async fn report_restarts(&self, layouts: &[Layout]) -> Result<()> {
+        for Layout { table, key_shape, .. } in layouts {
+            let former = self.places.lock().get(&table.name).cloned();
+            let former = former.filter(|it| it.key_shape != *key_shape);
+            let Some(former) = former.filter(|it| it.until != Stamp::default()) else { continue };
+            // The stamp makes each restart's message new, so that one dismissal hides no other.
+            let (name, until) = (&table.name, former.until);
+            let message = format!(
+                "{name} has started anew, so no deletions will come for the rows that it had up \
+                 to {until}. Remove that table's rows at the destination, and then set \
+                 full_rebuild_is_required for {} in onecdc_handlers",
+                self.handler
+            );
+            self.set_notice(&format!("former rows of {name}"), Some(&message)).await?;
+        }
+        Ok(())
+    }
+
     fn layout(&self, table: &TableName) -> Result<Arc<Layout>> {
         let layout = self.layouts.lock().get(table).cloned();
         layout.ok_or_else(|| Error::new(Kind::Stale, format!("{table} is not in this window")))
@@ -189,6 +208,9 @@ impl HandlerLease for HeldLease {
         let heads: HashMap<_, _> = behind.iter().map(|table| (&table.name, table.head)).collect();
         // After the heads, so that no row up to a head has a column that is not described.
         let described = describe(self.database.pool(), &behind).await?;
+        if options.needs_deletions {
+            self.report_restarts(&described).await?;
+        }
         let (places, mut layouts) = (self.places.lock(), self.layouts.lock());
         layouts.clear();
         for layout in described {

@@ -44,13 +44,13 @@ async fn a_webhook_gets_a_refused_batch_again_under_the_same_key() {
     );
     let router = axum::Router::new().route("/hush", axum::routing::post(receive));
     tokio::spawn(axum::serve(listener, router).into_future());
-    let Some((_shop, onecdc)) = with_output(&settings).await else { return };
+    let Some((shop, onecdc)) = with_output(&settings).await else { return };
 
     let refused = onecdc.run(&["sync"]).await.expect_code(1).expect_log("answered 502");
     assert!(!refused.stderr.contains("hush"), "{}", refused.stderr);
     onecdc.run(&["sync"]).await.expect_code(0);
     onecdc.run(&["sync"]).await.expect_code(0);
-    let posts = posts.lock().unwrap();
+    let posts = posts.lock().unwrap().clone();
     let [first, second, again] = &posts[..] else { panic!("{posts:?}") };
     assert!(second == again && first.0 != second.0, "{posts:?}");
     assert_eq!(first.1["name_in_1c"], "InformationRegister_Цены");
@@ -60,6 +60,17 @@ async fn a_webhook_gets_a_refused_batch_again_under_the_same_key() {
     );
     let deletion = &second.1["changes"][0];
     assert_eq!((&deletion["key"], &deletion["is_deleted"]), (&json!({"c0": "c"}), &json!(true)));
+
+    // Nothing tells the receiver that the rows of a truncated table have left.
+    onecdc.run(&["status"]).await.expect_code(0);
+    shop.db.execute(&format!("truncate shop.{}", first.1["table"])).await;
+    shop.put(PACKET, &prices(), &["d|4"]).await;
+    onecdc.run(&["sync"]).await.expect_code(0);
+    let status = onecdc.run(&["status"]).await.expect_code(3).stdout;
+    assert!(status.contains("has started anew"), "{status}");
+    shop.db.execute("update onecdc.onecdc_handlers set full_rebuild_is_required = true").await;
+    onecdc.run(&["sync"]).await.expect_code(0);
+    onecdc.run(&["status"]).await.expect_code(0);
 }
 
 #[cfg(unix)]

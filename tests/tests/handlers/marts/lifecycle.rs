@@ -4,6 +4,7 @@ use std::fs;
 use std::sync::Arc;
 
 use onecdc_core::ColumnType::{Int32, Number, Text};
+use onecdc_core::handler::Options;
 use onecdc_runtime::{CancellationToken, Follower};
 use onecdc_sim::{Base, ITEMS, Record};
 use onecdc_sink_postgres::Database;
@@ -31,7 +32,8 @@ async fn a_running_process_takes_up_new_files_tables_and_edits() {
 async fn followers_see_only_differences_and_vanished_rows_as_deletions() {
     let Some(site) = Site::open().await else { return };
     let database = Database::builder(site.shop.db.url()).queue_schema("onecdc").connect().await;
-    let probe = Arc::new(Probe { pattern: "marts.*", ..Probe::default() });
+    let options = Options::default().with_needs_deletions(true);
+    let probe = Arc::new(Probe { pattern: "marts.*", options, ..Probe::default() });
     let follower = Follower::new(Arc::new(database.unwrap()), probe.clone());
     let news = async || {
         site.sync(0).await;
@@ -50,6 +52,22 @@ async fn followers_see_only_differences_and_vanished_rows_as_deletions() {
     assert_eq!(news().await, ["!desk|30"]);
     site.write("totals", TOTALS.replace("sum(s.c3) as total", "count(*)") + " having count(*) > 1");
     assert_eq!(news().await, ["!-|-", "!lamp|-", "desk|2"]);
+
+    // Where deletions are lost, followers start from nothing, and each time operators are told.
+    let db = &site.shop.db;
+    let dismiss = "update onecdc.onecdc_notices set is_dismissed = true
+        where not is_dismissed returning subject";
+    assert_eq!(db.rows(dismiss).await, [""; 0]);
+    for (loss, item) in [("drop table", "sofa"), ("truncate", "bed")] {
+        let storage = db.text("select storage from onecdc.onecdc_marts").await;
+        db.execute(&format!("{loss} {storage} cascade")).await;
+        site.shop.put(PACKET, &items(), &[&format!("1|{item}|-")]).await;
+        assert_eq!(news().await, [format!("{item}|2")]);
+        assert_eq!(db.rows(dismiss).await, ["former rows of marts.totals"], "{loss}");
+    }
+    site.write("totals", "-- key: c0\nselect c0 from shop.items");
+    assert_eq!(news().await, ["1", "2"]);
+    assert_eq!(db.rows(dismiss).await, ["former rows of marts.totals"]);
 }
 
 #[tokio::test]
