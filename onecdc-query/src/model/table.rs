@@ -82,7 +82,7 @@ impl Table {
             remedy += ". The sides of a balance need the chart of accounts. Subconto and \
                        expanded balances also need `subconto = true`, and the chart of \
                        characteristic types that holds the kinds of subconto. Publish and load \
-                       both charts";
+                       both charts. Expanded balances need every dimension, so `exclude` none";
         }
         let problem = format!("{self}.{} is not replicated", field.name);
         Err(Error::new(Kind::NotFound, problem).with_remedy(remedy))

@@ -94,6 +94,7 @@ impl Model {
             Some(postings) => postings.records(kind, arguments, alias),
             None => Records::of(register, alias),
         };
+        let lacks_dimension = postings.as_ref().is_some_and(|it| it.lacks_dimension);
         let mut table = VirtualTable {
             register,
             kind,
@@ -106,7 +107,7 @@ impl Model {
             chart: postings.and_then(|postings| postings.chart),
         };
         table.bound(arguments);
-        table.list_fields();
+        table.list_fields(lacks_dimension);
         Ok(table)
     }
 }
@@ -206,7 +207,7 @@ impl VirtualTable<'_> {
             .extend([compare(first, ">=", "-infinity"), last].into_iter().flatten());
     }
 
-    fn list_fields(&mut self) {
+    fn list_fields(&mut self, lacks_dimension: bool) {
         let is_listed = |field: &&Field| !self.has_totals() || field.role == Role::Dimension;
         self.fields = self.records.fields.iter().filter(is_listed).map(Field::selected).collect();
         if !self.has_totals() {
@@ -216,7 +217,8 @@ impl VirtualTable<'_> {
         let has_sides = self.records.is_plus.is_some();
         let has_types =
             self.chart.and_then(|chart| chart.standard("Type")).is_some_and(|it| it.is_stored);
-        let has_detail = self.records.with_role(Role::Dimension).all(|it| it.is_stored);
+        let has_detail =
+            !lacks_dimension && self.records.with_role(Role::Dimension).all(|it| it.is_stored);
         for (at, resource) in self.records.with_role(Role::Resource).enumerate() {
             for (name, amount, part) in
                 measures::of(self.kind, &resource.name, has_sides, is_accounting)

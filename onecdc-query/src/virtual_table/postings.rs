@@ -1,6 +1,7 @@
 //! The records of an accounting register: postings, or each side of each posting, with subconto.
 
 use onecdc_core::ColumnType;
+use onecdc_core::rules::Treatment;
 
 use super::kinds::Kinds;
 use super::records::Records;
@@ -21,6 +22,8 @@ pub(super) struct Postings<'a> {
     /// How many subconto an account can have.
     pub(super) slots: usize,
     pub(super) chart: Option<&'a Table>,
+    /// Whether `exclude` takes a dimension, which the register's fields then do not even list.
+    pub(super) lacks_dimension: bool,
     /// The kinds of subconto of each account, if they are replicated.
     subconto: Option<Kinds<'a>>,
 }
@@ -74,7 +77,15 @@ impl<'a> Postings<'a> {
         let has_column = register.fields.iter().any(|it| is_subconto(it) && it.is_stored);
         let subconto =
             chart.filter(|_| has_column).and_then(|chart| Kinds::new(model, register, chart));
-        Self { register, slots: (1..).take_while(has_slot).count(), chart, subconto }
+        let totals =
+            declared.clone().filter(|it| ["Balance", "Turnovers"].contains(&it.name.as_str()));
+        let rules = model.metadata().rules();
+        let lacks_dimension = totals.flat_map(|it| &it.columns).any(|column| {
+            let treatment = || rules.treatment(&register.declared_name, &column.name, true);
+            !is_total(&column.name) && matches!(treatment(), Treatment::Excluded)
+        });
+        let slots = (1..).take_while(has_slot).count();
+        Self { register, slots, chart, lacks_dimension, subconto }
     }
 
     pub(super) fn records(&self, kind: VirtualKind, arguments: &Arguments, alias: &str) -> Records {
@@ -89,9 +100,14 @@ impl<'a> Postings<'a> {
             sides.iter().map(|side| self.side(*side, opposite(side), kind, arguments)).collect()
         };
         let union = Vec::from_iter(selects.iter().map(|select| select.sql(self.register)));
+        // The replica may have a field for one side only.
+        let fields = selects.into_iter().map(|select| select.fields).reduce(|mut debit, credit| {
+            debit.iter_mut().zip(credit).for_each(|(own, other)| own.is_stored &= other.is_stored);
+            debit
+        });
         Records {
             relation: format!("({})", union.join(" union all ")),
-            fields: selects.into_iter().next().map(|select| select.fields).unwrap_or_default(),
+            fields: fields.unwrap_or_default(),
             conditions: self.subconto.iter().flat_map(Kinds::guards).collect(),
             is_plus: (!is_whole).then(|| format!("{alias}.{IS_DEBIT}")),
         }
@@ -253,6 +269,11 @@ impl<'a> Postings<'a> {
             }
         }
     }
+}
+
+fn is_total(column: &str) -> bool {
+    let sideless = SIDES.iter().find_map(|side| column.strip_suffix(side.0)).unwrap_or(column);
+    sideless.ends_with("Balance") || sideless.ends_with("Turnover")
 }
 
 fn is_subconto(field: &Field) -> bool {

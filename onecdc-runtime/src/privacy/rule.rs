@@ -62,12 +62,12 @@ impl Rule {
     /// The columns of `table` that it means. Its rows are those of `origin`, or totals of them.
     pub(super) fn columns(&self, origin: &str, table: &Table, are_totals: bool) -> Vec<usize> {
         let Some(member) = self.member_in(origin) else { return Vec::new() };
-        let is_meant = |&at: &usize| means(member, &table.columns[at].name, are_totals);
+        let is_meant = |&at: &usize| means(member, origin, &table.columns[at].name, are_totals);
         (0..table.columns.len()).filter(is_meant).collect()
     }
 
     pub(super) fn takes_column(&self, origin: &str, column: &str, are_totals: bool) -> bool {
-        self.member_in(origin).is_some_and(|member| means(member, column, are_totals))
+        self.member_in(origin).is_some_and(|member| means(member, origin, column, are_totals))
     }
 
     fn member_in(&self, table: &str) -> Option<&Pattern> {
@@ -75,12 +75,36 @@ impl Rule {
     }
 }
 
-fn means(member: &Pattern, column: &str, are_totals: bool) -> bool {
-    let attributes = PARTS.iter().filter_map(|part| column.strip_suffix(part)).chain([column]);
-    // An accounting register splits a field into the two sides of its postings.
-    let sides = |attribute| ["", "Dr", "Cr"].map(|side| str::strip_suffix(attribute, side));
-    attributes.flat_map(sides).flatten().any(|attribute| matches(member, attribute))
-        || (are_totals && resources(column).any(|resource| matches(member, &resource)))
+fn means(member: &Pattern, origin: &str, column: &str, are_totals: bool) -> bool {
+    let is_of_postings = are_totals && origin.starts_with("AccountingRegister_");
+    let is_meant = |column: &str| {
+        let attributes = PARTS.iter().filter_map(|part| column.strip_suffix(part)).chain([column]);
+        // An accounting register splits a field into the two sides of its postings.
+        let sides = |attribute| ["", "Dr", "Cr"].map(|side| str::strip_suffix(attribute, side));
+        attributes.flat_map(sides).flatten().any(|attribute| matches(member, attribute))
+            || (are_totals && resources(column).any(|resource| matches(member, &resource)))
+    };
+    is_meant(column) || (is_of_postings && posted_as(column).iter().any(|own| is_meant(own)))
+}
+
+/// The columns of an accounting register that can give their values to this column of one of its
+/// virtual tables. Those number the subconto, merge the sides, and mark the opposite side.
+fn posted_as(column: &str) -> Vec<String> {
+    if STANDARD_KEYS.contains(&column) {
+        return Vec::new();
+    }
+    let name = PARTS.iter().find_map(|part| column.strip_suffix(part)).unwrap_or(column);
+    let (part, name) = (&column[name.len()..], name.replace("Balanced", ""));
+    let (name, part) = match name.trim_end_matches(|it: char| it.is_ascii_digit()) {
+        // `Value` is what the virtual table `ExtDimensions` calls them.
+        "ExtDimension" | "Value" => ("ExtDimensions", ""),
+        "ExtDimensionDr" => ("ExtDimensionsDr", ""),
+        "ExtDimensionCr" => ("ExtDimensionsCr", ""),
+        _ => (name.as_str(), part),
+    };
+    let has_side = name.ends_with("Dr") || name.ends_with("Cr");
+    let sides = if has_side { &[""][..] } else { &["", "Dr", "Cr"] };
+    sides.iter().map(|side| format!("{name}{side}{part}")).collect()
 }
 
 fn matches(pattern: &Pattern, name: &str) -> bool {
@@ -126,5 +150,31 @@ pub(super) fn key_refused(rule: impl fmt::Display, key: &str) -> Error {
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_for_postings_covers_the_names_that_virtual_tables_give() {
+        const COLUMNS: &str = "Recorder ExtDimensionDr1 ExtDimensionCr2_Guid ExtDimensionTypeDr1_Key \
+            ExtDimension3 BalancedExtDimension1 Value Место_Key МестоBalanced_Key МестоCr_Key \
+            BalancedAccount_Key ВесBalancedTurnoverDr";
+        let either_side = "ExtDimension3 BalancedExtDimension1 Value";
+        for (rule, expected) in [
+            ("*.ExtDimensionsDr", &*format!("ExtDimensionDr1 {either_side}")),
+            ("*.ExtDimensions", &format!("ExtDimensionDr1 ExtDimensionCr2_Guid {either_side}")),
+            ("*.МестоDr", "Место_Key МестоBalanced_Key"),
+            ("*.Место", "Место_Key МестоBalanced_Key МестоCr_Key"),
+            ("*.AccountCr_Key", "BalancedAccount_Key"),
+            ("*.Вес", "ВесBalancedTurnoverDr"),
+        ] {
+            let rule: Rule = rule.parse().unwrap();
+            let is_taken = |it: &&str| rule.takes_column("AccountingRegister_Учет", it, true);
+            assert_eq!(Vec::from_iter(COLUMNS.split(' ').filter(is_taken)).join(" "), expected);
+            assert!(!rule.takes_column("InformationRegister_Цены", "Value", true));
+        }
     }
 }

@@ -119,7 +119,7 @@ async fn what_the_replica_lacks_is_an_error_and_never_an_empty_result() {
 
 #[cfg(unix)]
 #[tokio::test]
-async fn an_expanded_balance_is_refused_without_subconto() {
+async fn an_expanded_balance_is_refused_without_subconto_or_a_dimension() {
     let Some(stand) = Stand::new(world::base()).await else { return };
     let onecdc = stand.with_settings("");
     onecdc.run(&["sync", "--until-empty"]).await.expect_code(0);
@@ -130,6 +130,17 @@ async fn an_expanded_balance_is_refused_without_subconto() {
     };
     assert_eq!(printed(&onecdc, &["--csv", &query("СуммаОстатокКт")]).await, "С\n700\n");
     refused(&onecdc, &query("СуммаРазвернутыйОстатокКт"), 1, "need `subconto = true`").await;
+
+    let without = async |field| {
+        let onecdc = stand.with_settings(&format!("subconto = true\nexclude = ['*.{field}']"));
+        onecdc.run(&["sync", "--until-empty"]).await;
+        onecdc
+    };
+    let onecdc = without("ExtDimensionsCr").await;
+    refused(&onecdc, &query("Субконто1"), 1, "Субконто1 is not replicated").await;
+    let onecdc = without("Место").await;
+    printed(&onecdc, &[&query("Субконто1")]).await;
+    refused(&onecdc, &query("СуммаРазвернутыйОстатокКт"), 1, "need every dimension").await;
 }
 
 #[tokio::test]

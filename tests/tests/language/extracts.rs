@@ -114,7 +114,7 @@ async fn a_new_rule_finds_the_extracts_that_have_its_data_under_another_name() {
     for rules in [
         "subconto = true\nhash = ['*_Запасы.Сумма']\nhash_key = '0123456789abcdef'",
         "exclude = ['Document_Заказ.Товары']",
-        "subconto = true\nexclude = ['Document_Заказ', 'AccountingRegister_*.*ExtDimension*']",
+        "subconto = true\nexclude = ['Document_Заказ', 'AccountingRegister_*.ExtDimensionsDr']",
         "subconto = true\nexclude = ['*.AccountCr']",
     ] {
         let onecdc = stand.with_settings(rules);
@@ -130,6 +130,15 @@ async fn a_new_rule_finds_the_extracts_that_have_its_data_under_another_name() {
         "subconto_from_1c account",
     ];
     assert_eq!(found, expected);
+
+    let rules = "subconto = true\nexclude = ['*.ExtDimensionsDr']\nhash = ['*.ExtDimensionsCr']\n\
+        hash_key = '0123456789abcdef'\n[extracts.guarded]";
+    let onecdc = stand.with_settings(&format!("{rules}\nquery = '{}'", EXTRACTS[7].1));
+    onecdc.run(&["sync"]).await;
+    onecdc.run(&["jobs", "run", "guarded"]).await.expect_code(0);
+    let stored = r#"select max(length("ExtDimensionCr1")), bool_or(to_jsonb(it) ? 'ExtDimensionDr1')
+        from extracts.guarded as it"#;
+    assert_eq!(stand.db.text(stored).await, "64|f");
 }
 
 #[tokio::test]
