@@ -128,5 +128,9 @@ async fn an_independent_record_whose_key_names_the_type_is_not_doubled() {
             drain(&onecdc).await;
             stand.expect_objects_replicated(&[properties]).await;
         }
+        // No packet has brought the new names, so the load alone replaces every entry.
+        publish(&stand, true);
+        onecdc.run(&["load", properties]).await.expect_code(0);
+        stand.expect_objects_replicated(&[properties]).await;
     }
 }
