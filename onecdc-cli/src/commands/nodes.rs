@@ -83,7 +83,9 @@ async fn create(client: &Client, plans: BTreeSet<String>, code: &str, about: &st
             tracing::warn!("{name} exists already. Make sure that nothing else reads it");
             Ok(node)
         }
-        None => client.create_node(plan, code, about).await,
+        None => client.create_node(plan, code, about).await.inspect(|_| {
+            tracing::info!("{name} gets changes from now on: load again whatever you loaded before")
+        }),
     }
 }
 

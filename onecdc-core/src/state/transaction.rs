@@ -1,6 +1,6 @@
 //! A packet or a page, committed together with its state.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -211,7 +211,9 @@ impl Transaction for LedgerTransaction {
         }
         let state = rows.lock_state().await?;
         let doubtful = self.confirm(state, &later).await?;
-        for name in self.objects.keys() {
+        // Parked entries count, or else a retry would make a table of them alone.
+        let keyed = self.written.iter().map(|it| &it.key).filter(|key| !key.parts.is_empty());
+        for name in BTreeSet::from_iter(self.objects.keys().chain(keyed.map(|key| &key.object))) {
             let write = &self.write;
             update_object(state, name, |object| note_appearance(write, object)).await?;
         }

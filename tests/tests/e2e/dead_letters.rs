@@ -55,6 +55,15 @@ async fn a_letter_can_be_shown_retried_and_dropped() {
 }
 
 #[tokio::test]
+async fn an_object_whose_first_entry_is_parked_is_loaded_like_any_other() {
+    let Some(stand) = onecdc_tests::Stand::new(Base::trading()).await else { return };
+    stand.base.history(|base| base.put(ITEMS, item("Стол")));
+    stand.base.put(ITEMS, item("Стул").set("Цена", "12,5x"));
+    stand.onecdc.run(&["sync"]).await.expect_code(3);
+    assert_eq!((stand.db.count(OPEN_LETTERS).await, stand.db.count(ITEMS_TABLE).await), (1, 1));
+}
+
+#[tokio::test]
 async fn what_the_database_refuses_is_found_and_parked() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
     let first = stand.base.put(ORDERS, order("2025-01-01T00:00:00", 1));

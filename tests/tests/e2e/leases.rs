@@ -234,6 +234,26 @@ async fn a_gap_that_starts_no_load_is_reported_until_the_tables_are_repaired() {
 }
 
 #[tokio::test]
+async fn a_node_that_is_made_anew_leaves_a_doubt_until_the_tables_are_repaired() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    stand.base.put(ITEMS, item("Стол"));
+    drain(&stand.onecdc).await;
+    stand.base.put(ITEMS, item("Стул"));
+    stand.base.add_node(PLAN, NODE);
+    let nodes = stand.onecdc.run(&["nodes", "--json"]).await.expect_code(0).stdout;
+    let nodes: Vec<serde_json::Value> = serde_json::from_str(&nodes).unwrap();
+    let is_new = |node: &&serde_json::Value| node["code"] == NODE && node["received_no"] == 0;
+    let key = nodes.iter().find(is_new).unwrap()["key"].as_str().unwrap();
+    let onecdc = stand.onecdc.with("ONECDC_QUEUE_GUID", key);
+    drain(&onecdc).await.expect_log("was made anew");
+    let status = onecdc.run(&["status"]).await.expect_code(3).stdout;
+    assert!(status.contains(&format!("onecdc load {ITEMS}")), "{status}");
+    onecdc.run(&["load", ITEMS]).await.expect_code(0);
+    drain(&onecdc).await;
+    onecdc.run(&["status"]).await.expect_code(0);
+}
+
+#[tokio::test]
 async fn a_backlog_is_drained_without_waiting_for_the_next_poll() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
     for number in 0..5 {

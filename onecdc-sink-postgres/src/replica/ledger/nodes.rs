@@ -10,6 +10,7 @@ use onecdc_core::ledger::{Acquired, CycleStep, Lease, Position, Selection};
 use onecdc_core::{Error, Kind, MessageNo, Node, Result, watch};
 use sqlx::{PgConnection, PgExecutor, Row};
 
+use super::objects::doubt;
 use crate::Replica;
 use crate::database::WORKER_PREFIX;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code};
@@ -73,6 +74,9 @@ pub(crate) async fn acquire(
          from @.onecdc_exchange_nodes where queue_guid = $1",
     );
     let holder = holder.bind(&key).bind(WORKER_PREFIX).fetch_optional(database.leases()).await?;
+    if holder.is_none() {
+        doubt_if_made_anew(replica, node).await?;
+    }
     let (epoch, owner, is_held) = holder.unwrap_or_default();
     if is_held {
         replica.held_elsewhere.lock().insert(node.key);
@@ -98,6 +102,22 @@ pub(crate) async fn acquire(
         Some(epoch) => Acquired::Leased(Lease { node: node.key, epoch }),
         None => Acquired::HeldBy("another process".to_owned()),
     })
+}
+
+/// A node that takes another's code lacks the changes that were waiting there.
+async fn doubt_if_made_anew(replica: &Replica, node: &Node) -> sqlx::Result<()> {
+    let Node { plan, code, key, .. } = node;
+    let former = replica.schema.query(
+        "select from @.onecdc_exchange_nodes
+         where exchange_name = $1 and code = $2 and code <> '' and queue_guid <> $3",
+    );
+    let former = former.bind(plan).bind(code).bind(key.to_string());
+    if former.fetch_optional(replica.pool()).await?.is_none() {
+        return Ok(());
+    }
+    let cause = format!("the node {code} was made anew in 1C, so changes may be lost");
+    tracing::warn!("{cause}. Run full loads");
+    doubt(replica.pool(), &replica.schema, None, &cause).await
 }
 
 pub(crate) async fn renew(replica: &Replica, lease: Lease, term: Duration) -> Result<()> {

@@ -32,7 +32,7 @@ with doubtful as (
     set cause = excluded.cause, xml = coalesce(excluded.xml, letter.xml),
         message_no = $2, parked_at = $1,
         first_parked_at = coalesce(letter.first_parked_at, letter.parked_at)
-    returning 1
+    returning object, key
 ), counts as (
     select * from jsonb_to_recordset($7)
         as counts ("table" text, inserted integer, updated integer, flagged integer)
@@ -45,7 +45,9 @@ with doubtful as (
             as needs_load
     from @.onecdc_metadata_objects
     where $3 is not null and $2 >= 0 and not is_in_feed
-        and object_full_name in (select "table" from counts)
+        and (object_full_name in (select "table" from counts)
+            -- Or else a retry would make a table of that entry alone.
+            or owner_name in (select object from parked where key <> '[]'))
 ), noted as (
     update @.onecdc_metadata_objects
     set is_in_feed = true, full_load_is_required = full_load_is_required or needs_load,
