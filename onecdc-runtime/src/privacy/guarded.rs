@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 
 use super::Privacy;
 use super::mask::{Mask, Masks};
+use super::undeclared::Undeclared;
 
 pub(super) struct Guarded {
     base: Arc<dyn ChangeSource>,
@@ -224,12 +225,14 @@ impl Reply for GuardedReply {
         };
         let (privacy, withheld) = (self.view.privacy.clone(), self.withheld.clone());
         let batches = self.reply.changes(masks.published.clone());
+        let mut undeclared = Undeclared::default();
         let mask = move |mut batch: Batch| {
             let apply = |change| {
                 let masked = masks.apply(&privacy, change);
                 masked.map_err(|object| withheld.lock().insert(object)).ok()
             };
             batch.changes = batch.changes.into_iter().filter_map(apply).collect();
+            undeclared.withhold(&privacy.clauses, &mut batch);
             batch
         };
         batches.map_ok(mask).boxed()

@@ -98,6 +98,17 @@ fn check(clause: &Clause, privacy: &Privacy, metadata: &Metadata) -> Result<()> 
                 let name = format!("{}.{}", table.name, table.columns[at].name);
                 return Err(key_refused(rule, &name).within(place));
             }
+            if key.is_some()
+                && rule.takes_table(&object.name, &table.name)
+                && !privacy.excludes(object, table)
+                && !has_own_hash_rule(privacy, object, table)
+            {
+                tracing::warn!(
+                    "{place}: {rule} matches the tabular section {}, but only columns are hashed. \
+                     Name them as Object.Section.Column, or put the section in `exclude`",
+                    table.name
+                );
+            }
         }
         let mut totals = object.virtual_tables.iter();
         is_used |= totals.any(|table| !rule.columns(&object.name, table, true).is_empty());
@@ -111,6 +122,15 @@ fn check(clause: &Clause, privacy: &Privacy, metadata: &Metadata) -> Result<()> 
         tracing::warn!("{place}: {rule} matches nothing that is published");
     }
     Ok(())
+}
+
+/// Whether a rule hashes a column of `section` that it would not hash in the object's own table.
+fn has_own_hash_rule(privacy: &Privacy, object: &Object, section: &Table) -> bool {
+    let mut hashing = privacy.clauses.0.iter().filter(|clause| clause.key.is_some());
+    hashing.any(|Clause { rule, .. }| {
+        rule.columns(&section.name, section, false).len()
+            > rule.columns(&object.name, section, false).len()
+    })
 }
 
 impl Mask {

@@ -4,6 +4,7 @@ mod clauses;
 mod guarded;
 mod mask;
 mod rule;
+mod undeclared;
 
 use std::sync::{Arc, Weak};
 

@@ -16,6 +16,7 @@ mod movements;
 mod purged;
 mod retention;
 pub(crate) mod rules;
+mod sections;
 pub(crate) mod status;
 mod stored;
 mod tables;

@@ -115,6 +115,7 @@ impl Replica {
         let status = self.schema.scalar::<Json<ReplicaStatus>>(include_str!("status.sql"));
         let Json(mut status) = status.fetch_one(self.pool()).await.explain()?;
         status.doubts.extend(leftovers(self).await.explain()?);
+        status.doubts.extend(super::sections::unhashed(self).await.explain()?);
         Ok(status)
     }
 

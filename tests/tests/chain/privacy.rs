@@ -76,6 +76,19 @@ async fn excluded_and_hashed_values_reach_no_table_log_or_dead_letter() {
     assert_eq!(stand.db.rows(letters).await, [&*personal, &personal, &other]);
     let list = onecdc.run(&["dead-letters", "list", "--json"]).await.stdout;
     assert!(list.contains(unreadable.guid()) && list.contains("Долг is not a number"), "{list}");
+
+    // A packet and a page carry a property that `$metadata` does not declare yet.
+    let declared = "select convert_from(document, 'utf8') from onecdc.onecdc_metadata";
+    base.set_metadata(stand.db.text(declared).await);
+    base.alter(ITEMS, |items| items.attribute("Паспорт", Type::String));
+    let limit = r#"alter table onecdc."Catalog_Nomenklatura" add check ("Code" <> 'нет')"#;
+    stand.db.execute(limit).await;
+    base.put(ITEMS, Record::new().set("Паспорт", MARK));
+    base.history(|base| base.put(ITEMS, Record::new().set("Паспорт", MARK).set("Code", "нет")));
+    expect_no_leak(&stand, &onecdc, &["sync"], 3).await;
+    expect_no_leak(&stand, &onecdc, &["load", ITEMS], 3).await;
+    let bare = format!("onecdc.onecdc_dead_letters where object = '{ITEMS}' and xml is null");
+    assert_eq!(stand.db.count(&bare).await, 2);
 }
 
 #[tokio::test]
@@ -119,6 +132,19 @@ async fn a_rule_that_takes_a_key_or_matches_nothing_stops_the_source_with_its_li
         }
     }
     assert_eq!(stand.base.node(NODE).sent_no, 0);
+
+    // The first release accepted a `hash` rule that matches a section as well as a column.
+    stand.base.alter(CUSTOMERS, |them| them.attribute("Контакт", Type::String));
+    stand.base.put(CUSTOMERS, customer());
+    let section = format!("{CUSTOMERS}.КонтактнаяИнформация");
+    for (more, code) in [(String::new(), 3), (format!("'{section}.Представление'"), 0)]
+    {
+        let onecdc = stand.with_settings(&format!("hash = ['{CUSTOMERS}.Конт*', {more}]\n{KEY}"));
+        let log = onecdc.run(&["sync"]).await.expect_code(0).stderr;
+        assert_eq!(log.contains("only columns are hashed"), code == 3, "{log}");
+        let status = onecdc.run(&["status"]).await.expect_code(code).stdout;
+        assert_eq!(status.contains(&format!("{section}.COLUMN")), code == 3, "{status}");
+    }
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use onecdc_sim::{Base, CUSTOMERS, Fault, ITEMS, Key, NODE, Record, Request, Times, Type};
+use onecdc_sim::{Base, CUSTOMERS, Fault, ITEMS, Key, NODE, Object, Record, Request, Times, Type};
 use onecdc_tests::{Program, Stand, wait_until};
 
 use crate::support::*;
@@ -289,6 +289,27 @@ async fn what_extracts_and_dead_letters_held_before_a_rule_is_not_forgotten() {
             0
         );
     }
+
+    // One letter has it in its key, and another in a property that `$metadata` does not declare.
+    let phones = "InformationRegister_Телефоны";
+    stand.base.define(
+        Object::new(phones).dimension("Номер", Type::String).attribute("Звонков", Type::Int32),
+    );
+    stand.base.put(phones, Record::new().set("Номер", CLEAR).set("Звонков", "x"));
+    onecdc.run(&["sync"]).await.expect_code(3);
+    let declared = "select convert_from(document, 'utf8') from onecdc.onecdc_metadata";
+    stand.base.set_metadata(stand.db.text(declared).await);
+    stand.base.alter(ITEMS, |items| items.attribute("Визы.Номер", Type::String));
+    stand.base.put(ITEMS, item("Стол").rows("Визы", [Record::new().set("Номер", CLEAR)]));
+    onecdc.run(&["sync"]).await.expect_code(3);
+    let telling = format!("onecdc.onecdc_dead_letters as kept where kept::text ~ '{CLEAR}'");
+    assert_eq!(stand.db.count(&telling).await, 2);
+    let id = format!("select entry_id from {telling} and object = '{phones}'");
+    let digest =
+        format!("onecdc.onecdc_confirmations where entry_id = '{}'", stand.db.text(&id).await);
+    let rules = format!("{HASH}exclude = ['{phones}', '*.Визы.Номер']");
+    stand.with_settings(&rules).run(&["sync"]).await.expect_code(0);
+    assert_eq!((stand.db.count(&telling).await, stand.db.count(&digest).await), (0, 0));
 }
 
 #[tokio::test]

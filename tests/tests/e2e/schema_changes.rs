@@ -103,15 +103,26 @@ async fn a_whole_number_that_gains_a_fraction_is_stored() {
 async fn a_changed_key_retires_its_table() {
     let rates = "InformationRegister_КурсыВалют";
     let Some(stand) = Stand::new(Base::every_class()).await else { return };
-    drain(&stand.onecdc).await;
+    let versions = format!("keep_versions = ['{rates}']\n");
+    drain(&stand.with_settings(&versions)).await;
+    let onecdc = stand.with_settings(&format!("{versions}exclude = ['*.Курс']"));
+    drain(&onecdc).await;
     stand.base.alter(rates, |rates| rates.dimension("Банк", Type::String));
     let rate = Record::new().set("Period", "2025-03-14T00:00:00").set("Валюта", "USD");
     stand.base.put(rates, rate.set("Банк", "ЦБ").set("Курс", 88));
-    drain(&stand.onecdc).await;
-    stand.expect_replicated().await;
+    drain(&onecdc).await;
     let retired = "select oid::regclass from pg_class
         where relkind = 'r' and relname like 'InformationRegister_KursyValyut_Old_%'";
-    assert_eq!(stand.db.count(&stand.db.text(retired).await).await, 2);
+    let retired = stand.db.text(retired).await;
+    assert_eq!(stand.db.count(&retired).await, 2);
+
+    // What a rule keeps out is still reported there, and still hidden in its versions.
+    let status = onecdc.run(&["status"]).await.expect_code(3).stdout;
+    let name = retired.trim_start_matches("onecdc.");
+    assert!(status.contains(&format!(r#"{name} drop "Kurs""#)), "{status}");
+    assert_eq!(stand.db.count(&format!(r#"onecdc_versions.{name} where "Kurs" is null"#)).await, 2);
+    drain(&stand.with_settings(&versions)).await;
+    stand.expect_replicated().await;
 }
 
 #[tokio::test]

@@ -1,8 +1,10 @@
 -- Makes the ledger say that the object $1 has never been stored. Its names stay claimed.
 with letters as (
-    delete from @.onecdc_dead_letters where object = $1
+    delete from @.onecdc_dead_letters where object = $1 returning entry_id
 ), rereads as (
-    delete from @.onecdc_rereads where object = $1
+    delete from @.onecdc_rereads where object = $1 returning entry_id
+), confirmations as (
+    delete from @.onecdc_confirmations where entry_id in (table rereads union table letters)
 ), shortfalls as (
     delete from @.onecdc_shortfalls where object = $1
 )

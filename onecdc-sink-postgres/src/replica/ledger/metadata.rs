@@ -10,6 +10,7 @@ use sqlx::{Connection, PgConnection};
 
 use crate::Replica;
 use crate::failure::Explain;
+use crate::replica::sections::note_unhashed;
 use crate::replica::tables::claim_tables;
 use crate::schema::Schema;
 use crate::sql::{age, storable};
@@ -112,7 +113,7 @@ pub(crate) async fn list_tables(
     if let (true, Some(stamp)) = (list.fetch_one(&mut *connection).await?, changed_at) {
         reload_typed_keys(connection, &replica.schema, metadata, stamp).await?;
     }
-    Ok(())
+    note_unhashed(connection, &replica.schema, metadata).await
 }
 
 /// When a type is published or withdrawn, 1C calls it otherwise in the keys that refer to it. A

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::extracts;
 use super::rewrite::{Rewrite, ValueKind};
+use super::{extracts, letters};
 use crate::Replica;
 use crate::failure::Explain;
 use crate::replica::lock::SchemaLock;
@@ -87,6 +87,7 @@ pub(super) async fn apply(
     let store = replica.schema.query(include_str!("change.sql")).bind(Json(outcomes));
     let store = store.bind(replica.schema()).bind(lock.stamp).bind(lock.rules.is_some());
     store.execute(&mut *connection).await.explain()?;
+    letters::clear_undeclared(connection, &replica.schema, rules).await.explain()?;
     followed::discard(connection, &replica.schema, None, 0).await.explain()?;
     versions::follow_rules(connection, &replica.schema).await.explain()?;
     extracts::note_leftovers(connection, replica, rules).await.explain()

@@ -31,11 +31,15 @@ with outcome as (
 ), excluded as (
     select object from outcome where is_excluded and name = object
 ), rereads as (
-    delete from @.onecdc_rereads where object in (table excluded)
+    delete from @.onecdc_rereads where object in (table excluded) returning entry_id
 ), letters as (
-    update @.onecdc_dead_letters
-    set xml = null, closed_at = coalesce(closed_at, case when object in (table excluded) then $3 end)
-    where object in (select object from outcome where is_personal)
+    -- A key can be personal too.
+    delete from @.onecdc_dead_letters where object in (table excluded) returning entry_id
+), confirmations as (
+    delete from @.onecdc_confirmations where entry_id in (table rereads union table letters)
+), cleared as (
+    update @.onecdc_dead_letters set xml = null
+    where object in (select object from outcome where is_personal except table excluded)
 )
 insert into @.onecdc_leftovers (schema_name, table_name, column_name, source)
 select distinct $2, leftover ->> 0, leftover ->> 1, ''

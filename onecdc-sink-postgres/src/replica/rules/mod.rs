@@ -6,6 +6,7 @@
 mod change;
 mod extracts;
 mod leftovers;
+mod letters;
 mod rewrite;
 
 use std::sync::Arc;

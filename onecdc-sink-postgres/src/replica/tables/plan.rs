@@ -220,6 +220,15 @@ impl<'a> Plan<'a> {
             let what = column.as_deref().map(identifier).unwrap_or_default();
             let rename = format!("alter table {qualified} rename {what} to {}", identifier(&new));
             sqlx::raw_sql(AssertSqlSafe(rename)).execute(&mut *connection).await?;
+            if column.is_none() {
+                // The versions' view hides what is noted here, so this comes first.
+                let note = self.schema.query(
+                    "insert into @.onecdc_leftovers (schema_name, table_name, column_name, source)
+                     select schema_name, $2, column_name, source from @.onecdc_leftovers
+                     where table_name = $1 and source = '' on conflict do nothing",
+                );
+                note.bind(table).bind(&new).execute(&mut *connection).await?;
+            }
             follow_rename(connection, self.schema, stamp, (table, column.as_deref()), &new).await?;
 
             let mut report =
