@@ -73,7 +73,7 @@ impl Publisher {
         Self { options, ..self }
     }
 
-    /// Also sends the rows that a load adds. Without this, only a rebuild does, and the replica
+    /// Also sends the history that a load adds. Without this, only a rebuild does, and the replica
     /// should be told so with `Database::restamp_loaded_rows`.
     #[must_use]
     pub fn with_history(self, sends_history: bool) -> Self {

@@ -53,7 +53,9 @@ impl<'a> Run<'a> {
         let window = self.window;
         // A load that changes or flags a known row has found a change, and that is not history.
         let sends_history = self.publisher.sends_history || window.is_rebuild();
-        let is_wanted = |row: &ChangedRow| sends_history || !(row.is_from_load && row.is_new);
+        let is_wanted = |row: &ChangedRow| {
+            sends_history || row.is_new_in_1c || !(row.is_from_load && row.is_new)
+        };
         let mut batches = window.read(span, BATCH);
         let mut next = batches.next().await;
         while let Some(mut batch) = next.transpose()? {

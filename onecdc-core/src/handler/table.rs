@@ -61,6 +61,9 @@ pub struct ChangedRow {
     pub is_from_load: bool,
     /// Whether this is the row's first version.
     pub is_new: bool,
+    /// Whether a page added the row although it is no history: its object was loaded already, and
+    /// no packet is expected to bring it.
+    pub is_new_in_1c: bool,
 }
 
 impl TableName {
@@ -115,7 +118,14 @@ impl FollowedColumn {
 impl ChangedRow {
     /// A live row that a packet changed.
     pub fn new(values: Vec<Value>, stamp: Stamp) -> Self {
-        Self { values, stamp, is_deleted: false, is_from_load: false, is_new: false }
+        Self {
+            values,
+            stamp,
+            is_deleted: false,
+            is_from_load: false,
+            is_new: false,
+            is_new_in_1c: false,
+        }
     }
 }
 

@@ -64,7 +64,9 @@ impl<'a> Input<'a> {
     fn row_without_values(&mut self) -> Option<ChangedRow> {
         let _field_count = self.array::<2>()?;
         let mut row = ChangedRow::new(Vec::new(), Stamp(micros(self.field()??)?));
-        for flag in [&mut row.is_deleted, &mut row.is_from_load, &mut row.is_new] {
+        for flag in
+            [&mut row.is_deleted, &mut row.is_from_load, &mut row.is_new, &mut row.is_new_in_1c]
+        {
             *flag = self.field()? == Some(&[1]);
         }
         Some(row)

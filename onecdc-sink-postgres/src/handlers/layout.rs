@@ -12,6 +12,7 @@ use sqlx::types::Json;
 use sqlx::{PgPool, Row};
 
 use super::catalog::StampedTable;
+use super::new_in_1c;
 use crate::failure::Explain;
 use crate::schema::{Schema, identifier};
 
@@ -40,7 +41,7 @@ pub(super) struct Layout {
     pub(super) table: Arc<FollowedTable>,
     pub(super) storage: String,
     pub(super) service: &'static ServiceColumns,
-    /// The stamp, the three flags, the table's columns, then those of `order` that are not among
+    /// The stamp, the four flags, the table's columns, then those of `order` that are not among
     /// them.
     pub(super) select_list: String,
     /// The types of all of those but the stamp and the flags.
@@ -70,6 +71,9 @@ struct Listing {
     is_excluded: bool,
     excluded_columns: Vec<String>,
     generation: i32,
+    /// SQL, where some rows may be so.
+    #[serde(skip)]
+    is_new_in_1c: Option<String>,
 }
 
 /// Leaves out the tables that have been dropped or excluded.
@@ -116,12 +120,16 @@ async fn read_listings(
     }
     let mut listings = HashMap::new();
     for (schema, names) in by_schema {
-        let read = Schema::new(schema)?.rows::<(String, Json<Listing>)>(
+        let schema = Schema::new(schema)?;
+        let mut conditions = new_in_1c::conditions(pool, &schema, &names).await.explain()?;
+        let read = schema.rows::<(String, Json<Listing>)>(
             "select object_full_name_en, to_jsonb(listed) - array['fields', 'fields_en', 'declaration']
              from @.onecdc_metadata_objects as listed where object_full_name = any($1)",
         );
-        let read = read.bind(names).fetch_all(pool).await.explain()?.into_iter();
-        listings.extend(read.map(|(table, Json(found))| (TableName::new(schema, table), found)));
+        for (table, Json(mut listing)) in read.bind(names).fetch_all(pool).await.explain()? {
+            listing.is_new_in_1c = conditions.remove(&table);
+            listings.insert(TableName::new(schema.name(), table), listing);
+        }
     }
     Ok(listings)
 }
@@ -138,7 +146,9 @@ impl Layout {
         let (hidden, shown): (Vec<_>, Vec<_>) = attributes.iter().partition(|a| is_hidden(&a.name));
         let service = if is_published { &PUBLISHED } else { &REPLICA };
         let ServiceColumns { stamp, is_deleted, is_from_load, is_new } = service;
-        let mut select_list = format!("{stamp}, {is_deleted}, {is_from_load}, {is_new}");
+        let is_new_in_1c = listing.is_new_in_1c.as_deref().unwrap_or("false");
+        let mut select_list =
+            format!("{stamp}, {is_deleted}, {is_from_load}, {is_new}, {is_new_in_1c}");
         let (mut columns, mut order) = (Vec::new(), Vec::new());
         let selected = shown.iter().chain(hidden.iter().filter(|it| it.place_in_key.is_some()));
         for Attribute { name, type_name, sql_type, is_nullable, comment, place_in_key, .. } in

@@ -6,6 +6,7 @@ mod cursors;
 pub(crate) mod decode;
 mod layout;
 mod lease;
+mod new_in_1c;
 mod notices;
 mod python;
 mod read;

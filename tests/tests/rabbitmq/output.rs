@@ -1,5 +1,5 @@
 use lapin::types::{AMQPValue, FieldTable};
-use onecdc_sim::{CUSTOMERS, ITEMS, Record};
+use onecdc_sim::{CUSTOMERS, ITEMS, ORDERS, Record, SALES};
 use serde_json::Value as Json;
 
 use crate::bus::{Bus, body, guid, output};
@@ -174,6 +174,55 @@ async fn a_new_entry_that_a_load_reads_before_its_packet_comes_is_published() {
     onecdc.run(&["load", ITEMS]).await.expect_code(0);
     onecdc.run(&["sync"]).await.expect_code(0);
     assert_eq!(names(&bus.received().await), ["new"]);
+}
+
+#[tokio::test]
+async fn a_new_entry_that_a_load_reads_before_the_watcher_is_published_and_history_is_not() {
+    let Some(bus) = Bus::new().await else { return };
+    bus.client.bind(&bus.name, "#").await;
+    let output = output(&bus.addresses.url, &bus.name, "").replace(ITEMS, "*");
+    // A document's number, with that of a line. `sale` is a movement.
+    let label = |message: &Json| match message["key"]["Ref_Key"].as_str() {
+        Some(key) => {
+            format!("{}.{}", &key[35..], message["key"]["LineNumber"].as_u64().unwrap_or(0))
+        }
+        None => "sale".to_owned(),
+    };
+    let load = async |since: &str| {
+        let settings = format!("watch = ['{ORDERS}', '{SALES}']\nsince = '{since}'\n{output}");
+        let onecdc = bus.stand.with_nodes(&[], &settings);
+        onecdc.run(&["load", ORDERS, SALES]).await.expect_code(0);
+        onecdc.run(&["sync"]).await.expect_code(0);
+        let mut labels = Vec::from_iter(bus.received().await.iter().map(label));
+        labels.sort();
+        labels
+    };
+    let lines = |count: u32| {
+        Record::new().rows("Товары", (1..=count).map(|it| Record::new().set("Количество", it)))
+    };
+    let put = |number, year: u32| {
+        let (base, date) = (&bus.stand.base, format!("{year}-06-01T00:00:00"));
+        let order = base.put(ORDERS, lines(1).set("Date", &date).set("Ref_Key", guid(number)));
+        let sale = Record::new().set("Period", &date).set("Количество", 1);
+        base.put(SALES, Record::new().refer("Recorder", &order).rows("RecordSet", [sale]));
+        order
+    };
+    put(1, 2024);
+    let known = put(2, 2025);
+    assert_eq!(load("2025-01-01").await, [""; 0]);
+
+    put(3, 2025);
+    bus.stand.base.update(&known, lines(2));
+    assert_eq!(load("2025-01-01").await, ["2.0", "2.1", "2.2", "3.0", "3.1", "sale"]);
+
+    put(4, 2025);
+    assert_eq!(load("2024-01-01").await, ["4.0", "4.1", "sale"]);
+    bus.stand.expect_objects_replicated(&[ORDERS, SALES]).await;
+
+    // As in a ledger of the first release, under a new output, which gets the changed rows too.
+    bus.stand.db.execute("delete from onecdc.onecdc_shortfalls; delete from onecdc_cursors").await;
+    put(5, 2025);
+    assert_eq!(load("2024-01-01").await, ["2.0", "2.1", "5.0", "5.1", "sale"]);
 }
 
 #[tokio::test]

@@ -100,6 +100,16 @@ pub(super) async fn open_unless_loaded(
 
 /// After a whole load that began at `started`.
 pub(crate) async fn close(replica: &Replica, object: &str, started: Stamp) -> sqlx::Result<()> {
+    // In a table from before shortfalls were noted, only the time of the last load tells where
+    // history ends, and this load is about to replace it.
+    let note = replica.schema.query(
+        "insert into @.onecdc_shortfalls (object, table_name, lacks, opened_at, closed_at)
+         select $1, object_full_name_en, 'entries', 'epoch', last_full_load_dt
+         from @.onecdc_metadata_objects
+         where object_full_name = $1 and object_full_name_en is not null
+            and not exists (select from @.onecdc_shortfalls where object = $1 and lacks = 'entries')",
+    );
+    note.bind(object).execute(replica.pool()).await?;
     let close = replica.schema.query(
         "update @.onecdc_shortfalls set closed_at = (select stamp from @.onecdc_source)
          where object = $1 and closed_at is null and opened_at <= $2 and lacks <> 'history'",
