@@ -66,6 +66,9 @@ pub(crate) async fn dispatch(base: Base, call: Call) -> io::Result<Response<Body
     let (in_flight, behaviour, admission) = {
         let mut state = base.lock();
         let in_flight = InFlight::begin(&base, &mut state, &call.target);
+        if !call.body.is_empty() {
+            state.stats.last_body = call.body.to_vec();
+        }
         let admission = match turned_away(&state, &call) {
             Some(reply) => Err(reply),
             None => Ok(state.script.next(call.target.kind())),

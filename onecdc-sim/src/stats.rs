@@ -36,6 +36,8 @@ pub struct Stats {
     pub acknowledgements: Vec<Exchange>,
     /// The last 10,000 requests, percent-decoded, from after `standard.odata/`.
     pub log: VecDeque<String>,
+    /// The body of the last request that had one.
+    pub last_body: Vec<u8>,
 }
 
 /// One selection or acknowledgement.

@@ -38,10 +38,11 @@ async fn judge(client: &Client, Failure { error, has_ended }: Failure) -> Undeli
         (Kind::Denied, _, Some(_)) => {
             Undelivered::Passing(error.with_remedy("Give the user the rights for this write"))
         }
-        // The entry appeared or vanished since we looked, or the service is still on a repeat.
-        (_, Some(409), _) | (_, _, Some(NO_SUCH_ENTRY | DUPLICATE_KEY)) => {
-            Undelivered::Doubtful(error)
-        }
+        // The entry appeared or vanished since we looked.
+        (_, _, Some(NO_SUCH_ENTRY | DUPLICATE_KEY)) => Undelivered::Doubtful(error),
+        // The service is still on a repeat, unless the platform cannot reach the base.
+        (_, Some(409), _) if is_up(client).await => Undelivered::Doubtful(error),
+        (_, Some(409), _) => Undelivered::Passing(error),
         // A wrong address, like a wrong password, fails every message alike.
         (_, Some(404 | 405), _) | (_, _, Some(NO_SUCH_TYPE)) => Undelivered::Passing(error),
         (Kind::Rejected, Some(400..500), _) => Undelivered::Lasting(error),
@@ -49,7 +50,7 @@ async fn judge(client: &Client, Failure { error, has_ended }: Failure) -> Undeli
     }
 }
 
-/// A web server whose 1C is down answers 500 to everything, even to this.
+/// A web server whose 1C is down answers 500 or 409 to everything, even to this.
 async fn is_up(client: &Client) -> bool {
     match client.0.http.get(&Resource::new("")).await {
         Ok(_) => true,

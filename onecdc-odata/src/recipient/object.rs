@@ -38,7 +38,7 @@ pub struct ObjectRecipient {
 }
 
 struct Definition {
-    object: Arc<Object>,
+    object: Result<Arc<Object>>,
     fetched_at: Instant,
     took: Duration,
 }
@@ -61,17 +61,29 @@ impl ObjectRecipient {
         Self { posts, ..self }
     }
 
-    /// The object's definition, fetched anew if it is old, or `is_doubted` and not quite fresh.
+    /// The object's definition. It is fetched anew if it is old, and after a rest if it `is_doubted`
+    /// or could not be used.
     async fn object(&self, is_doubted: bool) -> Result<Arc<Object>> {
         let mut definition = self.definition.lock().await;
         if let Some(Definition { object, fetched_at, took }) = &*definition {
-            let life = if is_doubted { *took * REST_PER_FETCH } else { DEFINITION_LIFE };
+            let is_trusted = object.is_ok() && !is_doubted;
+            let life = if is_trusted { DEFINITION_LIFE } else { *took * REST_PER_FETCH };
             if fetched_at.elapsed() < life {
-                return Ok(object.clone());
+                return object.clone();
             }
         }
         let start = Instant::now();
-        let object = self.client.metadata().await?.find(&self.name)?.clone();
+        let object = match self.client.metadata().await {
+            // A rest after a timeout would outlast the outage.
+            Err(error) if error.is_transient() => return Err(error),
+            metadata => metadata.and_then(|metadata| self.usable(metadata.find(&self.name)?)),
+        };
+        let (fetched_at, took) = (Instant::now(), start.elapsed());
+        *definition = Some(Definition { object: object.clone(), fetched_at, took });
+        object
+    }
+
+    fn usable(&self, object: &Arc<Object>) -> Result<Arc<Object>> {
         let wrong = |what| Err(Error::new(Kind::Config, format!("{} {what}", object.name)));
         if object.shape != Shape::Item {
             return wrong("has no Ref_Key, so it takes messages only through an HTTP service");
@@ -79,9 +91,7 @@ impl ObjectRecipient {
         if self.posts && object.class() != "Document" {
             return wrong("is not a document, so it cannot be posted");
         }
-        let (fetched_at, took) = (Instant::now(), start.elapsed());
-        *definition = Some(Definition { object: object.clone(), fetched_at, took });
-        Ok(object)
+        Ok(object.clone())
     }
 
     async fn payload(&self, message: Message<'_>) -> Result<(Arc<Object>, Payload), Undelivered> {

@@ -11,6 +11,10 @@ use crate::write::Fields;
 
 /// What 1C keeps for itself. Writing `Posted` would set the flag and make no movements.
 const READ_ONLY: [&str; 4] = ["DataVersion", "Posted", "Predefined", "PredefinedDataName"];
+/// 1C's dates end at the second.
+const TO_THE_SECOND: &str = "%Y-%m-%dT%H:%M:%S";
+/// What a read may add to a field's name. Any other annotation, such as `@odata.bind`, may be data.
+const ANNOTATIONS: [&str; 3] = ["@navigationLinkUrl", "@associationLinkUrl", "@odata.type"];
 
 /// A message, as 1C is to receive it.
 #[derive(Debug)]
@@ -58,7 +62,10 @@ impl Payload {
 
 /// Leaves out the annotations that an entry read from 1C as JSON carries.
 fn data(fields: &Fields) -> impl Iterator<Item = (&String, &Json)> {
-    fields.iter().filter(|(name, _)| !name.starts_with("odata.") && !name.contains('@'))
+    let is_annotation = |name: &str| {
+        name.starts_with("odata.") || ANNOTATIONS.iter().any(|suffix| name.ends_with(suffix))
+    };
+    fields.iter().filter(move |(name, _)| !is_annotation(name))
 }
 
 fn rows(section: &Table, value: &Json) -> Result<Json> {
@@ -103,15 +110,19 @@ fn cell(table: &Table, name: &str, value: &Json, sections: &[Table]) -> Result<J
 fn unknown<'a>(table: &Table, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
     // No name in 1C is as long, and comparing takes time.
     let name: String = name.chars().take(100).collect();
-    let wanted = name.to_lowercase();
+    let annotated = name.split_once('@').map(|(field, _)| field);
+    let wanted = annotated.unwrap_or(&name).to_lowercase();
     let distance = |known: &&str| {
         let known = known.to_lowercase();
         let spellings = [&known, known.trim_end_matches("_key")];
         spellings.map(|spelling| strsim::levenshtein(spelling, &wanted)).into_iter().min()
     };
     let nearest = known.min_by_key(distance).unwrap_or_default();
-    bad(format!("{} has no field {name:?}", table.name))
-        .with_remedy(format!("Did you mean {nearest}?"))
+    bad(format!("{} has no field {name:?}", table.name)).with_remedy(match annotated {
+        Some("") => "Leave this annotation out".to_owned(),
+        Some(_) => format!("Leave this annotation out. Give a reference as a GUID in {nearest}"),
+        None => format!("Did you mean {nearest}?"),
+    })
 }
 
 /// The value as 1C itself writes it in JSON. `None` if that takes a guess.
@@ -124,14 +135,15 @@ fn convert(kind: ColumnType, value: &Json) -> Option<Json> {
         Json::Null | Json::Array(_) | Json::Object(_) => return None,
     };
     let parsed = match kind {
-        // Only 1C knows its own time zone.
-        ColumnType::DateTime if DateTime::parse_from_rfc3339(&text).is_ok() => {
-            return Some(text.into());
+        ColumnType::DateTime => {
+            // 1C's dates have no zone, and what it would make of an offset is not known.
+            let local = DateTime::parse_from_rfc3339(&text).map(|moment| moment.naive_local());
+            let midnight = |_| text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN));
+            match local.or_else(midnight) {
+                Ok(moment) => kind.parse(&moment.format(TO_THE_SECOND).to_string()),
+                Err(_) => kind.parse(&text.replacen(' ', "T", 1)),
+            }
         }
-        ColumnType::DateTime => match text.parse::<NaiveDate>() {
-            Ok(day) => kind.parse(&Value::from(day.and_time(NaiveTime::MIN)).to_string()),
-            Err(_) => kind.parse(&text.replacen(' ', "T", 1)),
-        },
         ColumnType::Uuid if text.is_empty() => Some(Uuid::nil().into()),
         ColumnType::Boolean => kind.parse(&text.to_lowercase()),
         _ => kind.parse(&text),
@@ -140,8 +152,7 @@ fn convert(kind: ColumnType, value: &Json) -> Option<Json> {
         Value::Boolean(flag) => flag.into(),
         Value::Integer(integer) if kind != ColumnType::Int64 => integer.into(),
         Value::Number(number) => Json::Number(number.as_str().parse().ok()?),
-        // 1C's dates end at the second.
-        Value::DateTime(moment) => moment.format("%Y-%m-%dT%H:%M:%S").to_string().into(),
+        Value::DateTime(moment) => moment.format(TO_THE_SECOND).to_string().into(),
         other => other.to_string().into(),
     })
 }

@@ -2,7 +2,9 @@ use std::time::Duration;
 
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldTable};
-use onecdc_sim::{Fault, Gate, ITEMS, ORDERS, Request, Times, Type};
+use onecdc_core::delivery::{Message, Recipient, Undelivered};
+use onecdc_odata::{Client, ObjectRecipient};
+use onecdc_sim::{Base, Fault, Gate, ITEMS, ORDERS, Request, SALES, Server, Times, Type};
 use onecdc_tests::wait_until;
 use serde_json::json;
 use tokio::time::sleep;
@@ -53,6 +55,7 @@ async fn bad_messages_die_with_their_reasons_and_can_be_sent_back() {
         ("[".repeat(100_000).into(), "not JSON"),
         (json!({ "Description": "x" }).to_string().into(), "no Ref_Key"),
         (json!({ "Ref_Key": guid(1), "Объём": 5 }).to_string().into(), "no field \"Объём\""),
+        (json!({ "Ref_Key": guid(4), "Склад@odata.bind": "x" }).to_string().into(), "in Склад_Key"),
         (named(2, "refused").to_string().into(), "Не удалось записать"),
     ];
     let properties = |index: usize| {
@@ -61,9 +64,18 @@ async fn bad_messages_die_with_their_reasons_and_can_be_sent_back() {
     };
     let messages = cases.iter().enumerate().map(|(index, (body, _))| (body, properties(index)));
     bus.client.publish("", &bus.name, messages).await;
-    bus.send([named(3, "good")]).await;
+    base.alter(ITEMS, |items| {
+        items.attribute("Срок", Type::Date).attribute("Склад", Type::Reference(ITEMS))
+    });
+    let mut good = named(3, "good");
+    good["Срок"] = "2026-03-01T23:30:00.123+05:00".into();
+    good["Склад@navigationLinkUrl"] = "x".into();
+    bus.send([good]).await;
     let _process = onecdc.spawn(&["run"]);
     bus.wait_for(ITEMS, 3, "Description", "good").await;
+    let sent: serde_json::Value = serde_json::from_slice(&base.stats().last_body).unwrap();
+    let date = "2026-03-01T23:30:00";
+    assert_eq!(sent, json!({ "Ref_Key": guid(3), "Description": "good", "Срок": date }));
 
     let dead = dead_messages(&onecdc).await;
     assert_eq!(dead.len(), cases.len());
@@ -71,12 +83,12 @@ async fn bad_messages_die_with_their_reasons_and_can_be_sent_back() {
         assert!(message["cause"].as_str().unwrap().contains(reason), "{message}");
     }
     let listed = onecdc.run(&["inboxes", "list", "--json"]).await.expect_code(0).stdout;
-    assert!(listed.contains("\"dead\": 5") && listed.contains("\"consumers\": 1"), "{listed}");
+    assert!(listed.contains("\"dead\": 6") && listed.contains("\"consumers\": 1"), "{listed}");
 
     base.refuse_writes(|_| false);
     base.alter(ITEMS, |items| items.attribute("Объём", Type::Number));
     onecdc.run(&["inboxes", "retry", "in", "absent"]).await.expect_code(1);
-    onecdc.run(&["inboxes", "retry", "in", "4"]).await.expect_code(0);
+    onecdc.run(&["inboxes", "retry", "in", "5"]).await.expect_code(0);
     bus.wait_for(ITEMS, 2, "Description", "refused").await;
     // `$metadata` is asked for again only after a rest.
     let is_applied = async || {
@@ -85,10 +97,28 @@ async fn bad_messages_die_with_their_reasons_and_can_be_sent_back() {
     };
     wait_until("the new field to be taken", is_applied).await;
     let queue = format!("{}.dead", bus.name);
-    wait_until("the rest to die again", async || bus.client.waiting(&queue).await == 3).await;
+    wait_until("the rest to die again", async || bus.client.waiting(&queue).await == 4).await;
     let dead = bus.client.drain(&queue).await;
     assert!(dead.iter().any(|message| message.data == cases[0].0));
     assert!(dead.iter().all(|message| message.properties.expiration().is_none()));
+}
+
+#[tokio::test]
+async fn an_object_that_cannot_be_used_does_not_cost_a_download_for_each_try() {
+    let server = Server::start().unwrap();
+    let check = async |name: &str, object: &str| {
+        let base = Base::trading();
+        // The rest is five times as long.
+        base.inject(Request::Metadata, Times::Once, Fault::DelayBefore(Duration::from_secs(1)));
+        let client = Client::builder(&server.host(name, &base)).build().unwrap();
+        let (recipient, body) = (ObjectRecipient::new(&client, object), named(1, "x").to_string());
+        for _ in 0..10 {
+            let outcome = recipient.deliver(Message::new(body.as_bytes())).await;
+            assert!(matches!(outcome, Err(Undelivered::Passing(_))), "{object}");
+        }
+        assert_eq!(base.stats().requests(Request::Metadata), 1, "{object}");
+    };
+    tokio::join!(check("misspelt", "Catalog_Номенклатур"), check("keyless", SALES));
 }
 
 #[tokio::test]

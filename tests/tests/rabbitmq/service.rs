@@ -50,3 +50,19 @@ async fn a_404_for_one_message_does_not_stop_the_rest_for_ever() {
     wait_until("the second message", async || *taken.lock().unwrap() == 1).await;
     assert_eq!(dead_messages(&onecdc).await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_409_uses_an_attempt_only_while_the_base_is_up() {
+    let Some(bus) = Bus::new().await else { return };
+    let base = &bus.stand.base;
+    base.serve("hs/orders", |_| (409, "Заказ уже в работе".to_owned()));
+    for request in [Request::Service, Request::Query] {
+        base.inject(request, Times::Once, Fault::conflict("Сервер не обнаружен"));
+    }
+    bus.client.send(&bus.name, ["1"]).await;
+    let onecdc = bus.with_inbox("http_service = 'hs/orders'\nattempts = 1");
+    let process = onecdc.spawn(&["run"]);
+    process.wait_for_log("a message went to").await;
+    let dead = dead_messages(&onecdc).await;
+    assert!(dead[0]["cause"].to_string().contains("Заказ уже в работе"), "{dead:?}");
+}
