@@ -28,8 +28,8 @@ pub trait Runs: Send + Sync {
 
     /// Records a run and queues its items, together.
     ///
-    /// For a schedule, it leaves out each source on which an earlier run has yet to begin, and
-    /// gives `None` if that is all of them or if another process has taken the firing.
+    /// For a schedule, it skips each source that has two unfinished runs. It gives `None` if
+    /// another process has taken the firing, and may if waiting items make all of these needless.
     async fn start(&self, run: &NewRun) -> Result<Option<RunId>>;
 
     /// Adds items to the run of a running item. Adding one of the same source and name again

@@ -163,7 +163,7 @@ fn gauges(status: Option<&Status>) -> Registry {
     }
     let failed = gauge("last_run_failed_items", "Items that failed in a routine's last run");
     for routine in &status.routines {
-        let items = routine.failed_run.as_ref().map_or(0, |run| run.failures());
+        let items: i64 = routine.failed_runs.iter().map(|(_, failures)| failures).sum();
         failed.get_or_create(&labels([("routine", &routine.name)])).set(items as f64);
     }
     let lag = gauge("handler_lag_seconds", "For how long a handler has had work to do");

@@ -19,8 +19,6 @@ pub(crate) const FAILURES_SHOW_FOR: Duration = Duration::from_hours(2);
 /// Each source costs a few queries, so a chain is sampled less often.
 const PAUSE_PER_SOURCE: Duration = Duration::from_millis(50);
 const SAMPLE_TIMEOUT: Duration = Duration::from_secs(20);
-/// One run of a routine can wait and one be under way. The third has ended.
-const RUNS_TO_JUDGE: u32 = 3;
 
 /// A runtime with its database and sources, as an operator handles them.
 #[derive(Clone)]
@@ -203,20 +201,20 @@ impl Operations {
     /// The routines, with their next firings and last runs.
     pub async fn routines(&self) -> Result<Vec<ListedRoutine>> {
         let states = self.database.routine_states().await?;
-        let last_runs = self.database.last_runs(None, RUNS_TO_JUDGE).await?;
-        let unseen = RoutineState::new(self.database.now().await?);
+        let last_runs = self.database.last_runs(None, 1).await?;
+        let now = self.database.now().await?;
+        let failed_runs = self.database.failed_runs(&self.runtime.routine_items(now)).await?;
+        let unseen = RoutineState::new(now);
         let listed = self.runtime.schedules().map(|(name, schedule)| {
             let next = schedule.next_firing(states.get(name).unwrap_or(&unseen));
-            let runs = || last_runs.iter().rev().filter(|run| run.routine == name);
-            let judged = runs()
-                .find(|run| run.failures() > 0 || run.finished_at.is_some() && run.cancelled == 0);
+            let failed_runs = failed_runs.iter().filter(|(run, _)| run.routine == name);
             ListedRoutine {
                 name: name.to_owned(),
                 schedule: schedule.to_string(),
                 next_firing_at: next
                     .map(|next| next.with_timezone(&schedule.zone()).fixed_offset()),
-                last_run: runs().next().cloned(),
-                failed_run: judged.filter(|run| run.failures() > 0).cloned(),
+                last_run: last_runs.iter().find(|run| run.routine == name).cloned(),
+                failed_runs: failed_runs.cloned().collect(),
             }
         });
         Ok(listed.collect())

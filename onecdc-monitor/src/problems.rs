@@ -55,7 +55,7 @@ pub enum Topic {
     DeadLetters,
     /// A job has failed.
     Job,
-    /// Items of a routine's last run have failed.
+    /// Items of a routine's run have failed, and no later run has ended well on their sources.
     Run,
     /// A process does not run by its settings file.
     Settings,
@@ -78,12 +78,10 @@ impl Status {
             let problem = Problem::new(Topic::Job, source, error).of(source);
             problems.push(Problem { routine: routine.clone(), ..problem });
         }
-        for run in self.routines.iter().filter_map(|routine| routine.failed_run.as_ref()) {
+        for (run, failures) in self.routines.iter().flat_map(|routine| &routine.failed_runs) {
             let text = format!(
-                "{} of {} items of a run failed. See `onecdc jobs show {}`",
-                run.failures(),
-                run.items,
-                run.id
+                "{failures} of {} items of a run failed. See `onecdc jobs show {}`",
+                run.items, run.id
             );
             let problem = Problem::new(Topic::Run, &run.routine, &text);
             problems.push(Problem { routine: Some(run.routine.clone()), ..problem });

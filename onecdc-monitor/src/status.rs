@@ -44,9 +44,9 @@ pub struct ListedRoutine {
     pub next_firing_at: Option<DateTime<FixedOffset>>,
     /// Its last run.
     pub last_run: Option<ListedRun>,
-    /// Its last run with failed items, until a later one has ended with none.
+    /// Its runs with items that failed where no later run has ended well, and how many those are.
     #[serde(skip)]
-    pub(crate) failed_run: Option<ListedRun>,
+    pub(crate) failed_runs: Vec<(ListedRun, i64)>,
 }
 
 /// How a handler is, from best to worst.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use futures::future::join_all;
-use onecdc_core::queue::JobStatus;
-use onecdc_core::runs::{RunId, Starter};
+use onecdc_core::queue::{JobStatus, NewJob};
+use onecdc_core::runs::{RoutineState, RunId, Starter};
 use onecdc_core::{Error, Kind, Result};
 use tokio_util::sync::CancellationToken;
 
@@ -20,6 +20,17 @@ impl Runtime {
     /// The names of the routines, and their schedules.
     pub fn schedules(&self) -> impl Iterator<Item = (&str, &Schedule)> {
         self.routines.by_name.iter().map(|(name, (schedule, _))| (name.as_str(), schedule))
+    }
+
+    /// Each routine's name, paired with each item that a run would have at `now`.
+    #[doc(hidden)]
+    pub fn routine_items(&self, now: DateTime<Utc>) -> Vec<(&str, NewJob)> {
+        let (state, mut pairs) = (RoutineState::new(now), Vec::new());
+        for (name, _) in self.schedules() {
+            let run = self.routines.new_run(name, &state, Starter::Person(String::new()), now);
+            pairs.extend(run.items.into_iter().map(|item| (name, item)));
+        }
+        pairs
     }
 
     /// Starts a run of each routine with a firing due at `now` that no process has taken.

@@ -21,7 +21,7 @@ pub(crate) async fn jobs(State(site): Shared) -> Response {
     let content = async {
         let operations = site.operations();
         let mut routines = operations.routines().await?;
-        routines.sort_by_key(|it| it.failed_run.is_none());
+        routines.sort_by_key(|it| it.failed_runs.is_empty());
         let mut jobs = operations.database.given_up_jobs(FAILURES_SHOW_FOR).await?;
         jobs.extend(operations.database.jobs(ENDED_JOBS).await?);
         jobs.sort_by_key(|job| job.status.id.0);

@@ -110,6 +110,21 @@ impl Database {
         runs.try_map(listed_run).fetch_all(self.pool()).await.explain()
     }
 
+    /// The runs with items that failed or were skipped on a source where no later run has ended
+    /// well, and how many such items each has. `items` are those that routines have now.
+    #[doc(hidden)]
+    pub async fn failed_runs(&self, items: &[(&str, NewJob)]) -> Result<Vec<(ListedRun, i64)>> {
+        let (routines, sources, names): (Vec<_>, Vec<_>, Vec<_>) =
+            items.iter().map(|(routine, item)| (*routine, &item.source, &item.name)).collect();
+        let runs = self.queue().query(include_str!("failed_runs.sql"));
+        let runs = runs.bind(routines).bind(sources).bind(names);
+        let failed = |row: PgRow| {
+            let failures = row.try_get("open_failures")?;
+            Ok((listed_run(row)?, failures))
+        };
+        runs.try_map(failed).fetch_all(self.pool()).await.explain()
+    }
+
     /// One run, unless it has been pruned.
     pub async fn run(&self, run: RunId) -> Result<Option<ListedRun>> {
         let find = self.queue().query("select * from @.onecdc_listed_runs where id = $1");

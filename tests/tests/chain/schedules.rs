@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use onecdc_core::extract::{Mode, Target};
 use onecdc_core::queue::{Claim, Job, NewJob, Outcome, Queue};
 use onecdc_core::runs::RoutineState;
-use onecdc_runtime::{Runtime, Schedule, Tz};
+use onecdc_runtime::{Extract, Reload, Routine, Runtime, Schedule, Tz};
 use onecdc_sink_postgres::Database;
 use sqlx::types::chrono::{DateTime, Utc};
 
@@ -75,14 +76,17 @@ struct Processes {
 
 impl Processes {
     async fn new(schedule: Schedule, sources: &[&str]) -> Option<Self> {
+        let item = |source: &&str| NewJob::new(source, "test", "item", serde_json::Value::Null, 0);
+        Self::with(schedule, Arc::new(Vec::from_iter(sources.iter().map(item)))).await
+    }
+
+    async fn with(schedule: Schedule, routine: Arc<dyn Routine>) -> Option<Self> {
         let db = onecdc_tests::Database::fresh().await?;
         let connect = async || Database::builder(db.url()).connect().await.unwrap();
-        let item = |source: &&str| NewJob::new(source, "test", "item", serde_json::Value::Null, 0);
         let mut runtimes = Vec::new();
         for _ in 0..3 {
             let mut runtime = Runtime::new(Arc::new(connect().await));
-            let items: Vec<_> = sources.iter().map(item).collect();
-            runtime.add_routine("nightly", schedule.clone(), Arc::new(items));
+            runtime.add_routine("nightly", schedule.clone(), routine.clone());
             runtimes.push(runtime);
         }
         Some(Self { runtimes, queue: connect().await, db })
@@ -161,4 +165,33 @@ async fn runs_take_turns_on_a_slow_source_and_go_on_at_the_others() {
                   group by source order by source";
     let expected = ["done done done done done", "done done cancelled cancelled cancelled"];
     assert_eq!(processes.db.rows(states).await, expected);
+}
+
+#[tokio::test]
+async fn a_firing_on_a_busy_source_goes_unrecorded_only_if_a_waiting_job_does_its_work() {
+    let extract = |query: &str, mode| -> Arc<dyn Routine> {
+        let target = Target::new("extracts".into(), "sales".into(), mode);
+        let mut extract = Extract::new(query.parse().unwrap(), target);
+        extract.sources = vec!["busy".into()];
+        Arc::new(extract)
+    };
+    let mut reload = Reload::default();
+    (reload.sources, reload.last) = (vec!["busy".into()], Some(HOUR));
+    let recorded = ["waiting", "waiting", "cancelled", "cancelled"].as_slice();
+    for (routine, expected) in [
+        (extract("Sales", Mode::Append), recorded),
+        (extract("Sales/Balance(Period={hour})", Mode::Replace), recorded),
+        (extract("Sales", Mode::Replace), ["waiting"].as_slice()),
+        (Arc::new(reload), ["waiting"].as_slice()),
+    ] {
+        let Some(processes) = Processes::with(every(HOUR), routine).await else { return };
+        for hours in 0..4 {
+            processes.fire(utc(SPRING) + Duration::from_hours(hours)).await;
+        }
+        let states = processes.db.rows("select state from onecdc_jobs order by run_id").await;
+        assert_eq!(states, expected);
+        let items = processes.runtimes[0].routine_items(utc(SPRING));
+        let failed = processes.queue.failed_runs(&items).await.unwrap();
+        assert_eq!(failed.len(), usize::from(expected == recorded));
+    }
 }

@@ -144,14 +144,45 @@ async fn a_failed_run_is_a_problem_until_a_later_one_has_ended_well() {
         insert into onecdc.onecdc_jobs (run_id, routine, source, kind, name, arguments, priority)
         select run.id, routine, source, kind, name, arguments, priority
         from run, onecdc.onecdc_jobs where run_id = 1";
-    stand.db.execute(next_run).await;
+    for _ in 0..4 {
+        stand.db.execute(next_run).await;
+    }
     let told = onecdc.run(&["status"]).await.expect_code(3).stdout;
     assert!(told.contains("See `onecdc jobs show 1`"), "{told}");
     for (state, code) in [("cancelled", 3), ("done", 0)] {
-        let end = format!("set state = '{state}', finished_at = now() where run_id = 2");
+        let end = format!("set state = '{state}', finished_at = now() where run_id > 1");
         stand.db.execute(&format!("update onecdc.onecdc_jobs {end}")).await;
         onecdc.run(&["status"]).await.expect_code(code);
     }
+}
+
+#[tokio::test]
+async fn a_later_run_ends_the_problem_only_on_its_own_sources() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    let with_sources = |sources: &str| {
+        let (a, b) = (stand.server.url("a"), stand.server.url("b"));
+        stand.onecdc.configured(&format!(
+            "[database]\nurl = '${{DATABASE_URL}}'\n[sources.a]\nurl = '{a}'\n\
+             [sources.b]\nurl = '{b}'\n[extracts.items]\nsources = {sources}\nquery = '{ITEMS}'"
+        ))
+    };
+    let problems = async |sources| {
+        let status = with_sources(sources).run(&["status", "--json"]).await.stdout;
+        let status: Value = serde_json::from_str(&status).unwrap();
+        let all = status["problems"].as_array().unwrap().iter();
+        Vec::from_iter(all.filter(|it| it["topic"] == "run").map(|it| it["text"].clone()))
+    };
+    let onecdc = with_sources("'*'");
+    onecdc.run(&["jobs", "run", "items"]).await.expect_code(1);
+    let mend = async |source| {
+        stand.server.host(source, &stand.base);
+        onecdc.run(&["--source", source, "jobs", "run", "items"]).await.expect_code(0);
+    };
+    mend("a").await;
+    assert_eq!(problems("'*'").await, ["1 of 2 items of a run failed. See `onecdc jobs show 1`"]);
+    assert!(problems("'a'").await.is_empty(), "the extract no longer has b");
+    mend("b").await;
+    assert!(problems("'*'").await.is_empty());
 }
 
 #[tokio::test]
