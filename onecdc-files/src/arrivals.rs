@@ -33,12 +33,10 @@ impl Arrivals {
         });
     }
 
-    /// Takes the files that were ready at the time of the last listing, oldest first.
+    /// Takes the files that were ready at the time of the last listing.
     pub(crate) fn take_ready(&mut self, listed_at: Instant) -> Vec<(String, FileVersion)> {
         let ready = self.waiting.extract_if(.., |_, (_, ready_at)| *ready_at <= listed_at);
-        let mut ready: Vec<_> = ready.map(|(name, (version, _))| (name, version)).collect();
-        ready.sort_by_key(|(_, version)| version.modified_at);
-        ready
+        ready.map(|(name, (version, _))| (name, version)).collect()
     }
 
     /// When every file that waits may be ready. `None` if none does.

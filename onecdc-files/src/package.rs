@@ -50,6 +50,11 @@ pub(crate) fn is_wanted(name: &str, pattern: &FilePattern) -> bool {
     is_archive(name) || !matches!(identify(name, pattern), Ok(None))
 }
 
+/// Whether this is a loose file with no day.
+pub(crate) fn is_whole_table(name: &str, pattern: &FilePattern) -> bool {
+    matches!(identify(name, pattern), Ok(Some((_, Slot { day: None, .. }))))
+}
+
 impl Package {
     /// Opens a file that [`is_wanted`]. A member whose name is wrong comes as an error.
     pub(crate) fn open(

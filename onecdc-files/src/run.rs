@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use crate::arrivals::Arrivals;
 use crate::load::{self, Reader, Report};
 use crate::names::fold;
-use crate::package::{is_wanted, table_of};
+use crate::package::{is_wanted, is_whole_table, table_of};
 use crate::tables::Tables;
 use crate::{Import, bad_file, scripts};
 
@@ -60,7 +60,10 @@ impl Import {
             }
         }
         loop {
-            for (name, version) in arrivals.take_ready(listed_at) {
+            let mut ready = arrivals.take_ready(listed_at);
+            // FTP gives many files one time, and a whole table would erase the days before it.
+            ready.sort_by_key(|(name, it)| (it.modified_at, !is_whole_table(name, &self.pattern)));
+            for (name, version) in ready {
                 let outcome = reader.file(&mut *visit, &name, version).await;
                 if !outcome.map_err(|error| error.within(&name))? {
                     arrivals.add(name, version, Duration::ZERO, Instant::now());

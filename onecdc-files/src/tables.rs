@@ -116,6 +116,8 @@ impl Table {
         let is_alone = day.is_some() || self.loads.len() == 1;
         match own {
             Some(own) if is_alone && own.fingerprint == load.fingerprint => Verdict::Unchanged,
+            // It is only read again, and the days came after it.
+            Some(own) if own == load => Verdict::Superseded,
             _ => Verdict::New,
         }
     }

@@ -132,6 +132,22 @@ async fn a_whole_table_that_a_newer_day_has_overtaken_fails_until_both_are_loade
 }
 
 #[tokio::test]
+async fn a_whole_table_erases_no_day_that_has_its_time() {
+    let Some(drops) = Drops::postgres().await else { return };
+    for name in ["20241110_Продажи.csv", "Продажи.csv", "Склады.csv"] {
+        drops.put(name, sum("1"));
+        let file = fs::File::options().write(true).open(drops.path("in").join(name)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + Duration::from_hours(480_000)).unwrap();
+    }
+    for _ in 0..2 {
+        drops.run("").await.expect_code(0);
+        assert_eq!(drops.rows(SALES).await, ["2024-11-10|1", "NULL|1"]);
+        // Every file is then read again.
+        drops.rows("drop table @\"Склады\"").await;
+    }
+}
+
+#[tokio::test]
 async fn many_days_in_one_run_arrive_once_each_and_leave_no_staging_table() {
     const DAYS: usize = 40;
     for drops in Drops::both().await {
