@@ -19,10 +19,19 @@ pub(crate) const FEWEST_IN_MASS_DELETION: u64 = 5;
 /// How many stored entries tell whether this is still their base.
 const SAMPLE: usize = 25;
 
+/// How sure a refusal must be.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Proof {
+    /// 1C does not show most of the sample. That must do where no other guard follows.
+    Likely,
+    /// 1C says that four fifths of it are gone. A load counts exactly after its scan.
+    Strong,
+}
+
 impl Source {
     /// Fails if 1C lacks most of a sample of the live entries.
     pub(crate) async fn guard_against_another_base(&self, object: &Arc<Object>) -> Result<()> {
-        self.objection_to_base(object, Period::ALL).await?.map_or(Ok(()), Err)
+        self.objection_to_base(object, Period::ALL, Proof::Likely).await?.map_or(Ok(()), Err)
     }
 
     /// The refusal, if 1C lacks most of a sample of the period's live entries.
@@ -30,10 +39,15 @@ impl Source {
         &self,
         object: &Arc<Object>,
         period: Period,
+        proof: Proof,
     ) -> Result<Option<Error>> {
         let mut keys = sample(self.inventory()?.live_keys(object, period)).await?;
         let tried = keys.len();
-        let is_most = |count: usize| count as u64 >= FEWEST_IN_MASS_DELETION && count * 2 > tried;
+        let least = match proof {
+            Proof::Likely => tried / 2 + 1,
+            Proof::Strong => (tried * 4).div_ceil(5),
+        };
+        let is_most = |count: usize| count as u64 >= FEWEST_IN_MASS_DELETION && count >= least;
         if !is_most(tried) {
             return Ok(None);
         }
@@ -49,6 +63,7 @@ impl Source {
             match self.look_up(&metadata, key).await? {
                 Ok(changes) if changes.iter().any(exists) => {}
                 Err(cause) if cause.is_transient() => return Err(cause),
+                Err(_) if proof == Proof::Strong => return Ok(None),
                 _ => lacking += 1,
             }
         }

@@ -6,7 +6,7 @@ use onecdc_core::queue::Checkpoint;
 use onecdc_core::{Change, Inventory, Key, Period, Result};
 
 use super::attempt::{Loading, Stage};
-use crate::another_base::{FEWEST_IN_MASS_DELETION, mass_deletion, or_no_answer, sample};
+use crate::another_base::{FEWEST_IN_MASS_DELETION, Proof, mass_deletion, or_no_answer, sample};
 
 /// With more than this to look up, a second scan costs 1C less.
 const MOST_LOOKUPS: u64 = 1000;
@@ -138,7 +138,7 @@ impl Loading<'_> {
         let settles_earlier = self.is_of_all_time && period != Period::ALL;
         let periods = [holds_most.then_some(period), settles_earlier.then_some(Period::ALL)];
         for period in periods.into_iter().flatten() {
-            let objection = self.source.objection_to_base(&object, period).await;
+            let objection = self.source.objection_to_base(&object, period, Proof::Strong).await;
             or_no_answer(objection)?.map_or(Ok(()), Err)?;
         }
         Ok(())

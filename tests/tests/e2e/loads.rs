@@ -151,6 +151,27 @@ async fn a_load_that_would_flag_most_of_a_table_asks_first() {
 }
 
 #[tokio::test]
+async fn a_load_goes_on_if_some_entries_are_gone_or_1c_will_not_answer_by_key() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    let put =
+        |date, count| Vec::from_iter((0..count).map(|_| stand.base.put(ORDERS, order(date, 1))));
+    let (_, recent) = (put("2020-01-01T00:00:00", 8), put("2025-01-01T00:00:00", 12));
+    drain(&stand.onecdc).await;
+    stand.base.history(|base| {
+        recent[..8].iter().for_each(|key| base.delete(key));
+        base.put(ORDERS, order("2025-01-01T00:00:00", 1));
+    });
+    stand.onecdc.run(&["load", ORDERS, "--from", "2025-01-01"]).await.expect_code(0);
+    assert_eq!(flagged(&stand, ORDERS_TABLE).await, 8);
+
+    stand.base.history(|base| base.put(ORDERS, order("2025-01-01T00:00:00", 1)));
+    stand.base.inject(Request::ByKey, Times::Always, Fault::xml_error(400, 0, "Ошибка"));
+    stand.base.behave(|behaviour| behaviour.filter = false);
+    stand.onecdc.run(&["load", ORDERS]).await.expect_code(0);
+    assert_eq!(stand.db.count(ORDERS_TABLE).await, 22);
+}
+
+#[tokio::test]
 async fn a_swapped_base_flags_nothing_that_is_stored_before_since() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
     let old = [(); 6].map(|()| stand.base.put(ORDERS, order("2020-01-01T00:00:00", 1)));
