@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Pattern, Value, Version};
+use crate::{Pattern, Table, Value, Version};
 
 /// The columns that hold subconto: one for each side of a posting.
 const SUBCONTO: [&str; 3] = ["ExtDimensionsDr", "ExtDimensionsCr", "ExtDimensions"];
@@ -32,6 +32,10 @@ pub trait PersonalRules: Send + Sync {
 
     /// What becomes of a column whose rows are those of `table`, or totals of them.
     fn treatment(&self, table: &str, column: &str, are_totals: bool) -> Treatment;
+
+    /// Whether a rule to hash matches the name of this section of `object`, and yet its columns are
+    /// stored in the clear.
+    fn leaves_unhashed(&self, object: &str, section: &Table) -> bool;
 }
 
 /// What becomes of a column's values.

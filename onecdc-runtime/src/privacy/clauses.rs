@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hmac::{Hmac, Mac};
-use onecdc_core::Value;
 use onecdc_core::rules::{KeyedHash, PersonalRules, Treatment};
+use onecdc_core::{Column, Table, Value};
 use sha2::Sha256;
 use uuid::Uuid;
 
@@ -48,6 +48,20 @@ impl PersonalRules for Clauses {
             }
         }
         treatment
+    }
+
+    fn leaves_unhashed(&self, object: &str, section: &Table) -> bool {
+        let hashing = || self.0.iter().filter(|it| it.key.is_some()).map(|it| &it.rule);
+        let count = |rule: &Rule, table| rule.columns(table, section, false).len();
+        let is_kept = |(at, column): (usize, &Column)| {
+            let treatment = self.treatment(&section.name, &column.name, false);
+            !section.key.contains(&at) && matches!(treatment, Treatment::Kept)
+        };
+        hashing().any(|rule| rule.takes_table(object, &section.name))
+            && !self.excludes(object, &section.name)
+            && section.columns.iter().enumerate().any(is_kept)
+            // With a rule for this section's own columns, a person has chosen which of them to hash.
+            && !hashing().any(|rule| count(rule, &section.name) > count(rule, object))
     }
 }
 

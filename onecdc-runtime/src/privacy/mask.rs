@@ -85,7 +85,7 @@ fn check_included(pattern: &Pattern, place: &str, metadata: &Metadata) -> Result
 /// A misspelt rule would let the data through, so one that means nothing stops the source.
 fn check(clause: &Clause, privacy: &Privacy, metadata: &Metadata) -> Result<()> {
     let Clause { rule, place, key } = clause;
-    let mut is_used = false;
+    let (mut is_used, mut names_section) = (false, false);
     for object in metadata.objects() {
         for table in &object.tables {
             let columns = rule.columns(&table.name, table, false);
@@ -98,11 +98,9 @@ fn check(clause: &Clause, privacy: &Privacy, metadata: &Metadata) -> Result<()> 
                 let name = format!("{}.{}", table.name, table.columns[at].name);
                 return Err(key_refused(rule, &name).within(place));
             }
-            if key.is_some()
-                && rule.takes_table(&object.name, &table.name)
-                && !privacy.excludes(object, table)
-                && !has_own_hash_rule(privacy, object, table)
-            {
+            let is_section = key.is_some() && rule.takes_table(&object.name, &table.name);
+            names_section |= is_section;
+            if is_section && privacy.clauses.leaves_unhashed(&object.name, table) {
                 tracing::warn!(
                     "{place}: {rule} matches the tabular section {}, but only columns are hashed. \
                      Name them as Object.Section.Column, or put the section in `exclude`",
@@ -115,22 +113,16 @@ fn check(clause: &Clause, privacy: &Privacy, metadata: &Metadata) -> Result<()> 
     }
     if !is_used && rule.is_literal() {
         let what = if key.is_some() { "column" } else { "object, tabular section or column" };
-        return Err(Error::new(Kind::Config, format!("{rule} is no published {what}"))
-            .within(place)
-            .with_remedy("Correct it or, if only some bases have it, end it with `*`"));
-    } else if !is_used {
+        let remedy = match names_section {
+            true => "It is a tabular section: name its columns, or put it in `exclude`",
+            false => "Correct it or, if only some bases have it, end it with `*`",
+        };
+        let problem = format!("{rule} is no published {what}");
+        return Err(Error::new(Kind::Config, problem).within(place).with_remedy(remedy));
+    } else if !is_used && !names_section {
         tracing::warn!("{place}: {rule} matches nothing that is published");
     }
     Ok(())
-}
-
-/// Whether a rule hashes a column of `section` that it would not hash in the object's own table.
-fn has_own_hash_rule(privacy: &Privacy, object: &Object, section: &Table) -> bool {
-    let mut hashing = privacy.clauses.0.iter().filter(|clause| clause.key.is_some());
-    hashing.any(|Clause { rule, .. }| {
-        rule.columns(&section.name, section, false).len()
-            > rule.columns(&object.name, section, false).len()
-    })
 }
 
 impl Mask {

@@ -1,7 +1,7 @@
 //! Tabular sections whose name a `hash` rule matches. Only columns are hashed, so they are stored
 //! in the clear. The first release accepted such a rule, so it is a problem and is not refused.
 
-use onecdc_core::{Metadata, Object, Table};
+use onecdc_core::Metadata;
 use sqlx::PgConnection;
 
 use crate::Replica;
@@ -17,9 +17,12 @@ pub(crate) async fn note_unhashed(
     metadata: &Metadata,
 ) -> sqlx::Result<()> {
     let mut names = Vec::new();
-    for object in metadata.objects() {
-        let sections = object.tables.iter().filter(|it| is_unhashed(metadata, object, it));
-        names.extend(sections.map(|section| section.name.as_str()));
+    if let Some(rules) = &metadata.rules().personal {
+        for object in metadata.objects() {
+            let sections = object.tables.iter().skip(1);
+            let unhashed = sections.filter(|it| rules.leaves_unhashed(&object.name, it));
+            names.extend(unhashed.map(|section| section.name.as_str()));
+        }
     }
     let forget = schema.query("delete from @.onecdc_leftovers where column_name = $1");
     forget.bind(UNHASHED).execute(&mut *connection).await?;
@@ -29,19 +32,6 @@ pub(crate) async fn note_unhashed(
          where object_full_name = any($3)",
     );
     note.bind(schema.name()).bind(UNHASHED).bind(names).execute(connection).await.map(drop)
-}
-
-fn is_unhashed(metadata: &Metadata, object: &Object, table: &Table) -> bool {
-    let hashes = |table: &str, name: &str| metadata.rules().hashes(table, name, false);
-    let section = table.name.strip_prefix(&object.name).and_then(|rest| rest.strip_prefix('_'));
-    let values = || {
-        let columns = table.columns.iter().enumerate().filter(|(at, _)| !table.key.contains(at));
-        columns.map(|(_, column)| column.name.as_str())
-    };
-    // With a rule for this section's own columns, a person has chosen which of them to hash.
-    section.is_some_and(|section| hashes(&object.name, section))
-        && !values().all(|name| hashes(&table.name, name))
-        && !values().any(|name| hashes(&table.name, name) && !hashes(&object.name, name))
 }
 
 /// Says what to do about each that has a table.

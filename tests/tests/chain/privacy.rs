@@ -123,7 +123,7 @@ async fn a_rule_that_takes_a_key_or_matches_nothing_stops_the_source_with_its_li
         ("exclude = ['InformationRegister_КурсыВалют.Валюта']", "part of a key"),
         ("hash = ['*.Валюта']", "part of a key"),
         ("exclude = ['Catalog_Контрагенты.ИННН']", "is no published"),
-        ("hash = ['Catalog_Контрагенты.КонтактнаяИнформация']", "is no published column"),
+        ("hash = ['Catalog_Контрагенты.КонтактнаяИнформация']", "name its columns"),
     ] {
         let onecdc = stand.with_settings(&format!("{rule}\n{KEY}"));
         for command in ["sync", "run"] {
@@ -137,7 +137,8 @@ async fn a_rule_that_takes_a_key_or_matches_nothing_stops_the_source_with_its_li
     stand.base.alter(CUSTOMERS, |them| them.attribute("Контакт", Type::String));
     stand.base.put(CUSTOMERS, customer());
     let section = format!("{CUSTOMERS}.КонтактнаяИнформация");
-    for (more, code) in [(String::new(), 3), (format!("'{section}.Представление'"), 0)]
+    for (more, code) in
+        [(String::new(), 3), (format!("'*.Представление', '{section}.Представление'"), 0)]
     {
         let onecdc = stand.with_settings(&format!("hash = ['{CUSTOMERS}.Конт*', {more}]\n{KEY}"));
         let log = onecdc.run(&["sync"]).await.expect_code(0).stderr;

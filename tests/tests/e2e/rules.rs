@@ -97,7 +97,11 @@ async fn a_new_key_or_no_rule_leaves_no_hash_of_the_old_key() {
     drain(&stand.with_settings(HASH)).await;
 
     let rekeyed = stand.with_settings(&HASH.replace("0123", "3210"));
+    rekeyed.run(&["load", onecdc_sim::ITEMS]).await.expect_code(0);
+    let status = rekeyed.run(&["status"]).await.expect_code(3).stdout;
+    assert!(status.contains("has emptied a column"), "{status}");
     drain(&rekeyed).await;
+    rekeyed.run(&["status"]).await.expect_code(0);
     let values = stored(&stand).await;
     assert!(values[0].len() == 64 && values[0] != HASHED && values[1] == "NULL", "{values:?}");
     rekeyed.run(&["verify"]).await.expect_code(0);

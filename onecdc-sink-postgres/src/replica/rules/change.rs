@@ -201,7 +201,10 @@ impl Listed {
                 }
                 _ => {
                     outcome.needs_load = true;
-                    lacks.extend(stamp.map(|_| Lack::Column(name.clone())));
+                    if stamp.is_some() {
+                        outcome.doubt = Some("a change of `hash` has emptied a column");
+                        lacks.push(Lack::Column(name.clone()));
+                    }
                     rewrite.erase(connection).await
                 }
             };

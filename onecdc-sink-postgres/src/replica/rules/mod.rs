@@ -174,5 +174,6 @@ pub(crate) async fn hold_rules(
 fn superseded(kind: Kind) -> Error {
     let problem = "a process that started later has stored other rules for `exclude`, `hash`, \
                    `hash_key`, `subconto` or `include`, so this one stands aside";
-    Error::new(kind, problem).with_remedy("Restart it with the new settings")
+    Error::new(kind, problem)
+        .with_remedy("Restart it with the new settings, or run `onecdc settings reload`")
 }
