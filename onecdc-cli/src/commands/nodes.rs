@@ -84,7 +84,9 @@ async fn create(client: &Client, plans: BTreeSet<String>, code: &str, about: &st
             Ok(node)
         }
         None => client.create_node(plan, code, about).await.inspect(|_| {
-            tracing::info!("{name} gets changes from now on: load again whatever you loaded before")
+            tracing::info!(
+                "{name} gets changes from now on. After a `sync`, load again what you loaded before"
+            )
         }),
     }
 }

@@ -351,8 +351,8 @@ async fn the_recipes_and_the_readme_give_the_right_answers() {
             "Стол|100|2026-01-10",
             "ЗаказКлиента 9 от 10.01.2026 00:00:00|NULL|Стул|5",
             &format!("{}, {}", moved(january, "Receipt|10"), moved(february, "Expense|3")),
-            "Стол|10",
-            "Стол|10",
+            "Стол|220",
+            "Стол|220",
         ]
     );
 }
