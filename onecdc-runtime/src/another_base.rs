@@ -24,7 +24,8 @@ const SAMPLE: usize = 25;
 pub(crate) enum Proof {
     /// 1C does not show most of the sample. That must do where no other guard follows.
     Likely,
-    /// 1C says that four fifths of it are gone. A load counts exactly after its scan.
+    /// 1C says that most of it is gone, or four fifths if it is from a period, which is only a
+    /// part of the table. A key that gets no answer proves nothing.
     Strong,
 }
 
@@ -44,8 +45,8 @@ impl Source {
         let mut keys = sample(self.inventory()?.live_keys(object, period)).await?;
         let tried = keys.len();
         let least = match proof {
-            Proof::Likely => tried / 2 + 1,
-            Proof::Strong => (tried * 4).div_ceil(5),
+            Proof::Strong if period != Period::ALL => (tried * 4).div_ceil(5),
+            _ => tried / 2 + 1,
         };
         let is_most = |count: usize| count as u64 >= FEWEST_IN_MASS_DELETION && count >= least;
         if !is_most(tried) {
@@ -58,17 +59,20 @@ impl Source {
         if !is_most(keys.len()) || self.has_renamed_type(object, &keys).await? {
             return Ok(None);
         }
-        let mut lacking = 0;
+        let mut lacking = keys.len();
         for key in &keys {
             match self.look_up(&metadata, key).await? {
-                Ok(changes) if changes.iter().any(exists) => {}
+                Ok(changes) if changes.iter().any(exists) => lacking -= 1,
                 Err(cause) if cause.is_transient() => return Err(cause),
-                Err(_) if proof == Proof::Strong => return Ok(None),
-                _ => lacking += 1,
+                Err(_) if proof == Proof::Strong => lacking -= 1,
+                _ => {}
+            }
+            if !is_most(lacking) {
+                return Ok(None);
             }
         }
         let entries = format!("{lacking} of the {tried} stored entries tried");
-        Ok(is_most(lacking).then(|| mass_deletion(&object.name, &entries)))
+        Ok(Some(mass_deletion(&object.name, &entries)))
     }
 
     /// Whether 1C lists one of these stored entries under another name of a type. The base is then

@@ -151,6 +151,22 @@ async fn a_load_that_would_flag_most_of_a_table_asks_first() {
 }
 
 #[tokio::test]
+async fn a_base_that_shares_a_few_entries_or_refuses_one_key_is_still_another() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    let keys: Vec<_> = (0..20).map(|n| stand.base.put(ITEMS, item(&n.to_string()))).collect();
+    drain(&stand.onecdc).await;
+    stand.base.history(|base| {
+        keys[6..].iter().for_each(|key| base.delete(key));
+        (0..30).for_each(|_| _ = base.put(ITEMS, item("Чужой")));
+    });
+    for _ in 0..2 {
+        stand.base.inject(Request::ByKey, Times::Once, Fault::xml_error(400, 0, "Ошибка"));
+        stand.onecdc.run(&["load", ITEMS]).await.expect_code(1).expect_log("--allow-mass-deletion");
+    }
+    assert_eq!((stand.db.count(ITEMS_TABLE).await, flagged(&stand, ITEMS_TABLE).await), (20, 0));
+}
+
+#[tokio::test]
 async fn a_load_goes_on_if_some_entries_are_gone_or_1c_will_not_answer_by_key() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
     let put =
