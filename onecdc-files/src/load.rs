@@ -156,7 +156,8 @@ impl Reader<'_> {
             return Ok(());
         }
         if let Verdict::Overtaken(day) = verdict {
-            let problem = format!("it would replace {slot}, but {day} is from a newer file");
+            let problem =
+                format!("it would replace {slot}, but {day} is from a file as new or newer");
             return Err(bad_file(problem).with_remedy(
                 "Drop the table to load all its files in order, upload this one again to replace \
                  that day too, or remove it",

@@ -23,7 +23,7 @@ pub(crate) struct Table {
 pub(crate) enum Verdict {
     /// A newer file has filled it.
     Superseded,
-    /// It is a whole table that was never loaded, and would erase this day of a newer file.
+    /// It is a whole table that was never loaded, and would erase this day of a file that is no older.
     Overtaken(NaiveDate),
     /// It holds these rows already.
     Unchanged,
@@ -104,9 +104,11 @@ impl Table {
         if own.into_iter().chain(self.loads.get(&None)).any(is_newer) {
             return Verdict::Superseded;
         }
+        // FTP gives many files one time, so a day that has this one's may be the newer.
+        let is_as_new = |it: &Load| it.file != load.file && it.modified_at >= load.modified_at;
         if day.is_none()
             && let Some(newer) =
-                self.loads.iter().filter(|(_, it)| is_newer(it)).filter_map(|(day, _)| *day).min()
+                self.loads.iter().filter(|(_, it)| is_as_new(it)).filter_map(|(day, _)| *day).min()
         {
             let was_loaded = own.is_some_and(|own| {
                 own.modified_at == load.modified_at || own.fingerprint == load.fingerprint

@@ -122,7 +122,7 @@ async fn a_whole_table_that_a_newer_day_has_overtaken_fails_until_both_are_loade
     drops.put("20241110_Продажи.csv", sum("2"));
     drops.put("Склады.csv", sum("3"));
     drops.run("").await.expect_code(1);
-    drops.run(settings).await.expect_code(1).expect_log("2024-11-10 is from a newer file");
+    drops.run(settings).await.expect_code(1).expect_log("2024-11-10 is from a file as new");
     for (table, loads) in [("Продажи", 2), ("Склады", 1)] {
         drops.rows(&format!("drop table @\"{table}\"")).await;
         let log = drops.run(settings).await.expect_code(0).stderr;
@@ -134,11 +134,19 @@ async fn a_whole_table_that_a_newer_day_has_overtaken_fails_until_both_are_loade
 #[tokio::test]
 async fn a_whole_table_erases_no_day_that_has_its_time() {
     let Some(drops) = Drops::postgres().await else { return };
-    for name in ["20241110_Продажи.csv", "Продажи.csv", "Склады.csv"] {
+    let put = |name| {
         drops.put(name, sum("1"));
         let file = fs::File::options().write(true).open(drops.path("in").join(name)).unwrap();
         file.set_modified(std::time::UNIX_EPOCH + Duration::from_hours(480_000)).unwrap();
-    }
+    };
+    put("20241110_Продажи.csv");
+    drops.run("").await.expect_code(0);
+    put("Продажи.csv");
+    drops.run("").await.expect_code(1).expect_log("2024-11-10 is from a file as new");
+    assert_eq!(drops.rows(SALES).await, ["2024-11-10|1"]);
+
+    drops.rows("drop table @\"Продажи\"").await;
+    put("Склады.csv");
     for _ in 0..2 {
         drops.run("").await.expect_code(0);
         assert_eq!(drops.rows(SALES).await, ["2024-11-10|1", "NULL|1"]);
