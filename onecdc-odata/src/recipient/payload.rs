@@ -13,8 +13,6 @@ use crate::write::Fields;
 const READ_ONLY: [&str; 4] = ["DataVersion", "Posted", "Predefined", "PredefinedDataName"];
 /// 1C's dates end at the second.
 const TO_THE_SECOND: &str = "%Y-%m-%dT%H:%M:%S";
-/// What a read may add to a field's name. Any other annotation, such as `@odata.bind`, may be data.
-const ANNOTATIONS: [&str; 3] = ["@navigationLinkUrl", "@associationLinkUrl", "@odata.type"];
 
 /// A message, as 1C is to receive it.
 #[derive(Debug)]
@@ -60,10 +58,12 @@ impl Payload {
     }
 }
 
-/// Leaves out the annotations that an entry read from 1C as JSON carries.
+/// Leaves out annotations, such as those of an entry that was read from 1C as JSON. A reference
+/// that is given only by `@odata.bind` is data, which must not be lost.
 fn data(fields: &Fields) -> impl Iterator<Item = (&String, &Json)> {
-    let is_annotation = |name: &str| {
-        name.starts_with("odata.") || ANNOTATIONS.iter().any(|suffix| name.ends_with(suffix))
+    let is_annotation = |name: &str| match name.strip_suffix("@odata.bind") {
+        Some(field) => fields.contains_key(&format!("{field}_Key")),
+        None => name.starts_with("odata.") || name.contains('@'),
     };
     fields.iter().filter(move |(name, _)| !is_annotation(name))
 }
@@ -119,7 +119,6 @@ fn unknown<'a>(table: &Table, name: &str, known: impl Iterator<Item = &'a str>) 
     };
     let nearest = known.min_by_key(distance).unwrap_or_default();
     bad(format!("{} has no field {name:?}", table.name)).with_remedy(match annotated {
-        Some("") => "Leave this annotation out".to_owned(),
         Some(_) => format!("Leave this annotation out. Give a reference as a GUID in {nearest}"),
         None => format!("Did you mean {nearest}?"),
     })

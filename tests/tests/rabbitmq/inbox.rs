@@ -70,6 +70,7 @@ async fn bad_messages_die_with_their_reasons_and_can_be_sent_back() {
     let mut good = named(3, "good");
     good["Срок"] = "2026-03-01T23:30:00.123+05:00".into();
     good["Склад@navigationLinkUrl"] = "x".into();
+    good["@timestamp"] = "x".into();
     bus.send([good]).await;
     let _process = onecdc.spawn(&["run"]);
     bus.wait_for(ITEMS, 3, "Description", "good").await;
