@@ -131,6 +131,17 @@ impl Database {
                 let mut ended = list(&mut transaction, &schema, None).await?;
                 ended.retain(|(table, _)| !followed.contains(&schema.qualify(table)));
                 if !ended.is_empty() {
+                    run(&mut transaction, DDL_SETTINGS).await?;
+                    for (table, storage) in &ended {
+                        let own = ImageTable { schema: &schema, table, storage };
+                        let is_saving = own.state(&mut transaction).await?.is_saving;
+                        let tables = [Some(storage), is_saving.then_some(table)];
+                        for table in tables.into_iter().flatten().map(|it| schema.qualify(it)) {
+                            // This makes autovacuum give way, and holds up no writer.
+                            let lock = format!("lock {table} in share update exclusive mode");
+                            run(&mut transaction, &lock).await?;
+                        }
+                    }
                     lock_schema(&mut transaction, &schema).await?;
                     // This can wait, and the feed cannot.
                     run(&mut transaction, "set local lock_timeout = '50ms'").await?;

@@ -181,7 +181,11 @@ async fn images_wait_for_a_paused_mart_only_up_to_the_limit_and_end_with_the_las
 
     for name in ["doubled", "totals", "paused"] {
         std::fs::remove_file(site.onecdc.folder().join(format!("marts/{name}.sql"))).unwrap();
-        site.onecdc.run(&["marts", "drop", name]).await.expect_code(0);
+        let vacuum = format!(
+            "do $$ begin lock {images} in share update exclusive mode; perform pg_sleep(1); end $$"
+        );
+        let drop = ["marts", "drop", name];
+        tokio::join!(db.execute(&vacuum), site.onecdc.run(&drop)).1.expect_code(0);
     }
     assert_eq!(db.count("pg_class where relname ~ '^onecdc_(changes|mart)_'").await, 0);
     assert_eq!(db.count("pg_trigger where tgname ~ '^onecdc_(image|stamp|draw)'").await, 0);
