@@ -9,7 +9,7 @@ use crate::drops::Drops;
 const REGISTER: &str = "InformationRegister_Sales";
 const VIEW: &str = "onecdc_InformationRegister_Sales";
 const LIVE: &str = "onecdc.\"InformationRegister_Sales\" where not is_deleted_or_empty";
-const COLUMNS: [&str; 4] = ["id", "price", "amount", "rate"];
+const COLUMNS: [&str; 4] = ["depth", "price", "amount", "rate"];
 
 /// Each outgrows what the rows before it needed. The first needs nothing but room for products.
 const ROWS: [[&str; 4]; 5] = [
@@ -21,8 +21,8 @@ const ROWS: [[&str; 4]; 5] = [
 ];
 
 async fn sales() -> Option<Copy> {
-    let (base, [id, resources @ ..]) = (Base::trading(), COLUMNS);
-    let register = Object::new(REGISTER).dimension(id, Type::Number);
+    let (base, [depth, resources @ ..]) = (Base::trading(), COLUMNS);
+    let register = Object::new(REGISTER).dimension(depth, Type::Number);
     base.define(resources.iter().fold(register, |it, name| it.resource(name, Type::Number)));
     Copy::new(base).await
 }
@@ -83,7 +83,7 @@ async fn replicated_columns_multiply_and_divide_however_they_are_widened() {
         expect_copy_to_agree(&copy).await;
     }
     let retype = "alter table onecdc.\"InformationRegister_Sales\"
-        alter id type numeric(9, 0), alter price type numeric(15, 2)";
+        alter depth type numeric(9, 0), alter price type numeric(15, 2)";
     copy.stand.db.execute(&format!("{retype}; update onecdc_cursors set stamp = 'epoch'")).await;
     expect_copy_to_agree(&copy).await;
     status(&copy, 0).await;
@@ -123,14 +123,14 @@ async fn status_reports_a_column_for_as_long_as_it_can_wrap_around() {
     let said = status(&copy, 3).await;
     assert!(said.contains("Sales.price can be wrong") && said.contains("past 1e56"), "{said}");
     assert!(said.contains("Sales.rate can be wrong") && !said.contains("Sales.amount"), "{said}");
-    let others = [("id", "amount"), ("amount", "id"), ("rate", "amount")];
+    let others = [("depth", "amount"), ("amount", "depth"), ("rate", "amount")];
     expect_agreement((&copy.clickhouse, VIEW), (&copy.stand.db, LIVE), others).await;
 
     copy.stand.db.execute("update onecdc_notices set is_dismissed = subject ~ 'price'").await;
     put(&copy, ["4", "1", "1", "0.5"]);
     copy.expect_synced("").await;
     status(&copy, 0).await;
-    expect_agreement((&copy.clickhouse, VIEW), (&copy.stand.db, LIVE), [("id", "rate")]).await;
+    expect_agreement((&copy.clickhouse, VIEW), (&copy.stand.db, LIVE), [("depth", "rate")]).await;
 }
 
 #[tokio::test]
@@ -178,8 +178,11 @@ async fn imported_columns_of_the_first_release_are_mended_with_no_loss() {
     clickhouse.rows(as_it_was).await;
 
     drops.run("").await.expect_code(0);
-    assert_eq!(drops.rows("select id, price, amount, rate from sales").await, [rows[0].join("|")]);
-    let kept = drops.rows("select toTypeName(id), toTypeName(amount) from sales").await;
+    assert_eq!(
+        drops.rows("select depth, price, amount, rate from sales").await,
+        [rows[0].join("|")]
+    );
+    let kept = drops.rows("select toTypeName(depth), toTypeName(amount) from sales").await;
     assert_eq!(kept, ["Nullable(Int64)|Nullable(Decimal(38, 4))"]);
     let pairs = [("price", "price"), ("price", "amount"), ("price", "rate"), ("rate", "price")];
     expect_agreement((clickhouse, "sales"), (&drops.db, &as_table(&rows)), pairs).await;
