@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use onecdc_sim::Base;
+use onecdc_tests::Database;
 
 use super::contender::{Contender, Cost, live_rows};
 use super::packets::{CHANGED_VALUE, Packets};
@@ -26,6 +27,8 @@ struct Run {
     /// One for each round.
     costs: Vec<Cost>,
     copy_floor: Duration,
+    /// Kept to the end: for minutes after ext4 has deleted many files, it creates others slowly.
+    _database: Database,
 }
 
 pub(super) async fn compare(bench: &Bench, megabytes: usize) -> Result<()> {
@@ -160,5 +163,6 @@ async fn run(
     // Only the comparison shows the floor, and a large packet's rows would fill the memory.
     let is_compared = rounds.len() == ROUNDS.len();
     let copy_floor = if is_compared { floor::copy(&stand.db).await? } else { Duration::ZERO };
-    Ok(Run { costs, copy_floor })
+    stand.db.pool().close().await;
+    Ok(Run { costs, copy_floor, _database: stand.db })
 }
