@@ -38,6 +38,9 @@ pub struct Merge<'a> {
     /// Whether a row that only a load has written is stamped again though it has not changed.
     #[doc(hidden)]
     pub restamps_loaded_rows: bool,
+    /// An array of the types that 1C publishes. Two of those are never names of one type.
+    #[doc(hidden)]
+    pub published_types: Option<Expr>,
 }
 
 fn staged(column: usize) -> Expr {
@@ -57,7 +60,8 @@ impl<'a> Merge<'a> {
         stamp: Expr,
         no: MessageNo,
     ) -> Self {
-        Self { target, rows, keys, stamp, no, positions: None, restamps_loaded_rows: false }
+        let (positions, restamps_loaded_rows, published_types) = Default::default();
+        Self { target, rows, keys, stamp, no, positions, restamps_loaded_rows, published_types }
     }
 
     /// Readies the staged rows for the statements that read them twice, if that takes anything.
@@ -206,13 +210,23 @@ impl<'a> Merge<'a> {
         let is_conclusive = self
             .is_by_query()
             .then(|| self.is_staged_owner(type_name).or(Expr::col((STAGED, HAS_ROWS))));
-        all([self.is_staged_owner(guid)]).add_option(is_conclusive)
+        // An exchange between bases can give documents of two types one GUID.
+        let may_be_one_type = self.published_types.clone().map(|published| {
+            let names = [self.target.stored(type_name), self.staged_owner(type_name), published];
+            let are_published = Expr::cust_with_exprs("($1 = any($3) and $2 = any($3))", names);
+            self.is_staged_owner(type_name).or(are_published.not())
+        });
+        all([self.is_staged_owner(guid)]).add_option(is_conclusive).add_option(may_be_one_type)
     }
 
     /// Whether one column of the stored row's owner equals that part of the staged key.
     fn is_staged_owner(&self, column: usize) -> Expr {
+        self.target.stored(column).eq(self.staged_owner(column))
+    }
+
+    fn staged_owner(&self, column: usize) -> Expr {
         let part = self.target.declared.owner.iter().position(|&own| own == column);
-        self.target.stored(column).eq(staged(part.unwrap_or_default()))
+        staged(part.unwrap_or_default())
     }
 
     /// Whether the stored row exists in 1C, where the table tells.

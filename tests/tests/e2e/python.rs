@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use onecdc_sim::{Base, NODE, Request};
+use onecdc_sim::{Base, ITEMS, NODE, Request};
 use onecdc_tests::{Stand, recordings};
 
 use crate::support::drain;
@@ -58,6 +58,29 @@ async fn it_is_continued_with_no_reload_and_no_renamed_column() {
     let now = stand.db.rows(COLUMNS).await;
     assert!(columns.iter().all(|column| now.contains(column)));
     assert!(!now.iter().any(|column| column.contains("_Old_")));
+}
+
+#[tokio::test]
+async fn a_placeholder_is_gone_even_under_an_owner_that_is_marked() {
+    let Some((stand, _)) = restored().await else { return };
+    drain(&stand.onecdc).await;
+    let contacts = r#"select count(*) > 0, count("Tip") = count(*)
+        from onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya"
+        where gone_on is null and is_deleted_or_empty"#;
+    assert_eq!(stand.db.text(contacts).await, "t|t");
+    let only_placeholders = r#"onecdc."Catalog_Kontragenty_DopolnitelnyeRekvizity""#;
+    assert_eq!(stand.db.count(&format!("{only_placeholders} where gone_on is null")).await, 0);
+}
+
+#[tokio::test]
+async fn an_object_that_python_saw_withdrawn_is_loaded_when_it_is_back() {
+    let Some((stand, _)) = restored().await else { return };
+    let objects = "onecdc.onecdc_metadata_objects";
+    let withdraw = format!("set absent_from_metadata = true where object_full_name = '{ITEMS}'");
+    stand.db.execute(&format!("update {objects} {withdraw}")).await;
+    stand.onecdc.run(&["sync"]).await;
+    let asked = format!("select object_full_name from {objects} where full_load_is_required");
+    assert_eq!(stand.db.rows(&asked).await, [ITEMS]);
 }
 
 #[tokio::test]

@@ -45,6 +45,35 @@ async fn a_recorder_has_one_set_whatever_its_type_is_called() {
 }
 
 #[tokio::test]
+async fn documents_of_two_published_types_with_one_guid_keep_their_own_sets() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    let returns = "Document_Возврат";
+    stand.base.define(onecdc_sim::Object::new(returns));
+    let first = stand.base.put(ORDERS, order(DAY, 1));
+    let twin = stand.base.put(returns, Record::new().set("Ref_Key", first.guid()));
+    for (recorder, sums, expected) in
+        [(&first, &["1", "2"][..], "2|3"), (&twin, &["10"], "3|13"), (&first, &["5"], "2|15")]
+    {
+        stand.base.put(SALES, sales(recorder, sums));
+        drain(&stand.onecdc).await;
+        assert_eq!(live(&stand).await, expected);
+    }
+    forget_gone_on(&stand, &[SALES_TABLE]).await;
+    drain(&stand.onecdc).await;
+    assert_eq!(live(&stand).await, "2|15", "after an upgrade");
+    for command in [&["load", SALES][..], &["verify", SALES]] {
+        stand.onecdc.run(command).await.expect_code(0);
+    }
+    assert_eq!(live(&stand).await, "2|15");
+
+    // Nothing tells a hidden type from another name of the published one.
+    stand.base.alter(returns, |it| it.published(false));
+    stand.base.put(SALES, sales(&twin, &["20"]));
+    drain(&stand.onecdc).await;
+    stand.onecdc.run(&["verify", SALES]).await.expect_code(3);
+}
+
+#[tokio::test]
 async fn loads_and_repairs_survive_any_answer_to_a_former_name() {
     for answer in [StaleType::NoInstance, StaleType::EmptySet, StaleType::Found] {
         let Some((stand, recorder)) = with_hidden_recorder().await else { return };

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use onecdc_core::Result;
 use onecdc_core::handler::TableName;
+use onecdc_core::names::IS_DELETED_OR_EMPTY;
 use serde::Serialize;
 use sqlx::AssertSqlSafe;
 
@@ -57,7 +58,8 @@ impl Replica {
                 // A handler that comes later has never had these rows, so this cannot go out of date.
                 let passed =
                     followers.iter().map(|it| it.passed.unwrap_or_default()).fold(now, Time::min);
-                let is_old = format!("{} < $1", identifier(&gone_on));
+                // The Python product brings a row back, and leaves its `gone_on`.
+                let is_old = format!("{} < $1 and {IS_DELETED_OR_EMPTY}", identifier(&gone_on));
                 let count = sqlx::query_as::<_, (i64, i64, Option<Time>)>(AssertSqlSafe(format!(
                     "select count(*), count(*) filter (where merged_on > $2), max(merged_on)
                      from {} where {is_old}",

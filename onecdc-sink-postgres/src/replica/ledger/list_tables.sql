@@ -23,7 +23,8 @@ with declared as (
         is_adopted = stored.is_adopted or (stored.owner_name is null and excluded.is_adopted),
         -- What is published or included again may have changed unseen.
         full_load_is_required = stored.full_load_is_required
-            or (stored.absent_from_metadata is true and (stored.declaration is not null or stored.is_adopted)),
+            or stored.absent_from_metadata is true and (stored.declaration is not null
+                or stored.is_adopted or stored.owner_name is null and excluded.is_adopted),
         full_load_asked_at = case when stored.absent_from_metadata is not true
             then stored.full_load_asked_at end
     where stored.owner_name is null or stored.absent_from_metadata

@@ -8,7 +8,7 @@ use onecdc_core::{Key, Object, Shape};
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
-use super::{StoredObject, StoredTable};
+use super::{StoredObject, StoredTable, published_types};
 use crate::replica::Time;
 use crate::schema::{Schema, identifier};
 
@@ -57,15 +57,23 @@ fn own_row_is_gone(object: &Object, table: &StoredTable) -> String {
     signs.collect::<Vec<_>>().join(" or ")
 }
 
-/// A flagged line is gone unless its owner is flagged too, and may still exist.
+/// A flagged line is gone unless its owner is flagged too, and may still exist. Python stored an
+/// empty section as a first line with no values, which never existed.
 fn line_is_gone(own: &StoredTable, section: &StoredTable) -> String {
     let pairs = own.declared.owner.iter().zip(&section.declared.owner);
     let is_owner =
         pairs.map(|(&a, &b)| format!("own.{} = flagged.{}", column(own, a), column(section, b)));
+    let declared = &section.declared;
+    let values = (0..declared.columns.len()).filter(|at| !declared.key.contains(at));
+    let is_first = declared.position("LineNumber").map(|at| format!("{} = 1", column(section, at)));
+    let is_placeholder = values
+        .map(|at| format!("{} is null", column(section, at)))
+        .chain([is_first.unwrap_or("false".to_owned())]);
     format!(
-        "not exists (
+        "{} or not exists (
             select from {} as own where {} and own.{IS_DELETED_OR_EMPTY} and own.{} is null
          )",
+        is_placeholder.collect::<Vec<_>>().join(" and "),
         own.qualified_name(),
         is_owner.collect::<Vec<_>>().join(" and "),
         gone_on(own),
@@ -108,8 +116,20 @@ async fn undouble(
     doubled.sort_by_cached_key(|(guid, type_name, last_change)| {
         (*guid, Reverse(confirmed.get(&id(guid, type_name)).copied().max(*last_change)))
     });
-    let earlier = doubled.chunk_by(|a, b| a.0 == b.0).flat_map(|sets| &sets[1..]);
-    let (guids, type_names): (Vec<_>, Vec<_>) = earlier.map(|set| (set.0, set.1.clone())).unzip();
+    let published =
+        sqlx::query_scalar(AssertSqlSafe(format!("select {}", published_types(schema))));
+    let published: Vec<String> = published.fetch_one(&mut *connection).await?;
+    let (mut guids, mut type_names) = (Vec::new(), Vec::new());
+    for sets in doubled.chunk_by(|a, b| a.0 == b.0) {
+        let is_other_document = |name| published.contains(name) && published.contains(&sets[0].1);
+        for (guid, type_name, _) in sets[1..].iter().filter(|set| !is_other_document(&set.1)) {
+            guids.push(*guid);
+            type_names.push(type_name);
+        }
+    }
+    if guids.is_empty() {
+        return Ok(());
+    }
     tracing::warn!(
         "{}: {} record sets were stored twice, and the earlier copies are now flagged",
         table.declared.name,
