@@ -84,14 +84,17 @@ impl StoredRows {
         if !self.is_withheld && self.inputs.as_ref() == Some(inputs) {
             return Ok(());
         }
+        // No later rule or purge would find the keys that came from what it no longer reads.
+        let reads_others = self.inputs.as_ref().is_some_and(|before| before.reads != inputs.reads);
         let note = sqlx::query(home.database.sql(
             "update @.onecdc_published_tables
              set reads = $3, hashing = $4, is_withheld = is_withheld and not $5,
-                erase_until = case when $5 then stamp else erase_until end
+                erase_until = case when $5 or $6 then stamp else erase_until end,
+                erases_for_rule = $5 or erases_for_rule and erase_until is not null
              where schema_name = $1 and table_name = $2",
         ));
         let note = note.bind(&home.schema).bind(mart).bind(Json(&inputs.reads));
-        let note = note.bind(&inputs.hashing).bind(self.is_withheld);
+        let note = note.bind(&inputs.hashing).bind(self.is_withheld).bind(reads_others);
         note.execute(home.database.pool()).await.explain()?;
         erase_seen(home, mart).await
     }
@@ -165,8 +168,8 @@ async fn withhold(home: &Home, mart: &str) -> Result<()> {
     withhold.bind(&home.schema).bind(mart).execute(home.database.pool()).await.explain().map(drop)
 }
 
-/// The keys from before a rule stay, flagged, until the handlers that had them have been told to
-/// delete them. One that has not run for a week is not waited for.
+/// Former keys stay, flagged, until the handlers that had them have been told to delete them. A
+/// rule does not wait for one that has not run for a week.
 async fn erase_seen(home: &Home, mart: &str) -> Result<()> {
     let mut transaction = home.database.pool().begin().await.explain()?;
     let due = sqlx::query_as::<_, (String, String)>(home.database.sql(
@@ -178,7 +181,7 @@ async fn erase_seen(home: &Home, mart: &str) -> Result<()> {
             and not exists (
                 select from @.onecdc_cursors as place join @.onecdc_handlers on name = handler
                 where (place.schema_name, place.table_name) = ($1, $2)
-                    and lease_heartbeat_at > now() - interval '7 days'
+                    and (lease_heartbeat_at > now() - interval '7 days' or not own.erases_for_rule)
                     and (place.stamp > own.erase_until
                         or place.stamp = own.erase_until and place.key is null) is not true
             )

@@ -4,8 +4,10 @@ alter table @.onecdc_published_tables
     -- The tables and columns that its rows were made from, and how those were hashed then.
     add column reads jsonb,
     add column hashing text,
-    -- Flagged rows up to this stamp are from before a rule. They go once handlers have seen them.
+    -- Flagged rows up to this stamp are from before a rule, or from a query that read other
+    -- columns. They go once handlers have seen them.
     add column erase_until timestamptz,
+    add column erases_for_rule boolean not null default false,
     -- Tells it from a dropped mart of the same name. Null if the first release made it.
     add column created_at timestamptz;
 alter table @.onecdc_published_tables alter created_at set default now();

@@ -84,7 +84,8 @@ declare
     shortfall record;
 begin
     if known_since is null then
-        raise 'the table % keeps no versions', name;
+        raise 'the table % keeps no versions', name
+            using hint = 'Give its name in the database, as `onecdc objects` shows it.';
     elsif moment < known_since then
         raise 'the versions of % begin at %', name, known_since;
     end if;

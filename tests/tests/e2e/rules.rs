@@ -394,6 +394,30 @@ async fn a_new_hash_rule_leaves_no_clear_value_in_marts_or_for_new_outputs() {
 }
 
 #[tokio::test]
+async fn keys_from_a_column_that_a_mart_no_longer_reads_go_once_every_output_has_their_deletion() {
+    let Some((stand, _)) = with_customer().await else { return };
+    let (output, sent) = webhook("marts.*").await;
+    let keyed_by = |column: &str, settings: &str| {
+        let query = format!(r#"select "{column}" as id, count(*) from {TABLE} group by 1"#);
+        with_marts(&stand, settings, "id", &[("taxes", query)])
+    };
+    let kept = async || {
+        let storage = stand.db.text("select storage from onecdc.onecdc_published_tables").await;
+        stand.db.count(&format!("{storage} where id = '{CLEAR}'")).await
+    };
+    drain(&keyed_by("INN", &output)).await;
+    let long_ago = "update onecdc.onecdc_handlers set lease_heartbeat_at = '2000-01-01'";
+    stand.db.execute(long_ago).await;
+    drain(&keyed_by("Description", "")).await;
+    assert_eq!(kept().await, 1);
+    for _ in 0..2 {
+        drain(&keyed_by("Description", &output)).await;
+    }
+    assert_eq!(sent.lock().unwrap().matches(r#""is_deleted":true"#).count(), 1);
+    assert_eq!(kept().await, 0);
+}
+
+#[tokio::test]
 async fn a_mart_that_a_new_rule_breaks_passes_its_old_rows_to_no_output() {
     let Some(stand) = Stand::new(Base::trading()).await else { return };
     stand.base.put(ITEMS, item("Стол").set("Цена", 21));
