@@ -58,7 +58,9 @@ fn describe(OfSource { source, it: found }: &OfSource<Backdated>, before: NaiveD
     // Rounded up, so that it can be typed back as `--since`.
     let since = local(found.since + TimeDelta::microseconds(999_999));
     if found.entries.is_empty() {
-        return format!("{source}: nothing dated before {before} has changed since {since}.\n");
+        return format!(
+            "{source}: onecdc has seen nothing dated before {before} change since {since}.\n"
+        );
     }
     let cells = |entry: &BackdatedEntry| {
         [
@@ -73,7 +75,7 @@ fn describe(OfSource { source, it: found }: &OfSource<Backdated>, before: NaiveD
     };
     let header = ["date", "object", "key", "number", "change", "seen", "effect"];
     let mut text = format!("{source}: these are dated before {before}, and have changed.\n");
-    text += &format!("Every change since {since} is here.\n\n");
+    text += &format!("Every change that onecdc has seen since {since} is here.\n\n");
     text += &format!("{}\n\n", table(header, found.entries.iter().map(cells)));
     let total = |(register, effect)| plain(&format!("The totals of {register} moved: {effect}\n"));
     text + &found.totals.iter().map(total).collect::<String>()

@@ -110,9 +110,14 @@ pub(crate) async fn close(replica: &Replica, object: &str, started: Stamp) -> sq
             and not exists (select from @.onecdc_shortfalls where object = $1 and lacks = 'entries')",
     );
     note.bind(object).execute(replica.pool()).await?;
+    // A load makes the table itself if it was dropped unknown to the process.
     let close = replica.schema.query(
         "update @.onecdc_shortfalls set closed_at = (select stamp from @.onecdc_source)
-         where object = $1 and closed_at is null and opened_at <= $2 and lacks <> 'history'",
+         where object = $1 and closed_at is null and lacks <> 'history'
+            and (opened_at <= $2 or lacks = 'entries' and not exists (
+                select from @.onecdc_metadata_objects where owner_name = $1
+                    and full_load_is_required and (full_load_asked_at <= $2) is not true
+            ))",
     );
     close.bind(object).bind(started.time()).execute(replica.pool()).await.map(drop)
 }

@@ -303,6 +303,21 @@ async fn a_dropped_object_leaves_nothing_and_comes_back_whole_unless_excluded() 
 }
 
 #[tokio::test]
+async fn an_object_that_is_dropped_beside_its_watcher_comes_back_with_known_versions() {
+    let Some(stand) = Stand::new(base()).await else { return };
+    post(&stand.base, None, JANUARY, &[1]);
+    let onecdc = watching(&stand, &format!("{KEEP_ALL}poll = '200ms'"));
+    let _running = onecdc.spawn(&["run"]);
+    let known = "select onecdc.onecdc_known_moment('AccumulationRegister_Prodazhi', now())";
+    let is_known = async || stand.db.try_rows(known).await.is_ok();
+    wait_until("the first load", is_known).await;
+    let drop = ["objects", "drop", SALES, "--yes"];
+    wait_until("the drop", async || onecdc.run(&drop).await.code == Some(0)).await;
+    wait_until("the next load", is_known).await;
+    assert_eq!(stand.db.count(r#"onecdc."AccumulationRegister_Prodazhi""#).await, 1);
+}
+
+#[tokio::test]
 async fn a_purged_record_stays_out_when_a_type_in_its_key_is_renamed() {
     let Some(stand) = Stand::new(base()).await else { return };
     let notes = "InformationRegister_Заметки";
