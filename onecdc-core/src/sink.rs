@@ -34,7 +34,8 @@ pub trait Transaction: Send {
     /// their resources. A row that differs only in `DataVersion` is left alone.
     ///
     /// A set's rows are those of its recorder's GUID, whatever the recorder's type is called: see
-    /// [`Table::owning_document`](crate::Table::owning_document).
+    /// [`Table::owning_document`](crate::Table::owning_document). A sink that can ask 1C whether
+    /// the set under another name still exists may keep it until then.
     ///
     /// [`Kind::BadEntry`] means that it cannot be stored exactly. The call
     /// then counts as never made, and the transaction goes on.

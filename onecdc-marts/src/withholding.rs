@@ -185,6 +185,12 @@ async fn erase_seen(home: &Home, mart: &str) -> Result<()> {
                     and (place.stamp > own.erase_until
                         or place.stamp = own.erase_until and place.key is null) is not true
             )
+            -- A rebuild forgets its cursors before it stores new ones.
+            and not exists (
+                select from @.onecdc_handlers
+                where rebuild_started_at is not null and lease_heartbeat_at > now() - interval '7 days'
+                    and name not in (select handler from @.onecdc_cursors)
+            )
          returning own.storage, before.erase_until::text",
     ));
     let due =

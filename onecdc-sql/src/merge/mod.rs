@@ -38,7 +38,8 @@ pub struct Merge<'a> {
     /// Whether a row that only a load has written is stamped again though it has not changed.
     #[doc(hidden)]
     pub restamps_loaded_rows: bool,
-    /// An array of the types that 1C publishes. Two of those are never names of one type.
+    /// An array of the types that 1C publishes. Sets under two of those names do not replace each
+    /// other, though their recorders have one GUID.
     #[doc(hidden)]
     pub published_types: Option<Expr>,
 }
@@ -210,13 +211,16 @@ impl<'a> Merge<'a> {
         let is_conclusive = self
             .is_by_query()
             .then(|| self.is_staged_owner(type_name).or(Expr::col((STAGED, HAS_ROWS))));
-        // An exchange between bases can give documents of two types one GUID.
-        let may_be_one_type = self.published_types.clone().map(|published| {
-            let names = [self.target.stored(type_name), self.staged_owner(type_name), published];
-            let are_published = Expr::cust_with_exprs("($1 = any($3) and $2 = any($3))", names);
-            self.is_staged_owner(type_name).or(are_published.not())
-        });
+        let may_be_one_type = self.is_namesake(type_name).map(Expr::not);
         all([self.is_staged_owner(guid)]).add_option(is_conclusive).add_option(may_be_one_type)
+    }
+
+    /// Whether the stored and the staged recorder are of two published types. An exchange between
+    /// bases can give such documents one GUID.
+    fn is_namesake(&self, type_name: usize) -> Option<Expr> {
+        let names = [self.target.stored(type_name), self.staged_owner(type_name)];
+        let values = names.into_iter().chain([self.published_types.clone()?]);
+        Some(Expr::cust_with_exprs("($1 <> $2 and $1 = any($3) and $2 = any($3))", values))
     }
 
     /// Whether one column of the stored row's owner equals that part of the staged key.

@@ -62,6 +62,18 @@ impl Merge<'_> {
         Some(former.exprs(declared.owner.iter().map(|&column| self.target.stored(column))).take())
     }
 
+    /// Lists the sets that stay although a staged entry has their recorder's GUID: the position,
+    /// then their key.
+    pub fn namesakes(&self) -> Option<SelectStatement> {
+        let Target { declared, .. } = self.target;
+        let (guid, type_name) = declared.owning_document()?;
+        let mut others = self.select(self.keys);
+        others.inner_join(self.target.table(), self.is_staged_owner(guid));
+        others.and_where(self.is_namesake(type_name)?).and_where_option(self.exists());
+        others.distinct().column((STAGED, POSITION));
+        Some(others.exprs(declared.owner.iter().map(|&column| self.target.stored(column))).take())
+    }
+
     fn stored_twins(&self) -> SelectStatement {
         self.select(self.rows).inner_join(self.target.table(), self.same_key()).take()
     }

@@ -58,6 +58,7 @@ async fn documents_of_two_published_types_with_one_guid_keep_their_own_sets() {
         drain(&stand.onecdc).await;
         assert_eq!(live(&stand).await, expected);
     }
+    assert_eq!(stand.base.stats().requests(Request::ByKey), 1, "asked only when they first meet");
     forget_gone_on(&stand, &[SALES_TABLE]).await;
     drain(&stand.onecdc).await;
     assert_eq!(live(&stand).await, "2|15", "after an upgrade");
@@ -71,6 +72,26 @@ async fn documents_of_two_published_types_with_one_guid_keep_their_own_sets() {
     stand.base.put(SALES, sales(&twin, &["20"]));
     drain(&stand.onecdc).await;
     stand.onecdc.run(&["verify", SALES]).await.expect_code(3);
+}
+
+#[tokio::test]
+async fn a_set_is_not_doubled_when_a_new_type_takes_the_name_of_its_recorders() {
+    for (sums, expected) in [(&["5"][..], "1|5"), (&[], "0|0")] {
+        let Some(stand) = feed_only(Base::trading()).await else { return };
+        let recorder = stand.base.put(ORDERS, order(DAY, 1));
+        stand.base.put(SALES, sales(&recorder, &["1", "2"]));
+        drain(&stand.onecdc).await;
+        let retired = "Document_УдалитьЗаказКлиента";
+        stand.base.define(onecdc_sim::Object::new(retired));
+        stand.base.history(|base| {
+            base.put(SALES, sales(&recorder, &[]));
+            base.delete(&recorder);
+        });
+        let renamed = stand.base.put(retired, Record::new().set("Ref_Key", recorder.guid()));
+        stand.base.put(SALES, sales(&renamed, sums));
+        drain(&stand.onecdc).await;
+        assert_eq!(live(&stand).await, expected);
+    }
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, IS_DELETED_OR_EMPTY, MERGED_ON};
 use onecdc_core::{Key, Object, Shape};
+use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
@@ -102,11 +103,12 @@ async fn undouble(
     if doubled.is_empty() {
         return Ok(());
     }
-    let id = |guid: &Uuid, type_name: &str| {
+    let key = |guid: &Uuid, type_name: &str| {
         let mut parts = vec![guid.to_string(), type_name.to_owned()];
         parts.rotate_left(usize::from(!is_guid_first));
-        Key { object: table.declared.name.clone(), parts }.id().0
+        Key { object: table.declared.name.clone(), parts }
     };
+    let id = |guid: &Uuid, type_name: &str| key(guid, type_name).id().0;
     let ids: Vec<_> = doubled.iter().map(|(guid, type_name, _)| id(guid, type_name)).collect();
     let confirmed = schema.rows::<(Uuid, Time)>(
         "select entry_id, stamp from @.onecdc_confirmations where entry_id = any($1)",
@@ -121,10 +123,19 @@ async fn undouble(
     let published: Vec<String> = published.fetch_one(&mut *connection).await?;
     let (mut guids, mut type_names) = (Vec::new(), Vec::new());
     for sets in doubled.chunk_by(|a, b| a.0 == b.0) {
-        let is_other_document = |name| published.contains(name) && published.contains(&sets[0].1);
-        for (guid, type_name, _) in sets[1..].iter().filter(|set| !is_other_document(&set.1)) {
-            guids.push(*guid);
-            type_names.push(type_name);
+        for (guid, type_name, _) in &sets[1..] {
+            if published.contains(type_name) && published.contains(&sets[0].1) {
+                // It may be another document's, which only 1C can tell.
+                let key = key(guid, type_name);
+                let ask = schema.query(
+                    "insert into @.onecdc_rereads values ($1, $2, $3, now()) on conflict do nothing",
+                );
+                let ask = ask.bind(key.id().0).bind(&key.object).bind(Json(&key.parts));
+                ask.execute(&mut *connection).await?;
+            } else {
+                guids.push(*guid);
+                type_names.push(type_name);
+            }
         }
     }
     if guids.is_empty() {

@@ -6,7 +6,7 @@ use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use super::merge::{Work, merge, rule_out_losses, run};
-use super::owners::{settle_moves, stage_former_names};
+use super::owners::{doubtful_namesakes, settle_moves, stage_former_names};
 use super::staging::{CHANGES, Staging};
 use super::{purged, refusals, rivals, subconto};
 use crate::failure::Explain;
@@ -53,7 +53,7 @@ pub(super) async fn commit(connection: &mut PgConnection, staging: &Staging) -> 
         unstage_withdrawn(connection, staging, &mut work).await.explain()?;
     }
 
-    let mut contested = Vec::new();
+    let mut contested = doubtful_namesakes(connection, staging, &work).await.explain()?;
     for table in work.iter_mut().filter(|table| table.merge.target.declared.has_movable_rows()) {
         contested.extend(settle_moves(connection, staging, table).await.explain()?);
     }

@@ -1,8 +1,8 @@
 -- What one commit writes to the ledger. Every part sees the tables as they were before this statement.
 --   $1 stamp   $2 message number   $6 job   $7 row counts by table   $8 seconds taken
+--   $9 other entries that it has put in doubt
 -- Only a packet has these:
 --   $3 the stamp before its request   $4 node   $5 whether loads are automatic
---   $9 entries that it took rows from, and that were confirmed since $3
 with doubtful as (
     insert into @.onecdc_rereads (entry_id, object, key, due_at)
     select entry_id, object, key, now()

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 
 use onecdc_core::ledger::Write;
 use onecdc_core::{Key, Table};
-use sea_query::{Expr, PostgresQueryBuilder as Postgres};
+use onecdc_sql::Merge;
+use sea_query::{Expr, PostgresQueryBuilder as Postgres, SelectStatement};
 use sqlx::postgres::PgRow;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
+use uuid::Uuid;
 
 use super::merge::{Work, run};
 use super::staging::Staging;
@@ -21,21 +23,9 @@ pub(super) async fn stage_former_names(
     connection: &mut PgConnection,
     work: &[Work<'_>],
 ) -> sqlx::Result<()> {
-    let (mut queries, mut tables) = (Vec::new(), Vec::new());
-    for Work { merge, .. } in work.iter().filter(|table| table.may_lose_rows) {
-        if let Some(mut former) = merge.former_names() {
-            queries.push(former.expr(tables.len() as i64).to_string(Postgres));
-            tables.push(merge.target.declared);
-        }
-    }
-    if queries.is_empty() {
-        return Ok(());
-    }
-    let mut former = Vec::new();
-    for row in sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(&mut *connection).await? {
-        let key = owner_in(&row, tables[row.try_get::<i32, _>(row.len() - 1)? as usize])?;
-        former.push((row.try_get::<i64, _>(0)?, key.id().0, key.object, key.parts));
-    }
+    let former = other_owners(connection, work, |merge| merge.former_names()).await?;
+    let former =
+        Vec::from_iter(former.iter().map(|(at, it)| (at, it.id().0, &it.object, &it.parts)));
     if former.is_empty() {
         return Ok(());
     }
@@ -46,6 +36,54 @@ pub(super) async fn stage_former_names(
          where (entry ->> 1)::uuid not in (select entry_id from onecdc_staged_changes)",
     );
     stage.bind(Json(former)).execute(connection).await.map(drop)
+}
+
+/// The stored sets that share a GUID with an entry that comes for the first time. Each is another
+/// document's, or else this one's from before a new type took its type's name. Only 1C can tell.
+pub(super) async fn doubtful_namesakes(
+    connection: &mut PgConnection,
+    staging: &Staging,
+    work: &[Work<'_>],
+) -> sqlx::Result<Vec<Key>> {
+    let mut namesakes = other_owners(connection, work, |merge| merge.namesakes()).await?;
+    if namesakes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let doubtful = staging.replica.schema.scalar::<Uuid>(
+        "select namesake.id from unnest($1::bigint[], $2::uuid[]) as namesake (position, id)
+         join onecdc_staged_changes as staged using (position)
+         where not exists (select from @.onecdc_confirmations where entry_id = staged.entry_id)
+            and namesake.id not in (select entry_id from onecdc_staged_changes)",
+    );
+    let (positions, ids): (Vec<_>, Vec<_>) = namesakes.iter().map(|it| (it.0, it.1.id().0)).unzip();
+    let doubtful = doubtful.bind(positions).bind(ids).fetch_all(connection).await?;
+    let doubtful = BTreeSet::from_iter(doubtful);
+    namesakes.retain(|(_, key)| doubtful.contains(&key.id().0));
+    Ok(namesakes.into_iter().map(|(_, key)| key).collect())
+}
+
+/// Runs a query of positions and keys for each table in which a change may meet other rows.
+async fn other_owners(
+    connection: &mut PgConnection,
+    work: &[Work<'_>],
+    query: impl Fn(&Merge) -> Option<SelectStatement>,
+) -> sqlx::Result<Vec<(i64, Key)>> {
+    let (mut queries, mut tables) = (Vec::new(), Vec::new());
+    for Work { merge, .. } in work.iter().filter(|table| table.may_lose_rows) {
+        if let Some(mut others) = query(merge) {
+            queries.push(others.expr(tables.len() as i64).to_string(Postgres));
+            tables.push(merge.target.declared);
+        }
+    }
+    if queries.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(connection).await?;
+    let owner = |row: &PgRow| {
+        let table = tables[row.try_get::<i32, _>(row.len() - 1)? as usize];
+        Ok((row.try_get(0)?, owner_in(row, table)?))
+    };
+    rows.iter().map(owner).collect()
 }
 
 /// Decides who gets rows that two entries claim. Gives the entries whose word on it is doubtful.
