@@ -1,6 +1,7 @@
 //! Downloads a reply into a spool, and decodes it on another thread meanwhile.
 
-use std::sync::Arc;
+use std::io;
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use futures::future::{BoxFuture, FutureExt, Shared};
@@ -8,7 +9,8 @@ use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use onecdc_core::{Batch, Change, Entry, Error, Kind, Object, Result};
 use onecdc_io::Spool;
 use reqwest::Response;
-use tokio::sync::{mpsc, oneshot};
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
 use crate::Client;
@@ -18,6 +20,15 @@ use crate::http::MAX_ERROR_BYTES;
 
 /// Decoded batches that may wait for the consumer.
 const BATCHES_AHEAD: usize = 12;
+/// A decoder waits for its reply, so one that had to queue could wait for another base.
+const MOST_DECODERS: usize = 10_000;
+
+/// glibc keeps a page's worth of memory for each thread that has decoded one, and hands it to the
+/// next thread that starts. So decoders have threads of their own, and no more than work at once.
+static DECODERS: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
+    let mut threads = Builder::new_current_thread();
+    threads.thread_name("onecdc-decoder").max_blocking_threads(MOST_DECODERS).build()
+});
 
 /// A reply that is known to be 1C's own.
 #[derive(Clone)]
@@ -91,17 +102,18 @@ impl AtomReply {
         let feed = Feed::new(self.download.spool.reader(), subject, limit);
         let (sender, receiver) = mpsc::channel(BATCHES_AHEAD);
         let is_partial = self.is_partial;
-        let (ended, decoder) = oneshot::channel();
-        // Not one of the pool's threads: the allocator keeps a page's worth of memory for each living
-        // thread that has decoded one. If it cannot start, `ended` is dropped, which tells.
-        let _ = std::thread::Builder::new().spawn(move || {
-            ended.send(feed.take_while(|_| !sender.is_closed()).try_for_each(|batch| {
+        let decode = move || {
+            feed.take_while(|_| !sender.is_closed()).try_for_each(|batch| {
                 let mut batch = batch?;
                 batch.mismatches.retain(|mismatch| !(is_partial && mismatch.ends_with(OMITTED)));
                 let _ = sender.blocking_send(batch);
                 Ok(())
-            }))
-        });
+            })
+        };
+        let decoder = match &*DECODERS {
+            Ok(threads) => threads.spawn_blocking(decode),
+            Err(error) => return stream::iter([Err(crashed(error))]).boxed(),
+        };
         let state = (receiver, decoder, self.download.clone());
         let batches = stream::try_unfold(state, |(mut receiver, decoder, download)| async move {
             match receiver.recv().await {
