@@ -243,8 +243,8 @@ impl Table {
     }
 
     /// If its rows belong to a document of any type, the columns of that document's GUID and of its
-    /// type's name. The GUID alone tells which document it is: 1C calls the type otherwise while it
-    /// is not published, and after it is renamed.
+    /// type's name. The GUID tells which document it is, unless two types share it: 1C calls the
+    /// type otherwise while it is not published, and after it is renamed.
     pub fn owning_document(&self) -> Option<(usize, usize)> {
         let named = |name: &str| self.position(name).filter(|at| self.owner.contains(at));
         let pair = |guid: &str| named(guid).zip(named(&format!("{guid}_Type")));
