@@ -38,6 +38,8 @@ pub mod watch;
 #[doc(hidden)]
 pub mod import;
 #[doc(hidden)]
+pub mod namesakes;
+#[doc(hidden)]
 pub mod rules;
 #[doc(hidden)]
 pub use {backoff::Backoff, pager::Pager, pager::Turn};

@@ -13,6 +13,7 @@ pub struct Metadata {
     version: Version,
     rules: Rules,
     enumerations: Arc<Enumerations>,
+    document_types: Arc<[String]>,
 }
 
 /// The members of each enumeration, by its name in lower case.
@@ -85,7 +86,9 @@ impl Metadata {
         let objects: Vec<_> =
             objects.into_iter().map(|object| Arc::new(Object { version, ..object })).collect();
         let by_name = objects.iter().map(|object| object.name.clone()).zip(0..).collect();
-        Self { objects, by_name, version, rules: Rules::default(), enumerations: Arc::default() }
+        let documents = objects.iter().filter(|object| object.class() == "Document");
+        let document_types = documents.map(|object| object.name.clone()).collect();
+        Self { objects, by_name, version, document_types, ..Self::default() }
     }
 
     /// Adds the enumerations that the document declares, each with its members.
@@ -95,11 +98,18 @@ impl Metadata {
         Self { enumerations: Arc::new(all.collect()), ..self }
     }
 
-    /// Takes the enumerations of another reading of the same document.
+    /// Takes the enumerations and the types of documents from another reading of the same `$metadata`.
     #[doc(hidden)]
     #[must_use]
-    pub fn with_enumerations_of(self, other: &Self) -> Self {
-        Self { enumerations: other.enumerations.clone(), ..self }
+    pub fn with_types_of(self, other: &Self) -> Self {
+        let document_types = other.document_types.clone();
+        Self { enumerations: other.enumerations.clone(), document_types, ..self }
+    }
+
+    /// The types of documents that 1C publishes, with those that the rules leave out.
+    #[doc(hidden)]
+    pub fn document_types(&self) -> &[String] {
+        &self.document_types
     }
 
     /// The charts that can name a kind of subconto. A kind belongs to the first that holds its GUID.

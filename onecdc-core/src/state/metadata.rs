@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::StateStore;
+use super::namesakes::note_types;
 use super::records::{damaged, encode};
 use super::schema::{OBJECTS, ObjectRecord, REREADS, Reread, ask_for_load};
 use crate::ledger::StoredMetadata;
@@ -59,6 +60,7 @@ pub(super) async fn store(
     if old.is_some() {
         reload_changed(state, metadata).await?;
     }
+    note_types(state, metadata).await?;
     let tables = metadata.objects().iter().flat_map(|object| &object.tables);
     let tables: Vec<_> = tables.map(|table| (&table.name, layout(table))).collect();
     write_parts(state, TABLES, &encode(&tables)?).await?;

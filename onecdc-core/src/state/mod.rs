@@ -7,6 +7,7 @@
 mod ledger;
 pub(crate) mod memory;
 mod metadata;
+mod namesakes;
 pub(crate) mod queue;
 mod records;
 mod schema;
@@ -15,6 +16,6 @@ mod watch;
 
 pub use ledger::StateLedger;
 #[doc(hidden)]
-pub use {metadata::published_tables, schema::ask_for_load};
+pub use {metadata::published_tables, namesakes::keep_namesakes, schema::ask_for_load};
 
 pub use crate::sink::StateStore;

@@ -52,7 +52,7 @@ impl Masks {
                 by_object.insert(object.name.clone(), mask);
             }
         }
-        let visible = Metadata::new(published.version(), objects).with_enumerations_of(&published);
+        let visible = Metadata::new(published.version(), objects).with_types_of(&published);
         let visible = Arc::new(visible.with_rules(rules));
         Ok(Self { published, visible, by_object })
     }

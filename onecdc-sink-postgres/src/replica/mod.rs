@@ -4,6 +4,8 @@
 
 pub(crate) mod conflicts;
 pub(crate) mod dead_letters;
+mod document_types;
+mod entries;
 pub(crate) mod entry_name;
 pub(crate) mod erasure;
 pub(crate) mod followed;

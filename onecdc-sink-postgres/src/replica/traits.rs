@@ -19,7 +19,8 @@ use sqlx::types::Json;
 
 use crate::Replica;
 use crate::failure::Explain;
-use crate::replica::ledger::{confirmed_since, metadata, nodes, objects};
+use crate::replica::entries::confirmed_since;
+use crate::replica::ledger::{metadata, nodes, objects};
 use crate::replica::lock::ask_for_loads;
 use crate::replica::rules;
 use crate::replica::versions::shortfalls;

@@ -1,5 +1,7 @@
 mod queries;
 
+use std::collections::BTreeSet;
+
 use onecdc_core::MessageNo;
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, INSERTED_ON, IS_DELETED_OR_EMPTY, MERGED_ON};
 use sea_query::{
@@ -38,10 +40,10 @@ pub struct Merge<'a> {
     /// Whether a row that only a load has written is stamped again though it has not changed.
     #[doc(hidden)]
     pub restamps_loaded_rows: bool,
-    /// An array of the types that 1C publishes. Sets under two of those names do not replace each
-    /// other, though their recorders have one GUID.
+    /// The positions of the changes that replace only the set under their own name of its
+    /// recorder's type: see [`onecdc_core::namesakes`].
     #[doc(hidden)]
-    pub published_types: Option<Expr>,
+    pub namesakes: BTreeSet<i64>,
 }
 
 fn staged(column: usize) -> Expr {
@@ -61,8 +63,8 @@ impl<'a> Merge<'a> {
         stamp: Expr,
         no: MessageNo,
     ) -> Self {
-        let (positions, restamps_loaded_rows, published_types) = Default::default();
-        Self { target, rows, keys, stamp, no, positions, restamps_loaded_rows, published_types }
+        let (positions, restamps_loaded_rows, namesakes) = Default::default();
+        Self { target, rows, keys, stamp, no, positions, restamps_loaded_rows, namesakes }
     }
 
     /// Readies the staged rows for the statements that read them twice, if that takes anything.
@@ -110,12 +112,7 @@ impl<'a> Merge<'a> {
         });
 
         // Unlike an anti-join, EXCEPT stays linear when the planner misjudges a staging table.
-        let mut left = self.select_keys();
-        match self.target.dialect {
-            // This fixes the order of the join, in which SQLite would scan the stored table.
-            Dialect::Sqlite => left.cross_join(self.target.table()).cond_where(self.is_replaced()),
-            _ => left.inner_join(self.target.table(), self.is_replaced()),
-        };
+        let mut left = self.join_replaced();
         left.and_where(has_more_to_lose);
         for &column in &declared.key {
             left.expr_as(stored(column), staged_name(column));
@@ -186,6 +183,17 @@ impl<'a> Merge<'a> {
         insert
     }
 
+    /// From the staged keys and the stored rows of their entries.
+    fn join_replaced(&self) -> SelectStatement {
+        let mut keys = self.select_keys();
+        match self.target.dialect {
+            // This fixes the order of the join, in which SQLite would scan the stored table.
+            Dialect::Sqlite => keys.cross_join(self.target.table()).cond_where(self.is_replaced()),
+            _ => keys.inner_join(self.target.table(), self.is_replaced()),
+        };
+        keys
+    }
+
     /// From the staged keys, with what [`Merge::is_replaced`] must know of them.
     fn select_keys(&self) -> SelectStatement {
         let mut keys = self.select(self.keys);
@@ -208,19 +216,12 @@ impl<'a> Merge<'a> {
         };
         // Asked by key under a name that is no longer the type's, 1C finds nothing. So a page that
         // has no rows for a document says nothing of its rows under another name.
-        let is_conclusive = self
-            .is_by_query()
-            .then(|| self.is_staged_owner(type_name).or(Expr::col((STAGED, HAS_ROWS))));
-        let may_be_one_type = self.is_namesake(type_name).map(Expr::not);
-        all([self.is_staged_owner(guid)]).add_option(is_conclusive).add_option(may_be_one_type)
-    }
-
-    /// Whether the stored and the staged recorder are of two published types. An exchange between
-    /// bases can give such documents one GUID.
-    fn is_namesake(&self, type_name: usize) -> Option<Expr> {
-        let names = [self.target.stored(type_name), self.staged_owner(type_name)];
-        let values = names.into_iter().chain([self.published_types.clone()?]);
-        Some(Expr::cust_with_exprs("($1 <> $2 and $1 = any($3) and $2 = any($3))", values))
+        let is_conclusive = self.is_by_query().then(|| Expr::col((STAGED, HAS_ROWS)));
+        let is_one_document = (!self.namesakes.is_empty())
+            .then(|| Expr::col((STAGED, POSITION)).is_not_in(self.namesakes.iter().copied()));
+        let takes_other_names = is_conclusive.into_iter().chain(is_one_document).reduce(Expr::and);
+        let is_named = takes_other_names.map(|takes| self.is_staged_owner(type_name).or(takes));
+        all([self.is_staged_owner(guid)]).add_option(is_named)
     }
 
     /// Whether one column of the stored row's owner equals that part of the staged key.

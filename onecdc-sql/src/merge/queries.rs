@@ -1,10 +1,11 @@
-//! What the PostgreSQL sink asks about staged changes before it merges them.
+//! What a sink asks about staged changes before it merges them.
 
+use onecdc_core::namesakes::{Meeting, Named};
 use sea_query::{Asterisk, Expr, ExprTrait, Func, Query, SelectStatement};
 
 use super::{Merge, STAGED, all, staged};
+use crate::POSITION;
 use crate::target::STAGED_FLAG;
-use crate::{POSITION, Target};
 
 #[doc(hidden)]
 impl Merge<'_> {
@@ -50,28 +51,34 @@ impl Merge<'_> {
         taken.exprs(owner.iter().map(|&column| self.target.stored(column))).take()
     }
 
-    /// Lists the other names under which the staged entries' documents have rows that
-    /// [`Merge::flag`] takes away: the position, then the key under that name.
-    pub fn former_names(&self) -> Option<SelectStatement> {
-        let Target { declared, .. } = self.target;
-        let (_, type_name) = declared.owning_document()?;
-        let mut former = self.select_keys();
-        former.inner_join(self.target.table(), self.is_replaced());
-        former.and_where(self.is_staged_owner(type_name).not()).and_where_option(self.exists());
-        former.distinct().column((STAGED, POSITION));
-        Some(former.exprs(declared.owner.iter().map(|&column| self.target.stored(column))).take())
+    /// Lists the sets under other names of their recorder's type that [`Merge::flag`] would take
+    /// away. [`Merge::meeting`] reads a row.
+    pub fn meetings(&self) -> Option<SelectStatement> {
+        let (guid, type_name) = self.target.declared.owning_document()?;
+        let stored = |column| self.target.stored(column);
+        let mut own = Query::select();
+        own.expr(1).from(self.target.table()).and_where_option(self.exists());
+        own.cond_where(all([guid, type_name].map(|column| self.is_staged_owner(column))));
+        let mut others = self.join_replaced();
+        others.and_where(self.is_staged_owner(type_name).not()).and_where_option(self.exists());
+        others.distinct().column((STAGED, POSITION));
+        others.exprs([stored(guid), self.staged_owner(type_name), stored(type_name)]);
+        Some(others.expr(Expr::case(Expr::exists(own), 1).finally(0)).take())
     }
 
-    /// Lists the sets that stay although a staged entry has their recorder's GUID: the position,
-    /// then their key.
-    pub fn namesakes(&self) -> Option<SelectStatement> {
-        let Target { declared, .. } = self.target;
-        let (guid, type_name) = declared.owning_document()?;
-        let mut others = self.select(self.keys);
-        others.inner_join(self.target.table(), self.is_staged_owner(guid));
-        others.and_where(self.is_namesake(type_name)?).and_where_option(self.exists());
-        others.distinct().column((STAGED, POSITION));
-        Some(others.exprs(declared.owner.iter().map(|&column| self.target.stored(column))).take())
+    /// From the text of each value. `confirmed_at` is left to the caller.
+    pub fn meeting<'t>(&self, row: impl IntoIterator<Item = &'t str>) -> Option<Meeting> {
+        let [position, guid, sent, stored, is_sent_stored, ..] = Vec::from_iter(row)[..] else {
+            return None;
+        };
+        let named = |type_name| Named::new(self.target.declared, guid, type_name);
+        Some(Meeting {
+            position: position.parse().ok()?,
+            sent: named(sent),
+            is_sent_stored: is_sent_stored == "1",
+            stored: named(stored),
+            confirmed_at: None,
+        })
     }
 
     fn stored_twins(&self) -> SelectStatement {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use onecdc_core::state::StateStore;
+use onecdc_core::state::{StateStore, keep_namesakes};
 use onecdc_core::{
     DeadLetter, Entry, EntryId, Error, Key, Kind, MessageNo, Object, Result, Summary, TableSummary,
     Transaction, Value,
@@ -91,9 +91,17 @@ impl SqlTransaction {
         for stored in self.objects.values() {
             for target in Vec::from_iter(stored.targets()) {
                 let (rows, keys) = (staging(target, "rows"), staging(stored.target(0), "keys"));
-                let merge = Merge::new(target, &rows, &keys, Expr::val(now.clone()), self.no);
+                let mut merge = Merge::new(target, &rows, &keys, Expr::val(now.clone()), self.no);
                 if let Some(prepare) = merge.prepare_rows() {
                     session.connection.execute(&prepare).await?;
+                }
+                if let Some(query) = merge.meetings() {
+                    let rows = session.connection.query(&dialect.query(&query)).await?;
+                    let meeting = |row: &Vec<Option<String>>| {
+                        merge.meeting(row.iter().flatten().map(String::as_str))
+                    };
+                    let meetings = rows.iter().filter_map(meeting).collect();
+                    merge.namesakes = keep_namesakes(session, meetings).await?;
                 }
                 if target.declared.has_movable_rows() {
                     session.connection.execute(&dialect.query(&merge.keep_latest_rows())).await?;

@@ -25,6 +25,7 @@ mod less_to_read;
 mod limits;
 mod loads;
 mod names;
+mod namesakes;
 mod paging;
 #[cfg(unix)]
 mod poolers;

@@ -1,13 +1,13 @@
-//! 1C calls a document's type otherwise while it is not published. A recorder is its GUID.
+//! 1C calls a document's type otherwise while it is not published. A recorder keeps one set.
 
 use onecdc_sim::{Base, Fault, Gate, Key, ORDERS, Record, Request, SALES, StaleType, Times};
 use onecdc_tests::{Stand, wait_until};
 
 use crate::support::*;
 
-const DAY: &str = "2025-01-01T00:00:00";
+pub(crate) const DAY: &str = "2025-01-01T00:00:00";
 
-fn sales(recorder: &Key, sums: &[&str]) -> Record {
+pub(crate) fn sales(recorder: &Key, sums: &[&str]) -> Record {
     record_set(recorder, sums.iter().map(|sum| Record::new().set("Period", DAY).set("Сумма", sum)))
 }
 
@@ -15,7 +15,7 @@ fn publish(stand: &Stand, is_published: bool) {
     stand.base.alter(ORDERS, |orders| orders.published(is_published));
 }
 
-async fn live(stand: &Stand) -> String {
+pub(crate) async fn live(stand: &Stand) -> String {
     let totals = r#"select count(*), coalesce(sum("Summa"), 0)"#;
     stand.db.text(&format!("{totals} from {SALES_TABLE} where not is_deleted_or_empty")).await
 }
@@ -45,56 +45,6 @@ async fn a_recorder_has_one_set_whatever_its_type_is_called() {
 }
 
 #[tokio::test]
-async fn documents_of_two_published_types_with_one_guid_keep_their_own_sets() {
-    let Some(stand) = feed_only(Base::trading()).await else { return };
-    let returns = "Document_Возврат";
-    stand.base.define(onecdc_sim::Object::new(returns));
-    let first = stand.base.put(ORDERS, order(DAY, 1));
-    let twin = stand.base.put(returns, Record::new().set("Ref_Key", first.guid()));
-    for (recorder, sums, expected) in
-        [(&first, &["1", "2"][..], "2|3"), (&twin, &["10"], "3|13"), (&first, &["5"], "2|15")]
-    {
-        stand.base.put(SALES, sales(recorder, sums));
-        drain(&stand.onecdc).await;
-        assert_eq!(live(&stand).await, expected);
-    }
-    assert_eq!(stand.base.stats().requests(Request::ByKey), 1, "asked only when they first meet");
-    forget_gone_on(&stand, &[SALES_TABLE]).await;
-    drain(&stand.onecdc).await;
-    assert_eq!(live(&stand).await, "2|15", "after an upgrade");
-    for command in [&["load", SALES][..], &["verify", SALES]] {
-        stand.onecdc.run(command).await.expect_code(0);
-    }
-    assert_eq!(live(&stand).await, "2|15");
-
-    // Nothing tells a hidden type from another name of the published one.
-    stand.base.alter(returns, |it| it.published(false));
-    stand.base.put(SALES, sales(&twin, &["20"]));
-    drain(&stand.onecdc).await;
-    stand.onecdc.run(&["verify", SALES]).await.expect_code(3);
-}
-
-#[tokio::test]
-async fn a_set_is_not_doubled_when_a_new_type_takes_the_name_of_its_recorders() {
-    for (sums, expected) in [(&["5"][..], "1|5"), (&[], "0|0")] {
-        let Some(stand) = feed_only(Base::trading()).await else { return };
-        let recorder = stand.base.put(ORDERS, order(DAY, 1));
-        stand.base.put(SALES, sales(&recorder, &["1", "2"]));
-        drain(&stand.onecdc).await;
-        let retired = "Document_УдалитьЗаказКлиента";
-        stand.base.define(onecdc_sim::Object::new(retired));
-        stand.base.history(|base| {
-            base.put(SALES, sales(&recorder, &[]));
-            base.delete(&recorder);
-        });
-        let renamed = stand.base.put(retired, Record::new().set("Ref_Key", recorder.guid()));
-        stand.base.put(SALES, sales(&renamed, sums));
-        drain(&stand.onecdc).await;
-        assert_eq!(live(&stand).await, expected);
-    }
-}
-
-#[tokio::test]
 async fn loads_and_repairs_survive_any_answer_to_a_former_name() {
     for answer in [StaleType::NoInstance, StaleType::EmptySet, StaleType::Found] {
         let Some((stand, recorder)) = with_hidden_recorder().await else { return };
@@ -115,6 +65,16 @@ async fn loads_and_repairs_survive_any_answer_to_a_former_name() {
         drain(&stand.onecdc).await;
         assert_eq!(live(&stand).await, "1|7", "{answer:?}");
     }
+}
+
+#[tokio::test]
+async fn a_load_after_a_type_is_published_asks_for_no_set_by_key() {
+    let Some((stand, _)) = with_hidden_recorder().await else { return };
+    publish(&stand, true);
+    stand.onecdc.run(&["load", SALES]).await.expect_code(0);
+    assert_eq!(live(&stand).await, "2|3");
+    drain(&stand.onecdc).await;
+    assert_eq!(stand.base.stats().requests(Request::ByKey), 0);
 }
 
 #[tokio::test]

@@ -190,3 +190,26 @@ fn it_refuses_a_wrong_variable_another_base_and_a_second_copy() {
     until("it polls", || stand.base.stats().selections.len() > 1);
     assert!(stand.once(&[]).unwrap_err().contains("another sqlite-sink"));
 }
+
+#[test]
+fn a_recorder_is_told_from_a_document_of_another_type_with_its_guid() {
+    let returns = "Document_Возврат";
+    for is_published in [true, false] {
+        let stand = Stand::new(Base::trading());
+        stand.base.define(Object::new(returns).published(is_published));
+        let first = stand.base.put(ORDERS, Record::new());
+        let twin = stand.base.put(returns, Record::new().set("Ref_Key", first.guid()));
+        let post = |recorder, sum: u32| {
+            let line = Record::new().set("Period", "2025-01-01T00:00:00").set("Сумма", sum);
+            let set = Record::new().refer("Recorder", recorder).rows("RecordSet", [line]);
+            stand.base.put(SALES, set);
+            stand.once(&[]).unwrap();
+            stand.expect_equal(&[SALES]);
+        };
+        for (recorder, sum) in [(&twin, 1), (&first, 2), (&twin, 3), (&first, 4)] {
+            post(recorder, sum);
+        }
+        stand.base.alter(returns, |it| it.published(!is_published));
+        post(&twin, 5);
+    }
+}

@@ -8,14 +8,12 @@ use std::sync::Arc;
 
 use chrono::NaiveDateTime;
 use onecdc_core::Key;
+use onecdc_core::namesakes;
 use serde_json::Value;
 
 use super::reader::VersionReader;
 use super::revision::{Event, FieldChange, Revision, RowChange, RowVersion, text};
 use crate::replica::versions::shortfalls::{Lack, Shortfall};
-
-/// How 1C calls a type while it is not published.
-const UNPUBLISHED_TYPE: &str = "UnavailableEntities.";
 
 /// A row's table, and its key within its entry. The length sorts line 9 before line 10.
 type Place = (usize, usize, String);
@@ -133,8 +131,7 @@ impl VersionReader {
                 state.as_ref().map_or(Value::Null, |it| it.get(name).clone())
             };
             let [from, to] = states.each_ref().map(value);
-            let is_unpublished =
-                |it: &Value| it.as_str().is_some_and(|it| it.starts_with(UNPUBLISHED_TYPE));
+            let is_unpublished = |it: &Value| it.as_str().is_some_and(namesakes::is_unpublished);
             let is_renamed =
                 event == Event::Changed && (is_unpublished(&from) || is_unpublished(&to));
             let name = self.field_name(table, name).to_owned();

@@ -10,6 +10,7 @@ use sqlx::{Connection, PgConnection};
 
 use crate::Replica;
 use crate::failure::Explain;
+use crate::replica::document_types;
 use crate::replica::sections::note_unhashed;
 use crate::replica::tables::claim_tables;
 use crate::schema::Schema;
@@ -113,6 +114,7 @@ pub(crate) async fn list_tables(
     if let (true, Some(stamp)) = (list.fetch_one(&mut *connection).await?, changed_at) {
         reload_typed_keys(connection, &replica.schema, metadata, stamp).await?;
     }
+    document_types::store(connection, &replica.schema, metadata).await?;
     note_unhashed(connection, &replica.schema, metadata).await
 }
 

@@ -1,16 +1,17 @@
 //! Brings rows that were stored without `gone_on` up to date, from what the replica itself knows.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use onecdc_core::ledger::Stamp;
 use onecdc_core::names::{EXCHANGE_MESSAGE_NO, IS_DELETED_OR_EMPTY, MERGED_ON};
-use onecdc_core::{Key, Object, Shape};
-use sqlx::types::Json;
+use onecdc_core::namesakes::{Meeting, Named, Namesakes};
+use onecdc_core::{Object, Shape};
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
-use super::{StoredObject, StoredTable, published_types};
-use crate::replica::Time;
+use super::{StoredObject, StoredTable};
+use crate::replica::entries::{ask_for_rereads, confirmations};
+use crate::replica::{Time, document_types};
 use crate::schema::{Schema, identifier};
 
 /// `tables` have just been given the column.
@@ -82,6 +83,7 @@ fn line_is_gone(own: &StoredTable, section: &StoredTable) -> String {
 }
 
 /// Of the sets that one recorder has under several names of its type, keeps the last that 1C sent.
+/// Those that may be another document's stay, and are read again.
 async fn undouble(
     connection: &mut PgConnection,
     schema: &Schema,
@@ -89,7 +91,6 @@ async fn undouble(
     table: &StoredTable,
 ) -> sqlx::Result<()> {
     let Some((guid, type_name)) = table.declared.owning_document() else { return Ok(()) };
-    let is_guid_first = table.declared.owner[0] == guid;
     let [guid, type_name] = [guid, type_name].map(|at| column(table, at));
     let (name, gone_on) = (table.qualified_name(), gone_on(table));
     let doubled = sqlx::query_as::<_, (Uuid, String, Option<Time>)>(AssertSqlSafe(format!(
@@ -97,47 +98,21 @@ async fn undouble(
             select {guid}, {type_name}, max({MERGED_ON}) as last_change,
                 count(*) over (partition by {guid}) as names
             from {name} where {gone_on} is null group by 1, 2
-         ) as sets where names > 1 order by 1"
+         ) as sets where names > 1"
     )));
-    let mut doubled = doubled.fetch_all(&mut *connection).await?;
+    let doubled = doubled.fetch_all(&mut *connection).await?;
     if doubled.is_empty() {
         return Ok(());
     }
-    let key = |guid: &Uuid, type_name: &str| {
-        let mut parts = vec![guid.to_string(), type_name.to_owned()];
-        parts.rotate_left(usize::from(!is_guid_first));
-        Key { object: table.declared.name.clone(), parts }
-    };
-    let id = |guid: &Uuid, type_name: &str| key(guid, type_name).id().0;
-    let ids: Vec<_> = doubled.iter().map(|(guid, type_name, _)| id(guid, type_name)).collect();
-    let confirmed = schema.rows::<(Uuid, Time)>(
-        "select entry_id, stamp from @.onecdc_confirmations where entry_id = any($1)",
-    );
-    let confirmed: HashMap<_, _> =
-        confirmed.bind(ids).fetch_all(&mut *connection).await?.into_iter().collect();
-    doubled.sort_by_cached_key(|(guid, type_name, last_change)| {
-        (*guid, Reverse(confirmed.get(&id(guid, type_name)).copied().max(*last_change)))
-    });
-    let published =
-        sqlx::query_scalar(AssertSqlSafe(format!("select {}", published_types(schema))));
-    let published: Vec<String> = published.fetch_one(&mut *connection).await?;
-    let (mut guids, mut type_names) = (Vec::new(), Vec::new());
-    for sets in doubled.chunk_by(|a, b| a.0 == b.0) {
-        for (guid, type_name, _) in &sets[1..] {
-            if published.contains(type_name) && published.contains(&sets[0].1) {
-                // It may be another document's, which only 1C can tell.
-                let key = key(guid, type_name);
-                let ask = schema.query(
-                    "insert into @.onecdc_rereads values ($1, $2, $3, now()) on conflict do nothing",
-                );
-                let ask = ask.bind(key.id().0).bind(&key.object).bind(Json(&key.parts));
-                ask.execute(&mut *connection).await?;
-            } else {
-                guids.push(*guid);
-                type_names.push(type_name);
-            }
-        }
-    }
+    let (recorders, meetings) = meetings(connection, schema, table, doubled).await?;
+    let (types, now) = (document_types::read(connection, schema).await?, Stamp::from(stamp));
+    // The older release may have stored them in either order.
+    let Namesakes { positions, doubtful } =
+        Namesakes::among(&meetings, &types, Stamp::default(), now);
+    ask_for_rereads(connection, schema, &Vec::from_iter(doubtful)).await?;
+    let replaced = meetings.into_iter().filter(|it| !positions.contains(&it.position));
+    let (guids, type_names): (Vec<_>, Vec<_>) =
+        replaced.map(|it| (recorders[it.position as usize], it.stored.type_name)).unzip();
     if guids.is_empty() {
         return Ok(());
     }
@@ -155,6 +130,39 @@ async fn undouble(
             and ({guid}, {type_name}) in (select * from unnest($2::uuid[], $3::text[]))"
     )));
     flag.bind(stamp).bind(guids).bind(type_names).execute(connection).await.map(drop)
+}
+
+/// As if the last set of each recorder had just come. A position is the place of its GUID.
+async fn meetings(
+    connection: &mut PgConnection,
+    schema: &Schema,
+    table: &StoredTable,
+    doubled: Vec<(Uuid, String, Option<Time>)>,
+) -> sqlx::Result<(Vec<Uuid>, Vec<Meeting>)> {
+    let named = |(guid, type_name, changed_at): (Uuid, String, Option<Time>)| {
+        let set = Named::new(&table.declared, &guid.to_string(), &type_name);
+        (guid, changed_at.map(Stamp::from), set)
+    };
+    let mut sets = Vec::from_iter(doubled.into_iter().map(named));
+    let ids = Vec::from_iter(sets.iter().map(|(.., set)| set.key.id()));
+    let confirmed = confirmations(connection, schema, &ids).await?;
+    for ((_, stamp, _), id) in sets.iter_mut().zip(ids) {
+        *stamp = confirmed.get(&id).copied().max(*stamp);
+    }
+    sets.sort_by_key(|(guid, stamp, _)| (*guid, Reverse(*stamp)));
+    let (mut recorders, mut meetings) = (Vec::new(), Vec::new());
+    for sets in sets.chunk_by(|a, b| a.0 == b.0) {
+        let (guid, _, last) = &sets[0];
+        meetings.extend(sets[1..].iter().map(|(_, confirmed_at, earlier)| Meeting {
+            position: recorders.len() as i64,
+            sent: last.clone(),
+            is_sent_stored: false,
+            stored: earlier.clone(),
+            confirmed_at: *confirmed_at,
+        }));
+        recorders.push(*guid);
+    }
+    Ok((recorders, meetings))
 }
 
 fn resources(table: &StoredTable) -> impl Iterator<Item = String> {

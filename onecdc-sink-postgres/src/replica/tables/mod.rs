@@ -20,7 +20,7 @@ use sqlx::PgConnection;
 pub(crate) use capacity::Capacity;
 pub(crate) use catalog::fingerprint;
 pub(crate) use claims::{Names, claim_tables};
-pub(crate) use naming::{naming_columns, published_types};
+pub(crate) use naming::naming_columns;
 pub(crate) use prepare::prepare;
 
 use crate::Replica;

@@ -3,7 +3,7 @@
 use onecdc_core::Table;
 
 use super::StoredTable;
-use crate::schema::{Schema, identifier, literal};
+use crate::schema::{identifier, literal};
 
 /// The columns that tell which entry a row belongs to.
 pub(crate) fn naming_columns(table: &Table) -> Vec<usize> {
@@ -23,13 +23,4 @@ impl StoredTable {
         let columns = list(self.naming_columns().into_iter().map(identifier).collect());
         format!("{columns} in {}", list(entries.iter().map(entry).collect()))
     }
-}
-
-/// SQL for an array of the types of documents that 1C publishes.
-pub(crate) fn published_types(schema: &Schema) -> String {
-    format!(
-        "array(select object_full_name::text from {}
-               where object_type = 'Document' and absent_from_metadata is not true)",
-        schema.qualify("onecdc_metadata_objects")
-    )
 }

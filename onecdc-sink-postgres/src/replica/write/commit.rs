@@ -6,11 +6,12 @@ use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use super::merge::{Work, merge, rule_out_losses, run};
-use super::owners::{doubtful_namesakes, settle_moves, stage_former_names};
+use super::owners::{settle_moves, settle_names};
 use super::staging::{CHANGES, Staging};
 use super::{purged, refusals, rivals, subconto};
 use crate::failure::Explain;
 use crate::queue::store_checkpoint;
+use crate::replica::entries::ask_for_rereads;
 use crate::replica::ledger::advance_node;
 use crate::replica::lock::{SchemaLock, lock_schema};
 use crate::replica::tables::fingerprint;
@@ -36,7 +37,7 @@ pub(super) async fn commit(connection: &mut PgConnection, staging: &Staging) -> 
     }
     let mut work = Work::all(staging, lock.stamp);
     rule_out_losses(connection, &mut work).await.explain()?;
-    stage_former_names(connection, &work).await.explain()?;
+    let mut contested = settle_names(connection, staging, &mut work, lock.stamp).await.explain()?;
     if let Some(Write::Page { mark, .. }) = &staging.write {
         // A join would scan all confirmations while their statistics lag behind a load.
         let outraced = schema.query(
@@ -53,7 +54,6 @@ pub(super) async fn commit(connection: &mut PgConnection, staging: &Staging) -> 
         unstage_withdrawn(connection, staging, &mut work).await.explain()?;
     }
 
-    let mut contested = doubtful_namesakes(connection, staging, &work).await.explain()?;
     for table in work.iter_mut().filter(|table| table.merge.target.declared.has_movable_rows()) {
         contested.extend(settle_moves(connection, staging, table).await.explain()?);
     }
@@ -164,7 +164,7 @@ async fn write_ledger(
     staging: &Staging,
     lock: &SchemaLock,
     tables: Vec<TableSummary>,
-    contested: Vec<Key>,
+    mut contested: Vec<Key>,
 ) -> Result<Summary> {
     let Staging { replica, write, no, began, .. } = staging;
     let (lease, since, automatic_full_load, checkpoint) = match write {
@@ -174,8 +174,6 @@ async fn write_ledger(
         Some(Write::Page { checkpoint, .. }) => (None, None, false, checkpoint.as_ref()),
         None => (None, None, false, None),
     };
-    let contested: Vec<_> =
-        contested.iter().map(|key| (key.id().0, &key.object, &key.parts)).collect();
     let record = replica.schema.rows::<(i64, i64)>(include_str!("ledger.sql"));
     let (parked, doubtful) = (record.bind(lock.stamp).bind(no.0).bind(since))
         .bind(lease.map(|lease| lease.node.to_string()))
@@ -183,11 +181,13 @@ async fn write_ledger(
         .bind(checkpoint.map(|checkpoint| checkpoint.lease.id.0))
         .bind(Json(&tables))
         .bind(began.elapsed().as_secs_f64())
-        .bind(Json(contested))
         .fetch_one(&mut *connection)
         .await
         .explain()?;
-    rivals::ask_for_rereads(connection, staging).await.explain()?;
+    // Only now, because a page has just cleared the requests for its own entries.
+    let doubtful = doubtful as u64 + contested.len() as u64;
+    contested.extend(rivals::raced(connection, staging).await.explain()?);
+    ask_for_rereads(connection, &replica.schema, &contested).await.explain()?;
     if let Some(lease) = lease {
         advance_node(connection, replica, lease, *no).await?;
     }
@@ -195,6 +195,6 @@ async fn write_ledger(
         store_checkpoint(connection, &replica.database, checkpoint).await?;
     }
     let mut summary = Summary::default();
-    (summary.tables, summary.parked, summary.doubtful) = (tables, parked as u64, doubtful as u64);
+    (summary.tables, summary.parked, summary.doubtful) = (tables, parked as u64, doubtful);
     Ok(summary)
 }

@@ -1,6 +1,5 @@
 -- What one commit writes to the ledger. Every part sees the tables as they were before this statement.
 --   $1 stamp   $2 message number   $6 job   $7 row counts by table   $8 seconds taken
---   $9 other entries that it has put in doubt
 -- Only a packet has these:
 --   $3 the stamp before its request   $4 node   $5 whether loads are automatic
 with doubtful as (
@@ -8,9 +7,6 @@ with doubtful as (
     select entry_id, object, key, now()
     from onecdc_staged_changes join @.onecdc_confirmations using (entry_id)
     where $3::timestamptz is not null and stamp > $3 and key <> '[]'
-    union
-    select (entry ->> 0)::uuid, entry ->> 1, entry -> 2, now()
-    from jsonb_array_elements($9) as entry
     on conflict (entry_id) do update set due_at = excluded.due_at
     returning 1
 ), reread as (

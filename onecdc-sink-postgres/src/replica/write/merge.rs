@@ -10,7 +10,6 @@ use sea_query::{Expr, ExprTrait, PostgresQueryBuilder as Postgres};
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use super::staging::{StagedObject, Staging};
-use crate::replica::tables::published_types;
 
 /// One staged table.
 pub(super) struct Work<'a> {
@@ -34,7 +33,6 @@ impl<'a> Work<'a> {
                 let mut merge = Merge::new(table.target(), rows, keys, stamp.clone(), *no);
                 merge.restamps_loaded_rows =
                     *no != MessageNo(0) && replica.restamps_loaded_rows_of(&merge.target);
-                merge.published_types = Some(Expr::cust(published_types(&replica.schema)));
                 all.push(Self {
                     merge,
                     rows: buffer.count,

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use onecdc_core::ledger::Write;
+use onecdc_core::ledger::{Stamp, Write};
+use onecdc_core::namesakes::{Meeting, Namesakes};
 use onecdc_core::{Key, Table};
-use onecdc_sql::Merge;
-use sea_query::{Expr, PostgresQueryBuilder as Postgres, SelectStatement};
+use sea_query::{Expr, PostgresQueryBuilder as Postgres};
 use sqlx::postgres::PgRow;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
@@ -14,21 +14,69 @@ use uuid::Uuid;
 
 use super::merge::{Work, run};
 use super::staging::Staging;
+use crate::replica::entries::{confirmations, confirmed_since};
 use crate::replica::inventory::read_value;
-use crate::replica::ledger::confirmed_since;
+use crate::replica::{Time, document_types};
 
-/// Makes each change count for the keys that its document had under other names, so that races,
-/// confirmations and dead letters treat them all as one entry.
-pub(super) async fn stage_former_names(
+/// Decides which changes replace the sets that have their recorder's GUID under another name. Gives
+/// the entries that 1C must be asked about.
+pub(super) async fn settle_names(
     connection: &mut PgConnection,
-    work: &[Work<'_>],
-) -> sqlx::Result<()> {
-    let former = other_owners(connection, work, |merge| merge.former_names()).await?;
-    let former =
-        Vec::from_iter(former.iter().map(|(at, it)| (at, it.id().0, &it.object, &it.parts)));
-    if former.is_empty() {
-        return Ok(());
+    staging: &Staging,
+    work: &mut [Work<'_>],
+    stamp: Time,
+) -> sqlx::Result<Vec<Key>> {
+    let mut meetings = meetings(connection, work).await?;
+    if meetings.is_empty() {
+        return Ok(Vec::new());
     }
+    let (schema, now) = (&staging.replica.schema, Stamp::from(stamp));
+    let ids = Vec::from_iter(meetings.iter().map(|meeting| meeting.stored.key.id()));
+    let confirmed = confirmations(connection, schema, &ids).await?;
+    let staged = sqlx::query_scalar("select entry_id from onecdc_staged_changes");
+    let staged = BTreeSet::<Uuid>::from_iter(staged.fetch_all(&mut *connection).await?);
+    for (meeting, id) in meetings.iter_mut().zip(ids) {
+        meeting.confirmed_at =
+            if staged.contains(&id.0) { Some(now) } else { confirmed.get(&id).copied() };
+    }
+    let since = staging.write.as_ref().map_or(now, Write::since);
+    let types = document_types::read(connection, schema).await?;
+    let Namesakes { positions, doubtful } = Namesakes::among(&meetings, &types, since, now);
+    for Work { merge, .. } in work {
+        let is_own = |it: &&Meeting| it.sent.key.object == merge.target.declared.name;
+        let met = meetings.iter().filter(is_own).map(|meeting| meeting.position);
+        merge.namesakes = met.filter(|position| positions.contains(position)).collect();
+    }
+    meetings.retain(|meeting| !positions.contains(&meeting.position));
+    stage_former_names(connection, &meetings).await?;
+    Ok(Vec::from_iter(doubtful))
+}
+
+async fn meetings(connection: &mut PgConnection, work: &[Work<'_>]) -> sqlx::Result<Vec<Meeting>> {
+    let (mut queries, mut merges) = (Vec::new(), Vec::new());
+    for Work { merge, .. } in work.iter().filter(|table| table.may_lose_rows) {
+        if let Some(mut query) = merge.meetings() {
+            queries.push(query.expr(merges.len() as i64).to_string(Postgres));
+            merges.push(merge);
+        }
+    }
+    if queries.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut meetings = Vec::new();
+    for row in sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(connection).await? {
+        let merge = merges[row.try_get::<i32, _>(row.len() - 1)? as usize];
+        let texts = (0..row.len()).map(|at| row.try_get_unchecked::<&str, _>(at));
+        meetings.extend(merge.meeting(texts.collect::<sqlx::Result<Vec<_>>>()?));
+    }
+    Ok(meetings)
+}
+
+/// Makes each change count for the key that its document had under another name, so that races,
+/// confirmations and dead letters treat both as one entry.
+async fn stage_former_names(connection: &mut PgConnection, met: &[Meeting]) -> sqlx::Result<()> {
+    let former = met.iter().map(|it| (it.position, &it.stored.key));
+    let former = Vec::from_iter(former.map(|(at, it)| (at, it.id().0, &it.object, &it.parts)));
     let stage = sqlx::query(
         "insert into onecdc_staged_changes (position, entry_id, object, key)
          select distinct on (2) (entry ->> 0)::bigint, (entry ->> 1)::uuid, entry ->> 2, entry -> 3
@@ -36,54 +84,6 @@ pub(super) async fn stage_former_names(
          where (entry ->> 1)::uuid not in (select entry_id from onecdc_staged_changes)",
     );
     stage.bind(Json(former)).execute(connection).await.map(drop)
-}
-
-/// The stored sets that share a GUID with an entry that comes for the first time. Each is another
-/// document's, or else this one's from before a new type took its type's name. Only 1C can tell.
-pub(super) async fn doubtful_namesakes(
-    connection: &mut PgConnection,
-    staging: &Staging,
-    work: &[Work<'_>],
-) -> sqlx::Result<Vec<Key>> {
-    let mut namesakes = other_owners(connection, work, |merge| merge.namesakes()).await?;
-    if namesakes.is_empty() {
-        return Ok(Vec::new());
-    }
-    let doubtful = staging.replica.schema.scalar::<Uuid>(
-        "select namesake.id from unnest($1::bigint[], $2::uuid[]) as namesake (position, id)
-         join onecdc_staged_changes as staged using (position)
-         where not exists (select from @.onecdc_confirmations where entry_id = staged.entry_id)
-            and namesake.id not in (select entry_id from onecdc_staged_changes)",
-    );
-    let (positions, ids): (Vec<_>, Vec<_>) = namesakes.iter().map(|it| (it.0, it.1.id().0)).unzip();
-    let doubtful = doubtful.bind(positions).bind(ids).fetch_all(connection).await?;
-    let doubtful = BTreeSet::from_iter(doubtful);
-    namesakes.retain(|(_, key)| doubtful.contains(&key.id().0));
-    Ok(namesakes.into_iter().map(|(_, key)| key).collect())
-}
-
-/// Runs a query of positions and keys for each table in which a change may meet other rows.
-async fn other_owners(
-    connection: &mut PgConnection,
-    work: &[Work<'_>],
-    query: impl Fn(&Merge) -> Option<SelectStatement>,
-) -> sqlx::Result<Vec<(i64, Key)>> {
-    let (mut queries, mut tables) = (Vec::new(), Vec::new());
-    for Work { merge, .. } in work.iter().filter(|table| table.may_lose_rows) {
-        if let Some(mut others) = query(merge) {
-            queries.push(others.expr(tables.len() as i64).to_string(Postgres));
-            tables.push(merge.target.declared);
-        }
-    }
-    if queries.is_empty() {
-        return Ok(Vec::new());
-    }
-    let rows = sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(connection).await?;
-    let owner = |row: &PgRow| {
-        let table = tables[row.try_get::<i32, _>(row.len() - 1)? as usize];
-        Ok((row.try_get(0)?, owner_in(row, table)?))
-    };
-    rows.iter().map(owner).collect()
 }
 
 /// Decides who gets rows that two entries claim. Gives the entries whose word on it is doubtful.
