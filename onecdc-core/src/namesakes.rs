@@ -92,6 +92,7 @@ impl Meeting {
             return types.contains_key(stored);
         }
         // A type has one such name, and only until it is published.
-        is_unpublished(sent) || types.get(sent).is_some_and(|&at| self.confirmed_at > Some(at))
+        let was_in_use_after = |&since: &Stamp| self.confirmed_at.is_none_or(|at| at > since);
+        is_unpublished(sent) || types.get(sent).is_some_and(was_in_use_after)
     }
 }

@@ -151,7 +151,7 @@ impl Source {
 
     /// A document that 1C was asked for after `moment`. If it is the one that we had, `mismatches`
     /// are accepted, and never cause a fetch again.
-    async fn metadata_since(
+    pub(crate) async fn metadata_since(
         &self,
         moment: Instant,
         mismatches: Vec<String>,

@@ -32,9 +32,6 @@ alter table @.onecdc_dead_letters add column first_parked_at timestamptz;
 -- The types of documents that 1C publishes, with those that the rules leave out, and the stamp since
 -- which it is known to.
 create table @.onecdc_document_types (name text primary key, since timestamptz not null);
-insert into @.onecdc_document_types
-select object_full_name, merged_on from @.onecdc_metadata_objects
-where object_type = 'Document' and absent_from_metadata is not true and merged_on is not null;
 
 -- What was stored before a rule for personal data, and only a person may remove.
 create table @.onecdc_leftovers (

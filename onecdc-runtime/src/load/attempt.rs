@@ -11,6 +11,7 @@ use onecdc_core::{Change, Count, Error, Kind, Object, Period, Result, Shape};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::OnceCell;
+use tokio::time::Instant;
 
 use super::{Advance, Destination, Load, Scan, Window, missing_subconto};
 use crate::workers::{source_of, unreadable};
@@ -48,8 +49,18 @@ impl Runner for Loader {
         }
         let state = source.object_state(&object.name).await?;
         let (lease, parked, same_base) = (job.lease, AtomicU64::new(0), OnceCell::new());
-        let loading =
-            Loading { source, object, load, is_of_all_time, state, lease, parked, same_base };
+        let began = Instant::now();
+        let loading = Loading {
+            source,
+            object,
+            load,
+            is_of_all_time,
+            state,
+            lease,
+            parked,
+            same_base,
+            began,
+        };
         loading.run(job, stage).await.map_err(|error| error.within(&loading.object.name))
     }
 }
@@ -69,6 +80,7 @@ pub(super) struct Loading<'a> {
     parked: AtomicU64,
     /// Set once this attempt has no reason to think that the base was replaced.
     pub(super) same_base: OnceCell<()>,
+    began: Instant,
 }
 
 /// How far a load has come, apart from its windows.
@@ -260,6 +272,10 @@ impl Destination for Loading<'_> {
         // An entry that an earlier page or the feed has just parked is not in the summary.
         let unreadable = changes.iter().filter(|change| matches!(change, Change::Park(_))).count();
         self.parked.fetch_add(summary.parked.max(unreadable as u64), Relaxed);
+        if summary.doubtful > 0 {
+            // If a recorder's type was withdrawn unseen, each of its sets would be read by key.
+            self.source.metadata_since(self.began, Vec::new()).await?;
+        }
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
-//! One source's schema. Each of these modules uses only those before it: `lock`, `images`,
-//! `followed`, `versions`, `retention`, `tables`, `entry_name`, `purged`, `movements`, `ledger`,
-//! `stored`, `inventory`, `rules`, `write`, `traits`, `history` and `erasure`.
+//! One source's schema. Each of these modules uses only those before it: `lock`, `entries`,
+//! `document_types`, `images`, `followed`, `versions`, `retention`, `tables`, `entry_name`, `purged`,
+//! `movements`, `ledger`, `stored`, `inventory`, `rules`, `write`, `traits`,
+//! `history` and `erasure`.
 
 pub(crate) mod conflicts;
 pub(crate) mod dead_letters;

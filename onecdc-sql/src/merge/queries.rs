@@ -52,17 +52,17 @@ impl Merge<'_> {
     }
 
     /// Lists the sets under other names of their recorder's type that [`Merge::flag`] would take
-    /// away. [`Merge::meeting`] reads a row.
+    /// away, each as a group. [`Merge::meeting`] reads a row.
     pub fn meetings(&self) -> Option<SelectStatement> {
         let (guid, type_name) = self.target.declared.owning_document()?;
-        let stored = |column| self.target.stored(column);
         let mut own = Query::select();
         own.expr(1).from(self.target.table()).and_where_option(self.exists());
         own.cond_where(all([guid, type_name].map(|column| self.is_staged_owner(column))));
         let mut others = self.join_replaced();
         others.and_where(self.is_staged_owner(type_name).not()).and_where_option(self.exists());
-        others.distinct().column((STAGED, POSITION));
-        others.exprs([stored(guid), self.staged_owner(type_name), stored(type_name)]);
+        let [guid, sent] = [guid, type_name].map(|column| self.staged_owner(column));
+        let meeting = [Expr::col((STAGED, POSITION)), guid, sent, self.target.stored(type_name)];
+        others.exprs(meeting.clone()).add_group_by(meeting);
         Some(others.expr(Expr::case(Expr::exists(own), 1).finally(0)).take())
     }
 

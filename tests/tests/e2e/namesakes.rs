@@ -88,6 +88,28 @@ async fn both_keep_one_set_while_their_types_are_published_and_withdrawn() {
 }
 
 #[tokio::test]
+async fn a_hidden_twin_from_before_an_upgrade_keeps_its_set() {
+    for is_doubled in [false, true] {
+        let Some(stand) = feed_only(Base::trading()).await else { return };
+        let [first, twin] = twins(&stand.base);
+        publish(&stand, [true, false]);
+        stand.base.put(SALES, sales(&twin, &["10"]));
+        drain(&stand.onecdc).await;
+        if is_doubled {
+            stand.base.put(SALES, sales(&first, &["1"]));
+            drain(&stand.onecdc).await;
+        }
+        forget_gone_on(&stand, &[SALES_TABLE]).await;
+        let forget = "truncate onecdc.onecdc_confirmations, onecdc.onecdc_document_types;
+                      update onecdc.onecdc_source set rules = null";
+        stand.db.execute(forget).await;
+        stand.base.put(SALES, sales(&first, &["2"]));
+        drain(&stand.onecdc).await;
+        assert_eq!(live(&stand).await, "2|12", "{is_doubled}");
+    }
+}
+
+#[tokio::test]
 async fn a_set_is_not_doubled_when_a_new_type_takes_the_name_of_its_recorders() {
     for (sums, is_upgraded, expected) in
         [(&["5"][..], false, "1|5"), (&[], false, "0|0"), (&["5"], true, "1|5")]

@@ -78,6 +78,23 @@ async fn a_load_after_a_type_is_published_asks_for_no_set_by_key() {
 }
 
 #[tokio::test]
+async fn a_load_after_a_type_is_withdrawn_unseen_asks_for_few_sets_by_key() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    for _ in 0..300 {
+        let recorder = stand.base.history(|base| base.put(ORDERS, order(DAY, 1)));
+        stand.base.put(SALES, sales(&recorder, &["1"]));
+    }
+    drain(&stand.onecdc).await;
+    publish(&stand, false);
+    stand.base.behave(|behaviour| behaviour.page_cap = Some(20));
+    stand.onecdc.run(&["load", SALES]).await.expect_code(0);
+    drain(&stand.onecdc).await;
+    assert_eq!(live(&stand).await, "300|300");
+    let asked = stand.base.stats().requests(Request::ByKey);
+    assert!(asked < 100, "{asked}");
+}
+
+#[tokio::test]
 async fn an_older_page_under_the_former_name_does_not_undo_a_packet() {
     let Some((stand, recorder)) = with_hidden_recorder().await else { return };
     let gate = Gate::new();

@@ -4,9 +4,10 @@
 use std::collections::BTreeSet;
 
 use onecdc_core::ledger::{Stamp, Write};
+use onecdc_core::names::MERGED_ON;
 use onecdc_core::namesakes::{Meeting, Namesakes};
 use onecdc_core::{Key, Table};
-use sea_query::{Expr, PostgresQueryBuilder as Postgres};
+use sea_query::{Expr, ExprTrait, PostgresQueryBuilder as Postgres};
 use sqlx::postgres::PgRow;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection, Row};
@@ -36,8 +37,11 @@ pub(super) async fn settle_names(
     let staged = sqlx::query_scalar("select entry_id from onecdc_staged_changes");
     let staged = BTreeSet::<Uuid>::from_iter(staged.fetch_all(&mut *connection).await?);
     for (meeting, id) in meetings.iter_mut().zip(ids) {
-        meeting.confirmed_at =
-            if staged.contains(&id.0) { Some(now) } else { confirmed.get(&id).copied() };
+        meeting.confirmed_at = if staged.contains(&id.0) {
+            Some(now)
+        } else {
+            confirmed.get(&id).copied().or(meeting.confirmed_at)
+        };
     }
     let since = staging.write.as_ref().map_or(now, Write::since);
     let types = document_types::read(connection, schema).await?;
@@ -52,10 +56,12 @@ pub(super) async fn settle_names(
     Ok(Vec::from_iter(doubtful))
 }
 
+/// With the last change of each stored set, for one that has no confirmation, as Python's have not.
 async fn meetings(connection: &mut PgConnection, work: &[Work<'_>]) -> sqlx::Result<Vec<Meeting>> {
     let (mut queries, mut merges) = (Vec::new(), Vec::new());
     for Work { merge, .. } in work.iter().filter(|table| table.may_lose_rows) {
         if let Some(mut query) = merge.meetings() {
+            query.expr(Expr::col(MERGED_ON).max());
             queries.push(query.expr(merges.len() as i64).to_string(Postgres));
             merges.push(merge);
         }
@@ -66,8 +72,10 @@ async fn meetings(connection: &mut PgConnection, work: &[Work<'_>]) -> sqlx::Res
     let mut meetings = Vec::new();
     for row in sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(connection).await? {
         let merge = merges[row.try_get::<i32, _>(row.len() - 1)? as usize];
-        let texts = (0..row.len()).map(|at| row.try_get_unchecked::<&str, _>(at));
-        meetings.extend(merge.meeting(texts.collect::<sqlx::Result<Vec<_>>>()?));
+        let confirmed_at = row.try_get::<Option<Time>, _>(row.len() - 2)?.map(Stamp::from);
+        let texts = (0..row.len() - 2).map(|at| row.try_get_unchecked::<&str, _>(at));
+        let meeting = merge.meeting(texts.collect::<sqlx::Result<Vec<_>>>()?);
+        meetings.extend(meeting.map(|meeting| Meeting { confirmed_at, ..meeting }));
     }
     Ok(meetings)
 }
@@ -81,7 +89,8 @@ async fn stage_former_names(connection: &mut PgConnection, met: &[Meeting]) -> s
         "insert into onecdc_staged_changes (position, entry_id, object, key)
          select distinct on (2) (entry ->> 0)::bigint, (entry ->> 1)::uuid, entry ->> 2, entry -> 3
          from jsonb_array_elements($1) as entry
-         where (entry ->> 1)::uuid not in (select entry_id from onecdc_staged_changes)",
+         where (entry ->> 1)::uuid not in (select entry_id from onecdc_staged_changes)
+         order by 2, 1 desc",
     );
     stage.bind(Json(former)).execute(connection).await.map(drop)
 }
