@@ -68,6 +68,18 @@ impl<'a> Cursor<'a> {
         self.length - self.reader.get_ref().len()
     }
 
+    /// What has not been read yet.
+    #[inline]
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.reader.get_ref()
+    }
+
+    /// Reads `children`, which are whole elements, if exactly they come next.
+    #[inline]
+    pub(super) fn pass(&mut self, children: &[u8]) -> bool {
+        self.rest().strip_prefix(children).map(|rest| *self.reader.get_mut() = rest).is_some()
+    }
+
     /// The next child of the current element, or `None` after its end tag.
     #[inline]
     pub(super) fn child(&mut self) -> Result<Option<Child<'a>>, Halt> {
@@ -97,8 +109,7 @@ impl<'a> Cursor<'a> {
         &mut self,
         know: impl FnOnce(&[u8]) -> Option<T>,
     ) -> Option<(T, &'a str)> {
-        let input: &'a [u8] = self.reader.get_ref();
-        let input = input.trim_ascii_start().strip_prefix(b"<d:")?;
+        let input = self.rest().trim_ascii_start().strip_prefix(b"<d:")?;
         let (tag, rest) = input.split_at(memchr(b'>', input)? + 1);
         let (name, text, rest) = match tag.strip_suffix(b"/>") {
             Some(name) => (name, &[][..], rest),
@@ -107,7 +118,7 @@ impl<'a> Cursor<'a> {
                 (&tag[..tag.len() - 1], text, rest.strip_prefix(b"</d:")?.strip_prefix(tag)?)
             }
         };
-        let child = (know(name)?, str::from_utf8(text).ok()?);
+        let child = (know(name)?, simdutf8::basic::from_utf8(text).ok()?);
         *self.reader.get_mut() = rest;
         Some(child)
     }

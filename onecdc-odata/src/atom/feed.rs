@@ -246,6 +246,39 @@ mod tests {
         assert!(read > 500, "{read}");
     }
 
+    /// Nor is a property remembered under another prefix.
+    #[test]
+    fn a_row_reads_the_same_whatever_rows_came_before() {
+        let kinds = [("К", ColumnType::Text), ("КК", ColumnType::Number), ("Я", ColumnType::Text)];
+        let columns = kinds.map(|(name, kind)| Column::new(name, kind)).into();
+        let object =
+            Arc::new(Object::new(Shape::Record, Table::new("A", columns, vec![0], vec![0])));
+        let rows = |reply: String| {
+            let feed = Feed::new(reply.as_bytes(), Subject::Only(object.clone()), 999);
+            let changes = Feed { window_bytes: 200, ..feed }.flat_map(|it| it.unwrap().changes);
+            Vec::from_iter(changes.map(|change| match change {
+                Change::Put(entry) => Ok(entry.rows),
+                other => Err(other.key().clone()),
+            }))
+        };
+        let (mut dice, mut reply) = (fastrand::Rng::with_seed(1), "<feed>".to_owned());
+        for _ in 0..2000 {
+            reply += "<entry><m:properties>";
+            for _ in 0..dice.u8(1..5) {
+                let name = dice.choice(["К", "К", "КК", "Я"]).unwrap();
+                reply += &match dice.choice(["", "1", "1", "10", "я", "&lt;"]).unwrap() {
+                    "" => format!("<d:{name}/>"),
+                    text => format!("<d:{name}>{text}</d:{name}>"),
+                };
+            }
+            reply += "</m:properties></entry>";
+        }
+        let [short, long] =
+            ["d:", "x:"].map(|prefix| rows(reply.replace("d:", prefix) + "</feed>"));
+        assert_eq!(short, long);
+        assert!((500..1900).contains(&short.iter().flatten().count()));
+    }
+
     #[test]
     fn a_reply_cut_at_any_byte_is_an_error() {
         for length in 0..FEED.trim_end().len() {

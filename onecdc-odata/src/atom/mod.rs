@@ -6,6 +6,7 @@ mod feed;
 mod layout;
 mod locator;
 mod properties;
+mod recent;
 
 use std::io::Read;
 use std::sync::Arc;

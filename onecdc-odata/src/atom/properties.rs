@@ -10,18 +10,21 @@ use super::OMITTED;
 use super::cursor::{Child, Cursor, Flaw, Halt};
 use super::layout::{Layout, Slot};
 use super::locator::Locator;
+use super::recent::Recent;
 
 /// An object that the reply has carried.
 pub(super) struct Known {
     pub(super) layout: Layout,
     /// For each table, the columns whose absence was reported or is normal.
     excused: Vec<Vec<bool>>,
+    recent: Vec<Recent>,
 }
 
 /// The properties of one entry, as far as they have been read.
 struct Properties<'a> {
     layout: &'a Layout,
     excused: &'a mut [Vec<bool>],
+    recent: &'a mut [Recent],
     ignores_undeclared: bool,
     /// For each table, the rows that came in a collection, if the collection came at all.
     nested: Vec<Option<Vec<Cells>>>,
@@ -35,6 +38,13 @@ struct Cells {
     is_read: Vec<bool>,
 }
 
+impl Cells {
+    #[inline]
+    fn set(&mut self, column: usize, value: Value) {
+        (self.values[column], self.is_read[column]) = (value, true);
+    }
+}
+
 impl Known {
     pub(super) fn new(object: &Arc<Object>) -> Self {
         let excused = |table: &Table| {
@@ -42,7 +52,9 @@ impl Known {
             columns.map(|(at, column)| column.is_derived || table.owner.contains(&at)).collect()
         };
         let excused = object.tables.iter().map(excused).collect();
-        Self { layout: Layout::new(object.clone()), excused }
+        let layout = Layout::new(object.clone());
+        let recent = layout.tables.iter().map(|table| Recent::new(table.slots.len())).collect();
+        Self { layout, excused, recent }
     }
 
     /// Reads the children of `element` as an entry's properties. Gives the mismatches too.
@@ -56,6 +68,7 @@ impl Known {
         let mut properties = Properties {
             layout: &self.layout,
             excused: &mut self.excused,
+            recent: &mut self.recent,
             ignores_undeclared,
             nested: self.layout.tables.iter().map(|_| None).collect(),
             mismatches: Vec::new(),
@@ -85,11 +98,22 @@ impl Properties<'_> {
             Slot::Column(at) if layout.cells[at].kind != ColumnType::Json => Some(at),
             _ => None,
         };
-        loop {
-            while let Some((column, text)) = cursor.plain_child(plain_column) {
-                self.fill(&mut cells, table, column, layout.cells[column].read(text));
+        for place in 0.. {
+            if let Some(same) = self.recent[table].get(place).filter(|it| cursor.pass(&it.xml)) {
+                cells.set(same.column, same.value.clone());
+                continue;
             }
-            let Some(property) = cursor.child()? else { return Ok(cells) };
+            let rest = cursor.rest();
+            if let Some((column, text)) = cursor.plain_child(plain_column) {
+                let value = layout.cells[column].read(text);
+                if let Ok(value) = &value {
+                    let xml = &rest[..rest.len() - cursor.rest().len()];
+                    self.recent[table].note(place, xml, column, value);
+                }
+                self.fill(&mut cells, table, column, value);
+                continue;
+            }
+            let Some(property) = cursor.child()? else { break };
             match layout.slots.get(property.name().as_bytes()) {
                 Some(&Slot::Column(column)) => {
                     let cell = &layout.cells[column];
@@ -121,13 +145,14 @@ impl Properties<'_> {
                 }
             }
         }
+        Ok(cells)
     }
 
     #[inline]
     fn fill(&mut self, cells: &mut Cells, table: usize, column: usize, value: Result<Value, Flaw>) {
         let declared = &self.layout.object.tables[table];
         match value {
-            Ok(value) => (cells.values[column], cells.is_read[column]) = (value, true),
+            Ok(value) => cells.set(column, value),
             Err(flaw) => self.reject(table, &declared.columns[column].name, flaw),
         }
     }
