@@ -478,7 +478,7 @@ CREATE FUNCTION onecdc_views.presentation(text, text, uuid) RETURNS text
     LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $_$declare query text := E'{"onecdc Catalog_Номенклатура":"select (select coalesce(\\"the target\\".\\"Description\\"::text, \\"the target\\".\\"Code\\"::text) from \\"onecdc\\".\\"Catalog_Nomenklatura\\" as \\"the target\\" where \\"the target\\".\\"Ref_Key\\" = $1 and \\"the target\\".\\"gone_on\\" is null)","onecdc Document_ЗаказКлиента":"select (select case when \\"the target\\".\\"Ref_Key\\" is not null then ''ЗаказКлиента'' || coalesce('' '' || \\"the target\\".\\"Number\\"::text, '''') || '' от '' || \\"onecdc\\".\\"onecdc_date_text\\"(\\"the target\\".\\"Date\\") end from \\"onecdc\\".\\"Document_ZakazKlienta\\" as \\"the target\\" where \\"the target\\".\\"Ref_Key\\" = $1 and \\"the target\\".\\"gone_on\\" is null)"}'::jsonb ->> ($1 || ' ' || $2); presentation text; begin if query is not null then execute query into presentation using $3; end if; return presentation; end$_$;
-CREATE TABLE onecdc_marts.prices_rows_1dd6398b (
+CREATE TABLE onecdc_marts.prices_rows_74b75195 (
     name character varying,
     price numeric,
     onecdc_id bigint NOT NULL,
@@ -489,10 +489,10 @@ CREATE TABLE onecdc_marts.prices_rows_1dd6398b (
     onecdc_is_from_load boolean DEFAULT false NOT NULL
 );
 CREATE VIEW marts.prices AS
- SELECT prices_rows_1dd6398b.name,
-    prices_rows_1dd6398b.price
-   FROM onecdc_marts.prices_rows_1dd6398b
-  WHERE (NOT prices_rows_1dd6398b.onecdc_is_deleted);
+ SELECT prices_rows_74b75195.name,
+    prices_rows_74b75195.price
+   FROM onecdc_marts.prices_rows_74b75195
+  WHERE (NOT prices_rows_74b75195.onecdc_is_deleted);
 CREATE TABLE onecdc."Catalog_Nomenklatura" (
     "Ref_Key" uuid NOT NULL,
     "DataVersion" character varying,
@@ -717,7 +717,25 @@ CREATE TABLE onecdc.onecdc_handlers (
     inputs text[],
     checked_until timestamp with time zone
 );
-CREATE TABLE onecdc.onecdc_images_26923a1e8f6d40a2a383a7636587a20a (
+CREATE TABLE onecdc.onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a (
+    onecdc_from timestamp with time zone NOT NULL,
+    onecdc_to timestamp with time zone NOT NULL,
+    "Ref_Key" uuid,
+    "LineNumber" bigint,
+    "Nomenklatura_Key" uuid,
+    "Kolichestvo" numeric,
+    "Tsena" numeric,
+    "Summa" numeric,
+    "Versiya" bigint,
+    is_deleted_or_empty boolean,
+    exchange_message_no bigint,
+    merged_on timestamp with time zone,
+    inserted_on timestamp with time zone,
+    gone_on timestamp with time zone
+);
+ALTER TABLE ONLY onecdc.onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a IS 'Earlier rows of Document_ZakazKlienta_Tovary';
+CREATE TABLE onecdc.onecdc_images_76e00c6e26b14285bf082e01162d8a14 (
     onecdc_from timestamp with time zone NOT NULL,
     onecdc_to timestamp with time zone NOT NULL,
     "Ref_Key" uuid,
@@ -739,25 +757,9 @@ CREATE TABLE onecdc.onecdc_images_26923a1e8f6d40a2a383a7636587a20a (
     inserted_on timestamp with time zone,
     gone_on timestamp with time zone
 );
-ALTER TABLE ONLY onecdc.onecdc_images_26923a1e8f6d40a2a383a7636587a20a REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_26923a1e8f6d40a2a383a7636587a20a IS 'Earlier rows of Document_ZakazKlienta';
-CREATE TABLE onecdc.onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9 (
-    onecdc_from timestamp with time zone NOT NULL,
-    onecdc_to timestamp with time zone NOT NULL,
-    "Ref_Key" uuid,
-    "LineNumber" bigint,
-    "DataPlatezha" timestamp without time zone,
-    "SummaPlatezha" numeric,
-    "Versiya" bigint,
-    is_deleted_or_empty boolean,
-    exchange_message_no bigint,
-    merged_on timestamp with time zone,
-    inserted_on timestamp with time zone,
-    gone_on timestamp with time zone
-);
-ALTER TABLE ONLY onecdc.onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9 IS 'Earlier rows of Document_ZakazKlienta_EtapyOplaty';
-CREATE TABLE onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 (
+ALTER TABLE ONLY onecdc.onecdc_images_76e00c6e26b14285bf082e01162d8a14 REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_76e00c6e26b14285bf082e01162d8a14 IS 'Earlier rows of Document_ZakazKlienta';
+CREATE TABLE onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 (
     onecdc_from timestamp with time zone NOT NULL,
     onecdc_to timestamp with time zone NOT NULL,
     "Ref_Key" uuid,
@@ -778,17 +780,15 @@ CREATE TABLE onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 (
     inserted_on timestamp with time zone,
     gone_on timestamp with time zone
 );
-ALTER TABLE ONLY onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 IS 'Earlier rows of Catalog_Nomenklatura';
-CREATE TABLE onecdc.onecdc_images_72a6fa9648c84d9a9366bcc812020079 (
+ALTER TABLE ONLY onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 IS 'Earlier rows of Catalog_Nomenklatura';
+CREATE TABLE onecdc.onecdc_images_d07cf9c104114b769600174643af08dc (
     onecdc_from timestamp with time zone NOT NULL,
     onecdc_to timestamp with time zone NOT NULL,
     "Ref_Key" uuid,
     "LineNumber" bigint,
-    "Nomenklatura_Key" uuid,
-    "Kolichestvo" numeric,
-    "Tsena" numeric,
-    "Summa" numeric,
+    "DataPlatezha" timestamp without time zone,
+    "SummaPlatezha" numeric,
     "Versiya" bigint,
     is_deleted_or_empty boolean,
     exchange_message_no bigint,
@@ -796,8 +796,8 @@ CREATE TABLE onecdc.onecdc_images_72a6fa9648c84d9a9366bcc812020079 (
     inserted_on timestamp with time zone,
     gone_on timestamp with time zone
 );
-ALTER TABLE ONLY onecdc.onecdc_images_72a6fa9648c84d9a9366bcc812020079 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_72a6fa9648c84d9a9366bcc812020079 IS 'Earlier rows of Document_ZakazKlienta_Tovary';
+ALTER TABLE ONLY onecdc.onecdc_images_d07cf9c104114b769600174643af08dc REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_d07cf9c104114b769600174643af08dc IS 'Earlier rows of Document_ZakazKlienta_EtapyOplaty';
 CREATE TABLE onecdc.onecdc_import_files (
     import text NOT NULL,
     file text NOT NULL,
@@ -1145,7 +1145,7 @@ CREATE TABLE onecdc.onecdc_writes_in_process (
     heartbeat_at timestamp with time zone NOT NULL,
     signal_source character varying(16)
 );
-CREATE TABLE onecdc_marts.prices_part_f6cdf2d6 (
+CREATE TABLE onecdc_marts.prices_part_69b3ce88 (
     _4 character varying,
     _5 bigint,
     _7 numeric,
@@ -1154,9 +1154,9 @@ CREATE TABLE onecdc_marts.prices_part_f6cdf2d6 (
     onecdc_hash bigint
 )
 WITH (fillfactor='90');
-ALTER TABLE ONLY onecdc_marts.prices_part_f6cdf2d6 REPLICA IDENTITY FULL;
-ALTER TABLE onecdc_marts.prices_rows_1dd6398b ALTER COLUMN onecdc_id ADD GENERATED ALWAYS AS IDENTITY (
-    SEQUENCE NAME onecdc_marts.prices_rows_1dd6398b_onecdc_id_seq
+ALTER TABLE ONLY onecdc_marts.prices_part_69b3ce88 REPLICA IDENTITY FULL;
+ALTER TABLE onecdc_marts.prices_rows_74b75195 ALTER COLUMN onecdc_id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME onecdc_marts.prices_rows_74b75195_onecdc_id_seq
     START WITH 1
     INCREMENT BY 1
     NO MINVALUE
@@ -1164,29 +1164,29 @@ ALTER TABLE onecdc_marts.prices_rows_1dd6398b ALTER COLUMN onecdc_id ADD GENERAT
     CACHE 1
 );
 CREATE VIEW onecdc_versions."Catalog_Nomenklatura" AS
- SELECT GREATEST(onecdc_images_6cd66db3edb848f68343cacd682bddf3.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_8456122cb40f4a179611726a11dce804.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Catalog_Nomenklatura'::text))) AS valid_from,
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3.onecdc_to AS valid_to,
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Ref_Key",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."DataVersion",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."DeletionMark",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Code",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Description",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Predefined",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."PredefinedDataName",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Artikul",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Tsena",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Ves",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Usluga",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3."Versiya",
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3.is_deleted_or_empty,
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3.exchange_message_no,
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3.merged_on,
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3.inserted_on,
-    onecdc_images_6cd66db3edb848f68343cacd682bddf3.gone_on
-   FROM onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3
-  WHERE (onecdc_images_6cd66db3edb848f68343cacd682bddf3.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_8456122cb40f4a179611726a11dce804.onecdc_to AS valid_to,
+    onecdc_images_8456122cb40f4a179611726a11dce804."Ref_Key",
+    onecdc_images_8456122cb40f4a179611726a11dce804."DataVersion",
+    onecdc_images_8456122cb40f4a179611726a11dce804."DeletionMark",
+    onecdc_images_8456122cb40f4a179611726a11dce804."Code",
+    onecdc_images_8456122cb40f4a179611726a11dce804."Description",
+    onecdc_images_8456122cb40f4a179611726a11dce804."Predefined",
+    onecdc_images_8456122cb40f4a179611726a11dce804."PredefinedDataName",
+    onecdc_images_8456122cb40f4a179611726a11dce804."Artikul",
+    onecdc_images_8456122cb40f4a179611726a11dce804."Tsena",
+    onecdc_images_8456122cb40f4a179611726a11dce804."Ves",
+    onecdc_images_8456122cb40f4a179611726a11dce804."Usluga",
+    onecdc_images_8456122cb40f4a179611726a11dce804."Versiya",
+    onecdc_images_8456122cb40f4a179611726a11dce804.is_deleted_or_empty,
+    onecdc_images_8456122cb40f4a179611726a11dce804.exchange_message_no,
+    onecdc_images_8456122cb40f4a179611726a11dce804.merged_on,
+    onecdc_images_8456122cb40f4a179611726a11dce804.inserted_on,
+    onecdc_images_8456122cb40f4a179611726a11dce804.gone_on
+   FROM onecdc.onecdc_images_8456122cb40f4a179611726a11dce804
+  WHERE (onecdc_images_8456122cb40f4a179611726a11dce804.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Catalog_Nomenklatura'::text)))
 UNION ALL
@@ -1213,30 +1213,30 @@ UNION ALL
     "Catalog_Nomenklatura".gone_on
    FROM onecdc."Catalog_Nomenklatura";
 CREATE VIEW onecdc_versions."Document_ZakazKlienta" AS
- SELECT GREATEST(onecdc_images_26923a1e8f6d40a2a383a7636587a20a.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_76e00c6e26b14285bf082e01162d8a14.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta'::text))) AS valid_from,
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a.onecdc_to AS valid_to,
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Ref_Key",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."DataVersion",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."DeletionMark",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Number",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Date",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Posted",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Kontragent_Key",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."SummaDokumenta",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Kommentarij",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Osnovanie",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Versiya",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Osnovanie_Type",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a."Osnovanie_Guid",
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a.is_deleted_or_empty,
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a.exchange_message_no,
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a.merged_on,
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a.inserted_on,
-    onecdc_images_26923a1e8f6d40a2a383a7636587a20a.gone_on
-   FROM onecdc.onecdc_images_26923a1e8f6d40a2a383a7636587a20a
-  WHERE (onecdc_images_26923a1e8f6d40a2a383a7636587a20a.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14.onecdc_to AS valid_to,
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Ref_Key",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."DataVersion",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."DeletionMark",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Number",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Date",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Posted",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Kontragent_Key",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."SummaDokumenta",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Kommentarij",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Osnovanie",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Versiya",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Osnovanie_Type",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14."Osnovanie_Guid",
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14.is_deleted_or_empty,
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14.exchange_message_no,
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14.merged_on,
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14.inserted_on,
+    onecdc_images_76e00c6e26b14285bf082e01162d8a14.gone_on
+   FROM onecdc.onecdc_images_76e00c6e26b14285bf082e01162d8a14
+  WHERE (onecdc_images_76e00c6e26b14285bf082e01162d8a14.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta'::text)))
 UNION ALL
@@ -1264,22 +1264,22 @@ UNION ALL
     "Document_ZakazKlienta".gone_on
    FROM onecdc."Document_ZakazKlienta";
 CREATE VIEW onecdc_versions."Document_ZakazKlienta_EtapyOplaty" AS
- SELECT GREATEST(onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_d07cf9c104114b769600174643af08dc.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta_EtapyOplaty'::text))) AS valid_from,
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9.onecdc_to AS valid_to,
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9."Ref_Key",
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9."LineNumber",
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9."DataPlatezha",
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9."SummaPlatezha",
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9."Versiya",
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9.is_deleted_or_empty,
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9.exchange_message_no,
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9.merged_on,
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9.inserted_on,
-    onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9.gone_on
-   FROM onecdc.onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9
-  WHERE (onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_d07cf9c104114b769600174643af08dc.onecdc_to AS valid_to,
+    onecdc_images_d07cf9c104114b769600174643af08dc."Ref_Key",
+    onecdc_images_d07cf9c104114b769600174643af08dc."LineNumber",
+    onecdc_images_d07cf9c104114b769600174643af08dc."DataPlatezha",
+    onecdc_images_d07cf9c104114b769600174643af08dc."SummaPlatezha",
+    onecdc_images_d07cf9c104114b769600174643af08dc."Versiya",
+    onecdc_images_d07cf9c104114b769600174643af08dc.is_deleted_or_empty,
+    onecdc_images_d07cf9c104114b769600174643af08dc.exchange_message_no,
+    onecdc_images_d07cf9c104114b769600174643af08dc.merged_on,
+    onecdc_images_d07cf9c104114b769600174643af08dc.inserted_on,
+    onecdc_images_d07cf9c104114b769600174643af08dc.gone_on
+   FROM onecdc.onecdc_images_d07cf9c104114b769600174643af08dc
+  WHERE (onecdc_images_d07cf9c104114b769600174643af08dc.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta_EtapyOplaty'::text)))
 UNION ALL
@@ -1299,24 +1299,24 @@ UNION ALL
     "Document_ZakazKlienta_EtapyOplaty".gone_on
    FROM onecdc."Document_ZakazKlienta_EtapyOplaty";
 CREATE VIEW onecdc_versions."Document_ZakazKlienta_Tovary" AS
- SELECT GREATEST(onecdc_images_72a6fa9648c84d9a9366bcc812020079.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta_Tovary'::text))) AS valid_from,
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079.onecdc_to AS valid_to,
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079."Ref_Key",
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079."LineNumber",
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079."Nomenklatura_Key",
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079."Kolichestvo",
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079."Tsena",
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079."Summa",
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079."Versiya",
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079.is_deleted_or_empty,
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079.exchange_message_no,
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079.merged_on,
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079.inserted_on,
-    onecdc_images_72a6fa9648c84d9a9366bcc812020079.gone_on
-   FROM onecdc.onecdc_images_72a6fa9648c84d9a9366bcc812020079
-  WHERE (onecdc_images_72a6fa9648c84d9a9366bcc812020079.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a.onecdc_to AS valid_to,
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a."Ref_Key",
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a."LineNumber",
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a."Nomenklatura_Key",
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a."Kolichestvo",
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a."Tsena",
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a."Summa",
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a."Versiya",
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a.is_deleted_or_empty,
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a.exchange_message_no,
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a.merged_on,
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a.inserted_on,
+    onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a.gone_on
+   FROM onecdc.onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a
+  WHERE (onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta_Tovary'::text)))
 UNION ALL
@@ -1508,16 +1508,16 @@ CREATE VIEW "Справочник"."Номенклатура" AS
 COMMENT ON VIEW "Справочник"."Номенклатура" IS 'Справочник.Номенклатура';
 ALTER TABLE ONLY onecdc.onecdc_replicator_log ALTER COLUMN id SET DEFAULT nextval('onecdc.onecdc_replicator_log_id_seq'::regclass);
 COPY onecdc."Catalog_Nomenklatura" ("Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Artikul", "Tsena", "Ves", "Usluga", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-00000000-0000-4000-8000-000000000001	AAAAAAAAAAM=	f	\N	Стол	f	\N	\N	10.5	0	f	3	f	1	2027-01-01 00:12:30.40556+00	2027-01-01 00:12:30.40556+00	\N
+00000000-0000-4000-8000-000000000001	AAAAAAAAAAM=	f	\N	Стол	f	\N	\N	10.5	0	f	3	f	1	2027-01-01 01:09:22.431478+00	2027-01-01 01:09:22.431478+00	\N
 \.
 COPY onecdc."Document_ZakazKlienta" ("Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-00000000-0000-4000-8000-000000000003	AAAAAAAAAAI=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	\N	2	Undefined	\N	f	1	2027-01-01 00:12:30.40556+00	2027-01-01 00:12:30.40556+00	\N
+00000000-0000-4000-8000-000000000003	AAAAAAAAAAI=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	\N	2	Undefined	\N	f	1	2027-01-01 01:09:22.431478+00	2027-01-01 01:09:22.431478+00	\N
 \.
 COPY onecdc."Document_ZakazKlienta_EtapyOplaty" ("Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
 COPY onecdc."Document_ZakazKlienta_Tovary" ("Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-00000000-0000-4000-8000-000000000003	1	\N	1	0	0	2	f	1	2027-01-01 00:12:30.40556+00	2027-01-01 00:12:30.40556+00	\N
-00000000-0000-4000-8000-000000000003	2	\N	2	0	0	2	f	1	2027-01-01 00:12:30.40556+00	2027-01-01 00:12:30.40556+00	\N
+00000000-0000-4000-8000-000000000003	1	\N	1	0	0	2	f	1	2027-01-01 01:09:22.431478+00	2027-01-01 01:09:22.431478+00	\N
+00000000-0000-4000-8000-000000000003	2	\N	2	0	0	2	f	1	2027-01-01 01:09:22.431478+00	2027-01-01 01:09:22.431478+00	\N
 \.
 COPY onecdc.onecdc_alert_state (is_the_row, version, problems) FROM stdin;
 t	0	[]
@@ -1525,27 +1525,27 @@ t	0	[]
 COPY onecdc.onecdc_alerts (number, message, raised_at, sender, due_at, attempts, error, delivered_at) FROM stdin;
 \.
 COPY onecdc.onecdc_confirmations (entry_id, stamp, data_version) FROM stdin;
-f889a1c9-8704-58a4-44b4-4ef3bc3099a7	2027-01-01 00:12:30.740103+00	\N
-8468aba7-aaf0-39f5-47e5-72d3d0e6361c	2027-01-01 00:12:30.740103+00	\N
-2f36538f-aa24-a7c0-93d7-05531d731d44	2027-01-01 00:12:30.780435+00	\N
+2f36538f-aa24-a7c0-93d7-05531d731d44	2027-01-01 01:09:22.547249+00	\N
+f889a1c9-8704-58a4-44b4-4ef3bc3099a7	2027-01-01 01:09:22.557158+00	\N
+8468aba7-aaf0-39f5-47e5-72d3d0e6361c	2027-01-01 01:09:22.557158+00	\N
 \.
 COPY onecdc.onecdc_cursors (handler, schema_name, table_name, key_shape, stamp, key, until) FROM stdin;
-marts.prices	onecdc	Catalog_Nomenklatura	Ref_Key Uuid	2027-01-01 00:12:30.40556+00	\N	2027-01-01 00:12:30.40556+00
-outputs.hook	onecdc	Catalog_Nomenklatura	Ref_Key Uuid	2027-01-01 00:12:30.40556+00	\N	2027-01-01 00:12:30.40556+00
-outputs.hook	onecdc	Document_ZakazKlienta	Ref_Key Uuid	2027-01-01 00:12:30.40556+00	\N	2027-01-01 00:12:30.40556+00
+marts.prices	onecdc	Catalog_Nomenklatura	Ref_Key Uuid	2027-01-01 01:09:22.431478+00	\N	2027-01-01 01:09:22.431478+00
+outputs.hook	onecdc	Catalog_Nomenklatura	Ref_Key Uuid	2027-01-01 01:09:22.431478+00	\N	2027-01-01 01:09:22.431478+00
+outputs.hook	onecdc	Document_ZakazKlienta	Ref_Key Uuid	2027-01-01 01:09:22.431478+00	\N	2027-01-01 01:09:22.431478+00
 outputs.hook	onecdc	Document_ZakazKlienta_EtapyOplaty	Ref_Key Uuid, LineNumber Int64	1970-01-01 00:00:00+00	\N	1970-01-01 00:00:00+00
-outputs.hook	onecdc	Document_ZakazKlienta_Tovary	Ref_Key Uuid, LineNumber Int64	2027-01-01 00:12:30.40556+00	\N	2027-01-01 00:12:30.40556+00
+outputs.hook	onecdc	Document_ZakazKlienta_Tovary	Ref_Key Uuid, LineNumber Int64	2027-01-01 01:09:22.431478+00	\N	2027-01-01 01:09:22.431478+00
 \.
 COPY onecdc.onecdc_dead_letters (id, entry_id, object, key, cause, xml, message_no, parked_at, closed_at, first_parked_at) FROM stdin;
-1	8468aba7-aaf0-39f5-47e5-72d3d0e6361c	Catalog_Номенклатура	["00000000-0000-4000-8000-000000000002"]	Catalog_Номенклатура.Цена is not a number	<entry>\r\n\t\t<id>http://127.0.0.1:44021/onecdc/odata/standard.odata/Catalog_Номенклатура(guid'00000000-0000-4000-8000-000000000002')</id>\r\n\t\t<category term="StandardODATA.Catalog_Номенклатура"\r\n\t\t\t\tscheme="http://schemas.microsoft.com/ado/2007/08/dataservices/scheme"/>\r\n\t\t<title type="text"/>\r\n\t\t<updated>2027-01-01T00:12:30</updated>\r\n\t\t<author/>\r\n\t\t<summary/>\r\n\t\t<link rel="edit"\r\n\t\t\t\thref="Catalog_Номенклатура(guid'00000000-0000-4000-8000-000000000002')"\r\n\t\t\t\ttitle="edit-link"/>\r\n\t\t<content type="application/xml"><m:properties xmlns:d="http://schemas.microsoft.com/ado/2007/08/dataservices" xmlns:m="http://schemas.microsoft.com/ado/2007/08/dataservices/metadata">\n\t<d:DataVersion>AAAAAAAAAAQ=</d:DataVersion>\n\t<d:Версия>4</d:Версия>\n\t<d:PredefinedDataName/>\n\t<d:Description>Стул</d:Description>\n\t<d:Вес>0</d:Вес>\n\t<d:DeletionMark>false</d:DeletionMark>\n\t<d:Услуга>false</d:Услуга>\n\t<d:Ref_Key>00000000-0000-4000-8000-000000000002</d:Ref_Key>\n\t<d:Артикул/>\n\t<d:Цена>x</d:Цена>\n\t<d:Code/>\n\t<d:Predefined>false</d:Predefined>\n</m:properties>\r\n\t\t</content>\r\n\t</entry>	0	2027-01-01 00:12:30.740103+00	\N	2027-01-01 00:12:30.40556+00
+1	8468aba7-aaf0-39f5-47e5-72d3d0e6361c	Catalog_Номенклатура	["00000000-0000-4000-8000-000000000002"]	Catalog_Номенклатура.Цена is not a number	<entry>\r\n\t\t<id>http://127.0.0.1:43207/onecdc/odata/standard.odata/Catalog_Номенклатура(guid'00000000-0000-4000-8000-000000000002')</id>\r\n\t\t<category term="StandardODATA.Catalog_Номенклатура"\r\n\t\t\t\tscheme="http://schemas.microsoft.com/ado/2007/08/dataservices/scheme"/>\r\n\t\t<title type="text"/>\r\n\t\t<updated>2027-01-01T01:09:22</updated>\r\n\t\t<author/>\r\n\t\t<summary/>\r\n\t\t<link rel="edit"\r\n\t\t\t\thref="Catalog_Номенклатура(guid'00000000-0000-4000-8000-000000000002')"\r\n\t\t\t\ttitle="edit-link"/>\r\n\t\t<content type="application/xml"><m:properties xmlns:d="http://schemas.microsoft.com/ado/2007/08/dataservices" xmlns:m="http://schemas.microsoft.com/ado/2007/08/dataservices/metadata">\n\t<d:DataVersion>AAAAAAAAAAQ=</d:DataVersion>\n\t<d:Версия>4</d:Версия>\n\t<d:PredefinedDataName/>\n\t<d:Description>Стул</d:Description>\n\t<d:Вес>0</d:Вес>\n\t<d:DeletionMark>false</d:DeletionMark>\n\t<d:Услуга>false</d:Услуга>\n\t<d:Ref_Key>00000000-0000-4000-8000-000000000002</d:Ref_Key>\n\t<d:Артикул/>\n\t<d:Цена>x</d:Цена>\n\t<d:Code/>\n\t<d:Predefined>false</d:Predefined>\n</m:properties>\r\n\t\t</content>\r\n\t</entry>	0	2027-01-01 01:09:22.557158+00	\N	2027-01-01 01:09:22.431478+00
 \.
 COPY onecdc.onecdc_document_types (name, since) FROM stdin;
-Document_ЗаказКлиента	2027-01-01 00:12:30.211658+00
+Document_ЗаказКлиента	2027-01-01 01:09:22.350903+00
 \.
 COPY onecdc.onecdc_errors (node, error, noted_at) FROM stdin;
 \.
 COPY onecdc.onecdc_exchange_nodes (queue_guid, exchange_name, reader_owner, reader_heartbeat_at, code, epoch, lease_until, committed_no, received_no, selecting_since, packet_since, polled_at, last_packet_at, last_error, first_packet_stamp) FROM stdin;
-a9bc23c5-3689-11f1-926c-0800270bc6cb	ДляODATA	\N	\N	CDC	1	\N	1	1	\N	\N	2027-01-01 00:12:30.299051+00	2027-01-01 00:12:30.41921+00	\N	2027-01-01 00:12:30.40556+00
+a9bc23c5-3689-11f1-926c-0800270bc6cb	ДляODATA	\N	\N	CDC	1	\N	1	1	\N	\N	2027-01-01 01:09:22.393587+00	2027-01-01 01:09:22.43897+00	\N	2027-01-01 01:09:22.431478+00
 \.
 COPY onecdc.onecdc_extract_columns (schema_name, table_name, source_name, identifier) FROM stdin;
 reports	names	Ref_Key	Ref_Key
@@ -1562,164 +1562,164 @@ reports	names	Услуга	Usluga
 reports	names	Версия	Versiya
 \.
 COPY onecdc.onecdc_followed (images, table_name, whole_since) FROM stdin;
-onecdc_images_6cd66db3edb848f68343cacd682bddf3	Catalog_Nomenklatura	2027-01-01 00:12:31.060985+00
+onecdc_images_8456122cb40f4a179611726a11dce804	Catalog_Nomenklatura	2027-01-01 01:09:22.664186+00
 \.
 COPY onecdc.onecdc_handlers (name, enabled, last_run_at, last_error, update_on, on_full_load, update_requested_at, full_rebuild_is_required, last_full_rebuild_dt, lease_owner, lease_heartbeat_at, last_full_rebuild_minutes, rebuild_cursor, epoch, lease_until, behind_since, rebuild_started_at, waits_for, inputs, checked_until) FROM stdin;
-marts.prices	t	2027-01-01 00:12:31.161141+00	\N	{onecdc.Catalog_Nomenklatura}	t	\N	f	\N	\N	2027-01-01 00:12:31.020959+00	\N	\N	1	\N	\N	\N	\N	{onecdc.Catalog_Nomenklatura}	\N
-outputs.hook	t	2027-01-01 00:12:31.252895+00	\N	{onecdc.*}	t	\N	f	\N	\N	2027-01-01 00:12:31.170584+00	\N	\N	1	\N	\N	\N	\N	\N	\N
+marts.prices	t	2027-01-01 01:09:22.705161+00	\N	{onecdc.Catalog_Nomenklatura}	t	\N	f	\N	\N	2027-01-01 01:09:22.645315+00	\N	\N	1	\N	\N	\N	\N	{onecdc.Catalog_Nomenklatura}	\N
+outputs.hook	t	2027-01-01 01:09:22.739014+00	\N	{onecdc.*}	t	\N	f	\N	\N	2027-01-01 01:09:22.710694+00	\N	\N	1	\N	\N	\N	\N	\N	\N
 \.
-COPY onecdc.onecdc_images_26923a1e8f6d40a2a383a7636587a20a (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+COPY onecdc.onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
-COPY onecdc.onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9 (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+COPY onecdc.onecdc_images_76e00c6e26b14285bf082e01162d8a14 (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
-COPY onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Artikul", "Tsena", "Ves", "Usluga", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+COPY onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Artikul", "Tsena", "Ves", "Usluga", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
-COPY onecdc.onecdc_images_72a6fa9648c84d9a9366bcc812020079 (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+COPY onecdc.onecdc_images_d07cf9c104114b769600174643af08dc (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
 COPY onecdc.onecdc_import_files (import, file, modified_at, size, tried_at, error) FROM stdin;
-pos	20260102_Sales.csv	1970-01-01 00:00:00+00	22	2027-01-01 00:12:31.9477+00	\N
+pos	20260102_Sales.csv	1970-01-01 00:00:00+00	22	2027-01-01 01:09:23.042034+00	\N
 \.
 COPY onecdc.onecdc_import_loads (import, table_name, day, file, modified_at, fingerprint, row_count, loaded_at, after_script) FROM stdin;
-pos	Sales	2026-01-02	20260102_Sales.csv	1970-01-01 00:00:00+00	7764d4de:22	1	2027-01-01 00:12:31.940407+00	0
+pos	Sales	2026-01-02	20260102_Sales.csv	1970-01-01 00:00:00+00	7764d4de:22	1	2027-01-01 01:09:23.039971+00	0
 \.
 COPY onecdc.onecdc_import_scripts (import, id, script, job_id, finished_at, duration, error) FROM stdin;
 \.
 COPY onecdc.onecdc_job_attempts (job_id, attempt, worker, started_at, finished_at, error) FROM stdin;
-1	1	host:1	2027-01-01 00:12:30.636755+00	2027-01-01 00:12:30.840812+00	\N
-2	1	host:1	2027-01-01 00:12:30.637811+00	2027-01-01 00:12:30.877077+00	\N
-3	1	host:1	2027-01-01 00:12:31.533072+00	2027-01-01 00:12:31.581619+00	\N
-4	1	host:1	2027-01-01 00:12:31.769407+00	2027-01-01 00:12:31.951163+00	\N
+2	1	host:1	2027-01-01 01:09:22.508414+00	2027-01-01 01:09:22.581126+00	\N
+1	1	host:1	2027-01-01 01:09:22.507812+00	2027-01-01 01:09:22.585504+00	\N
+3	1	host:1	2027-01-01 01:09:22.862771+00	2027-01-01 01:09:22.885039+00	\N
+4	1	host:1	2027-01-01 01:09:22.985678+00	2027-01-01 01:09:23.043384+00	\N
 \.
 COPY onecdc.onecdc_jobs (id, run_id, routine, source, kind, name, arguments, priority, state, attempts, failures, worker, lease_until, due_at, progress, row_count, expected_row_count, error, queued_at, finished_at) FROM stdin;
-4	2	pos	imports.pos	import	import pos	"pos"	50	done	1	0	host:1	2027-01-01 00:12:43.769269+00	2027-01-01 00:12:31.951163+00	{}	1	\N	\N	2027-01-01 00:12:31.745471+00	2027-01-01 00:12:31.951163+00
-1	\N	\N	onecdc	load	load Catalog_Номенклатура	{"object": "Catalog_Номенклатура", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 00:12:42.636498+00	2027-01-01 00:12:30.840812+00	{"stage": {"scan": 1, "since": null, "stored": 1, "counted": 2, "started": 1798762350518067, "rows_before": 1}}	1	2	\N	2027-01-01 00:12:30.613946+00	2027-01-01 00:12:30.840812+00
-2	\N	\N	onecdc	load	load Document_ЗаказКлиента	{"object": "Document_ЗаказКлиента", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 00:12:42.637755+00	2027-01-01 00:12:30.877077+00	{"stage": {"scan": 1, "since": null, "stored": 1, "counted": 1, "started": 1798762350518067, "rows_before": 1}}	1	1	\N	2027-01-01 00:12:30.625154+00	2027-01-01 00:12:30.877077+00
-3	1	names	onecdc	extract	extract names	{"query": {"set": "Catalog_Номенклатура", "fields": [], "filter": null, "parameters": []}, "target": {"mode": "archive", "table": "names", "schema": "reports"}}	50	done	1	0	host:1	2027-01-01 00:12:43.532933+00	2027-01-01 00:12:31.581619+00	{"hashed": [], "stored": true}	2	\N	\N	2027-01-01 00:12:31.494935+00	2027-01-01 00:12:31.581619+00
+4	2	pos	imports.pos	import	import pos	"pos"	50	done	1	0	host:1	2027-01-01 01:09:34.985594+00	2027-01-01 01:09:23.043384+00	{}	1	\N	\N	2027-01-01 01:09:22.975432+00	2027-01-01 01:09:23.043384+00
+2	\N	\N	onecdc	load	load Document_ЗаказКлиента	{"object": "Document_ЗаказКлиента", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 01:09:34.50838+00	2027-01-01 01:09:22.581126+00	{"stage": {"scan": 1, "since": null, "stored": 1, "counted": 1, "started": 1798765762471157, "rows_before": 1}}	1	1	\N	2027-01-01 01:09:22.502686+00	2027-01-01 01:09:22.581126+00
+1	\N	\N	onecdc	load	load Catalog_Номенклатура	{"object": "Catalog_Номенклатура", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 01:09:34.507663+00	2027-01-01 01:09:22.585504+00	{"stage": {"scan": 1, "since": null, "stored": 1, "counted": 2, "started": 1798765762471157, "rows_before": 1}}	1	2	\N	2027-01-01 01:09:22.501425+00	2027-01-01 01:09:22.585504+00
+3	1	names	onecdc	extract	extract names	{"query": {"set": "Catalog_Номенклатура", "fields": [], "filter": null, "parameters": []}, "target": {"mode": "archive", "table": "names", "schema": "reports"}}	50	done	1	0	host:1	2027-01-01 01:09:34.862685+00	2027-01-01 01:09:22.885039+00	{"hashed": [], "stored": true}	2	\N	\N	2027-01-01 01:09:22.85325+00	2027-01-01 01:09:22.885039+00
 \.
 COPY onecdc.onecdc_leftovers (schema_name, table_name, column_name, source, last_run) FROM stdin;
 \.
 COPY onecdc.onecdc_marts (schema_name, name, fingerprint, layout, key_layout, storage, positions, stamp, refreshed_at, refresh_seconds, parts, images, images_since, indexes, build_seconds) FROM stdin;
-marts	prices	9e4397c9-da45-228d-33d6-3004da13da10	e62b7d71-6e02-4fd7-9bf0-ef01e3ef25b9	name character varying	"onecdc_marts"."prices_rows_1dd6398b"	{"\\"onecdc\\".\\"Catalog_Nomenklatura\\"": "2027-01-01 00:12:31.060985+00"}	2027-01-01 00:12:31.123042+00	2027-01-01 00:12:31.151182+00	0.042232326	{"\\"onecdc_marts\\".\\"prices_part_f6cdf2d6\\""}	\N	\N	[]	0.017754747
+marts	prices	240d8d8b-6d84-ba6d-8be9-d3e576e7478f	e62b7d71-6e02-4fd7-9bf0-ef01e3ef25b9	name character varying	"onecdc_marts"."prices_rows_74b75195"	{"\\"onecdc\\".\\"Catalog_Nomenklatura\\"": "2027-01-01 01:09:22.664186+00"}	2027-01-01 01:09:22.687932+00	2027-01-01 01:09:22.701401+00	0.020155696	{"\\"onecdc_marts\\".\\"prices_part_69b3ce88\\""}	\N	\N	[]	0.008973977
 \.
 COPY onecdc.onecdc_metadata (version, document, fetched_at, mismatches) FROM stdin;
-fdfb7828-3bd8-6647-c215-97d33ce622c3	\\x3c3f786d6c2076657273696f6e3d22312e302220656e636f64696e673d225554462d38223f3e0a3c65646d783a45646d7820786d6c6e733a65646d783d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030372f30362f65646d78222056657273696f6e3d22312e30223e0a3c65646d783a44617461536572766963657320786d6c6e733a6d3d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030372f30382f6461746173657276696365732f6d6574616461746122206d3a446174615365727669636556657273696f6e3d22332e3022206d3a4d6178446174615365727669636556657273696f6e3d22332e30223e0a3c536368656d6120786d6c6e733d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030392f31312f65646d22204e616d6573706163653d225374616e646172644f44415441223e0a3c456e7469747954797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b822204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265636f72646572222f3e3c50726f7065727479526566204e616d653d225265636f726465725f54797065222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d225265636f72645365742220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f526f77547970652922204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265636f72646572222f3e3c50726f7065727479526566204e616d653d225265636f726465725f54797065222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224163746976652220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506572696f642220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222052656c6174696f6e736869703d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222052656c6174696f6e736869703d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e65642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e6564446174614e616d652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d098d09dd09d2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d0a2d0b8d0bf2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09fd180d0b5d0b4d181d182d0b0d0b2d0bbd0b5d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e65642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e6564446174614e616d652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d090d180d182d0b8d0bad183d0bb2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d1812220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a3d181d0bbd183d0b3d0b02220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b022204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224e756d6265722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22446174652220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506f737465642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d094d0bed0bad183d0bcd0b5d0bdd182d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bcd0bcd0b5d0bdd182d0b0d180d0b8d0b92220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ed181d0bdd0bed0b2d0b0d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a2d0bed0b2d0b0d180d18b2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ed181d0bdd0bed0b2d0b0d0bdd0b8d0b55f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222052656c6174696f6e736869703d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222052656c6174696f6e736869703d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d094d0b0d182d0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d2245786368616e6765506c616e5fd094d0bbd18f4f44415441223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2253656e744e6f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2252656365697665644e6f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2245786368616e6765446174652220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c436f6d706c657854797065204e616d653d22547970654465736372697074696f6e223e0a093c50726f7065727479204e616d653d2254797065732220547970653d22436f6c6c656374696f6e2845646d2e537472696e672922204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224e756d6265725175616c6966696572732220547970653d225374616e646172644f444154412e4e756d6265725175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22537472696e675175616c6966696572732220547970653d225374616e646172644f444154412e537472696e675175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22446174655175616c6966696572732220547970653d225374616e646172644f444154412e446174655175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d2242696e617279446174615175616c6966696572732220547970653d225374616e646172644f444154412e42696e617279446174615175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d224e756d6265725175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765645369676e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224469676974732220547970653d2245646d2e496e74313622204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224672616374696f6e4469676974732220547970653d2245646d2e496e74313622204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22537472696e675175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765644c656e6774682220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c656e6774682220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446174655175616c696669657273223e0a093c50726f7065727479204e616d653d22446174654672616374696f6e732220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d2242696e617279446174615175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765644c656e6774682220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c656e6774682220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f526f7754797065223e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224163746976652220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506572696f642220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5475726e6f766572223e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be5475726e6f7665722220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b05475726e6f7665722220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d0a2d0b8d0bf2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09fd180d0b5d0b4d181d182d0b0d0b2d0bbd0b5d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d094d0b0d182d0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c456e756d54797065204e616d653d22416c6c6f7765644c656e6774682220556e6465726c79696e67547970653d2245646d2e496e743332223e3c4d656d626572204e616d653d224669786564222f3e3c4d656d626572204e616d653d225661726961626c65222f3e3c2f456e756d547970653e0a3c456e756d54797065204e616d653d22416c6c6f7765644c656e6774682220556e6465726c79696e67547970653d2245646d2e496e743332223e3c4d656d626572204e616d653d224669786564222f3e3c4d656d626572204e616d653d225661726961626c65222f3e3c2f456e756d547970653e0a3c4173736f63696174696f6e204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b022204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b22204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b022204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b22204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b22204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b022204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c456e74697479436f6e7461696e6572204e616d653d22456e7465727072697365563822206d3a497344656661756c74456e74697479436f6e7461696e65723d2274727565223e0a3c456e74697479536574204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b82220456e74697479547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b8222f3e0a3c456e74697479536574204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970652220456e74697479547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f726454797065222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b2220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f2220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b02220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b02220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b2220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b2220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b222f3e0a3c456e74697479536574204e616d653d2245786368616e6765506c616e5fd094d0bbd18f4f444154412220456e74697479547970653d225374616e646172644f444154412e45786368616e6765506c616e5fd094d0bbd18f4f44415441222f3e0a3c46756e6374696f6e496d706f7274204e616d653d225475726e6f766572732220497342696e6461626c653d22747275652220497353696465456666656374696e673d2266616c7365222052657475726e547970653d22436f6c6c656374696f6e285374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5475726e6f76657229223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b8222f3e0a093c506172616d65746572204e616d653d22436f6e646974696f6e2220547970653d2245646d2e537472696e67222f3e0a093c506172616d65746572204e616d653d2244696d656e73696f6e732220547970653d2245646d2e537472696e67222f3e0a093c506172616d65746572204e616d653d22456e64506572696f642220547970653d2245646d2e4461746554696d65222f3e0a093c506172616d65746572204e616d653d225374617274506572696f642220547970653d2245646d2e4461746554696d65222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c46756e6374696f6e496d706f7274204e616d653d22506f73742220497342696e6461626c653d22747275652220497353696465456666656374696e673d2274727565223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a093c506172616d65746572204e616d653d22506f7374696e674d6f64654f7065726174696f6e616c2220547970653d2245646d2e426f6f6c65616e222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c46756e6374696f6e496d706f7274204e616d653d22556e706f73742220497342696e6461626c653d22747275652220497353696465456666656374696e673d2274727565223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a093c506172616d65746572204e616d653d22506f7374696e674d6f64654f7065726174696f6e616c2220547970653d2245646d2e426f6f6c65616e222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c2f456e74697479436f6e7461696e65723e0a3c2f536368656d613e0a3c2f65646d783a4461746153657276696365733e0a3c2f65646d783a45646d783e	2027-01-01 00:12:30.310173+00	{"Catalog_Номенклатура.Цена is not a number","Catalog_Номенклатура.Цена is omitted"}
+fdfb7828-3bd8-6647-c215-97d33ce622c3	\\x3c3f786d6c2076657273696f6e3d22312e302220656e636f64696e673d225554462d38223f3e0a3c65646d783a45646d7820786d6c6e733a65646d783d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030372f30362f65646d78222056657273696f6e3d22312e30223e0a3c65646d783a44617461536572766963657320786d6c6e733a6d3d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030372f30382f6461746173657276696365732f6d6574616461746122206d3a446174615365727669636556657273696f6e3d22332e3022206d3a4d6178446174615365727669636556657273696f6e3d22332e30223e0a3c536368656d6120786d6c6e733d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030392f31312f65646d22204e616d6573706163653d225374616e646172644f44415441223e0a3c456e7469747954797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b822204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265636f72646572222f3e3c50726f7065727479526566204e616d653d225265636f726465725f54797065222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d225265636f72645365742220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f526f77547970652922204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265636f72646572222f3e3c50726f7065727479526566204e616d653d225265636f726465725f54797065222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224163746976652220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506572696f642220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222052656c6174696f6e736869703d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222052656c6174696f6e736869703d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e65642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e6564446174614e616d652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d098d09dd09d2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d0a2d0b8d0bf2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09fd180d0b5d0b4d181d182d0b0d0b2d0bbd0b5d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e65642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e6564446174614e616d652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d090d180d182d0b8d0bad183d0bb2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d1812220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a3d181d0bbd183d0b3d0b02220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b022204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224e756d6265722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22446174652220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506f737465642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d094d0bed0bad183d0bcd0b5d0bdd182d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bcd0bcd0b5d0bdd182d0b0d180d0b8d0b92220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ed181d0bdd0bed0b2d0b0d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a2d0bed0b2d0b0d180d18b2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ed181d0bdd0bed0b2d0b0d0bdd0b8d0b55f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222052656c6174696f6e736869703d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222052656c6174696f6e736869703d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d094d0b0d182d0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d2245786368616e6765506c616e5fd094d0bbd18f4f44415441223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2253656e744e6f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2252656365697665644e6f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2245786368616e6765446174652220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c436f6d706c657854797065204e616d653d22547970654465736372697074696f6e223e0a093c50726f7065727479204e616d653d2254797065732220547970653d22436f6c6c656374696f6e2845646d2e537472696e672922204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224e756d6265725175616c6966696572732220547970653d225374616e646172644f444154412e4e756d6265725175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22537472696e675175616c6966696572732220547970653d225374616e646172644f444154412e537472696e675175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22446174655175616c6966696572732220547970653d225374616e646172644f444154412e446174655175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d2242696e617279446174615175616c6966696572732220547970653d225374616e646172644f444154412e42696e617279446174615175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d224e756d6265725175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765645369676e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224469676974732220547970653d2245646d2e496e74313622204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224672616374696f6e4469676974732220547970653d2245646d2e496e74313622204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22537472696e675175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765644c656e6774682220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c656e6774682220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446174655175616c696669657273223e0a093c50726f7065727479204e616d653d22446174654672616374696f6e732220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d2242696e617279446174615175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765644c656e6774682220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c656e6774682220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f526f7754797065223e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224163746976652220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506572696f642220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5475726e6f766572223e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be5475726e6f7665722220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b05475726e6f7665722220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d0a2d0b8d0bf2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09fd180d0b5d0b4d181d182d0b0d0b2d0bbd0b5d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d094d0b0d182d0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c456e756d54797065204e616d653d22416c6c6f7765644c656e6774682220556e6465726c79696e67547970653d2245646d2e496e743332223e3c4d656d626572204e616d653d224669786564222f3e3c4d656d626572204e616d653d225661726961626c65222f3e3c2f456e756d547970653e0a3c456e756d54797065204e616d653d22416c6c6f7765644c656e6774682220556e6465726c79696e67547970653d2245646d2e496e743332223e3c4d656d626572204e616d653d224669786564222f3e3c4d656d626572204e616d653d225661726961626c65222f3e3c2f456e756d547970653e0a3c4173736f63696174696f6e204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b022204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b22204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b022204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b22204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b22204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b022204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c456e74697479436f6e7461696e6572204e616d653d22456e7465727072697365563822206d3a497344656661756c74456e74697479436f6e7461696e65723d2274727565223e0a3c456e74697479536574204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b82220456e74697479547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b8222f3e0a3c456e74697479536574204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970652220456e74697479547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f726454797065222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b2220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f2220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b02220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b02220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b2220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b2220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b222f3e0a3c456e74697479536574204e616d653d2245786368616e6765506c616e5fd094d0bbd18f4f444154412220456e74697479547970653d225374616e646172644f444154412e45786368616e6765506c616e5fd094d0bbd18f4f44415441222f3e0a3c46756e6374696f6e496d706f7274204e616d653d225475726e6f766572732220497342696e6461626c653d22747275652220497353696465456666656374696e673d2266616c7365222052657475726e547970653d22436f6c6c656374696f6e285374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5475726e6f76657229223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b8222f3e0a093c506172616d65746572204e616d653d22436f6e646974696f6e2220547970653d2245646d2e537472696e67222f3e0a093c506172616d65746572204e616d653d2244696d656e73696f6e732220547970653d2245646d2e537472696e67222f3e0a093c506172616d65746572204e616d653d22456e64506572696f642220547970653d2245646d2e4461746554696d65222f3e0a093c506172616d65746572204e616d653d225374617274506572696f642220547970653d2245646d2e4461746554696d65222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c46756e6374696f6e496d706f7274204e616d653d22506f73742220497342696e6461626c653d22747275652220497353696465456666656374696e673d2274727565223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a093c506172616d65746572204e616d653d22506f7374696e674d6f64654f7065726174696f6e616c2220547970653d2245646d2e426f6f6c65616e222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c46756e6374696f6e496d706f7274204e616d653d22556e706f73742220497342696e6461626c653d22747275652220497353696465456666656374696e673d2274727565223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a093c506172616d65746572204e616d653d22506f7374696e674d6f64654f7065726174696f6e616c2220547970653d2245646d2e426f6f6c65616e222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c2f456e74697479436f6e7461696e65723e0a3c2f536368656d613e0a3c2f65646d783a4461746153657276696365733e0a3c2f65646d783a45646d783e	2027-01-01 01:09:22.397731+00	{"Catalog_Номенклатура.Цена is not a number","Catalog_Номенклатура.Цена is omitted"}
 \.
 COPY onecdc.onecdc_metadata_objects (object_full_name, object_full_name_en, object_name, object_type, fields, fields_en, full_load_is_required, last_full_load_dt, last_full_load_rows_modified, last_full_load_minutes, full_load_owner, full_load_heartbeat_at, absent_from_metadata, merged_on, owner_name, declaration, metadata_version, is_adopted, is_in_feed, full_load_asked_at, is_outdated, gone_column, is_excluded, excluded_columns, hashed_columns, generation, retirements, doubt, doubted_at, since) FROM stdin;
-AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	AccumulationRegister_Продажи	AccumulationRegister	["Recorder", "LineNumber", "Active", "Period", "Номенклатура_Key", "Контрагент_Key", "Количество", "Сумма", "Версия", "Recorder_Type"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 00:12:30.21055+00	AccumulationRegister_Продажи	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
-Catalog_Контрагенты	Catalog_Kontragenty	Catalog_Контрагенты	Catalog	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "ИНН", "Версия"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 00:12:30.21055+00	Catalog_Контрагенты	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
-Catalog_Контрагенты_КонтактнаяИнформация	Catalog_Kontragenty_KontaktnayaInformatsiya	Catalog_Контрагенты_КонтактнаяИнформация	Catalog	["Ref_Key", "LineNumber", "Тип", "Представление", "Версия"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 00:12:30.21055+00	Catalog_Контрагенты	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
-ExchangePlan_ДляODATA	ExchangePlan_DlyaODATA	ExchangePlan_ДляODATA	ExchangePlan	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "SentNo", "ReceivedNo", "ExchangeDate"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 00:12:30.21055+00	ExchangePlan_ДляODATA	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
-Document_ЗаказКлиента	Document_ZakazKlienta	Document_ЗаказКлиента	Document	["Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Контрагент_Key", "СуммаДокумента", "Комментарий", "Основание", "Версия", "Основание_Type", "Основание_Guid"]	["Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid"]	f	2027-01-01 00:12:30.871426+00	0	0.0021168666666666665	\N	\N	f	2027-01-01 00:12:30.517557+00	Document_ЗаказКлиента	{"key": ["Ref_Key"], "columns": {"Date": "date_time", "Number": "text", "Posted": "boolean", "Ref_Key": "uuid", "DataVersion": "text", "DeletionMark": "boolean", "Версия": "int64", "Основание": "text", "Комментарий": "text", "Основание_Guid": "uuid", "Основание_Type": "text", "Контрагент_Key": "uuid", "СуммаДокумента": "number"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
-Document_ЗаказКлиента_Товары	Document_ZakazKlienta_Tovary	Document_ЗаказКлиента_Товары	Document	["Ref_Key", "LineNumber", "Номенклатура_Key", "Количество", "Цена", "Сумма", "Версия"]	["Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya"]	f	2027-01-01 00:12:30.871426+00	0	0.0021146166666666665	\N	\N	f	2027-01-01 00:12:30.517557+00	Document_ЗаказКлиента	{"key": ["LineNumber", "Ref_Key"], "columns": {"Ref_Key": "uuid", "Цена": "number", "LineNumber": "int64", "Сумма": "number", "Версия": "int64", "Количество": "number", "Номенклатура_Key": "uuid"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
-Catalog_Номенклатура	Catalog_Nomenklatura	Catalog_Номенклатура	Catalog	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Артикул", "Цена", "Вес", "Услуга", "Версия"]	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Artikul", "Tsena", "Ves", "Usluga", "Versiya"]	f	2027-01-01 00:12:30.83021+00	0	0.0016333166666666666	\N	\N	f	2027-01-01 00:12:30.454539+00	Catalog_Номенклатура	{"key": ["Ref_Key"], "columns": {"Code": "text", "Вес": "number", "Ref_Key": "uuid", "Цена": "number", "Predefined": "boolean", "DataVersion": "text", "Description": "text", "DeletionMark": "boolean", "Версия": "int64", "Услуга": "boolean", "Артикул": "text", "PredefinedDataName": "text"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
-Document_ЗаказКлиента_ЭтапыОплаты	Document_ZakazKlienta_EtapyOplaty	Document_ЗаказКлиента_ЭтапыОплаты	Document	["Ref_Key", "LineNumber", "ДатаПлатежа", "СуммаПлатежа", "Версия"]	["Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya"]	f	2027-01-01 00:12:30.871426+00	0	0.0021144666666666665	\N	\N	f	2027-01-01 00:12:30.517557+00	Document_ЗаказКлиента	{"key": ["LineNumber", "Ref_Key"], "columns": {"Ref_Key": "uuid", "LineNumber": "int64", "Версия": "int64", "ДатаПлатежа": "date_time", "СуммаПлатежа": "number"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	AccumulationRegister_Продажи	AccumulationRegister	["Recorder", "LineNumber", "Active", "Period", "Номенклатура_Key", "Контрагент_Key", "Количество", "Сумма", "Версия", "Recorder_Type"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 01:09:22.350903+00	AccumulationRegister_Продажи	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
+Catalog_Контрагенты	Catalog_Kontragenty	Catalog_Контрагенты	Catalog	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "ИНН", "Версия"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 01:09:22.350903+00	Catalog_Контрагенты	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
+Catalog_Контрагенты_КонтактнаяИнформация	Catalog_Kontragenty_KontaktnayaInformatsiya	Catalog_Контрагенты_КонтактнаяИнформация	Catalog	["Ref_Key", "LineNumber", "Тип", "Представление", "Версия"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 01:09:22.350903+00	Catalog_Контрагенты	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
+ExchangePlan_ДляODATA	ExchangePlan_DlyaODATA	ExchangePlan_ДляODATA	ExchangePlan	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "SentNo", "ReceivedNo", "ExchangeDate"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 01:09:22.350903+00	ExchangePlan_ДляODATA	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
+Catalog_Номенклатура	Catalog_Nomenklatura	Catalog_Номенклатура	Catalog	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Артикул", "Цена", "Вес", "Услуга", "Версия"]	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Artikul", "Tsena", "Ves", "Usluga", "Versiya"]	f	2027-01-01 01:09:22.583239+00	0	0.0006142	\N	\N	f	2027-01-01 01:09:22.451731+00	Catalog_Номенклатура	{"key": ["Ref_Key"], "columns": {"Code": "text", "Вес": "number", "Ref_Key": "uuid", "Цена": "number", "Predefined": "boolean", "DataVersion": "text", "Description": "text", "DeletionMark": "boolean", "Версия": "int64", "Услуга": "boolean", "Артикул": "text", "PredefinedDataName": "text"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+Document_ЗаказКлиента_Товары	Document_ZakazKlienta_Tovary	Document_ЗаказКлиента_Товары	Document	["Ref_Key", "LineNumber", "Номенклатура_Key", "Количество", "Цена", "Сумма", "Версия"]	["Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya"]	f	2027-01-01 01:09:22.578591+00	0	0.0005853	\N	\N	f	2027-01-01 01:09:22.470807+00	Document_ЗаказКлиента	{"key": ["LineNumber", "Ref_Key"], "columns": {"Ref_Key": "uuid", "Цена": "number", "LineNumber": "int64", "Сумма": "number", "Версия": "int64", "Количество": "number", "Номенклатура_Key": "uuid"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+Document_ЗаказКлиента_ЭтапыОплаты	Document_ZakazKlienta_EtapyOplaty	Document_ЗаказКлиента_ЭтапыОплаты	Document	["Ref_Key", "LineNumber", "ДатаПлатежа", "СуммаПлатежа", "Версия"]	["Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya"]	f	2027-01-01 01:09:22.578591+00	0	0.0005851333333333333	\N	\N	f	2027-01-01 01:09:22.470807+00	Document_ЗаказКлиента	{"key": ["LineNumber", "Ref_Key"], "columns": {"Ref_Key": "uuid", "LineNumber": "int64", "Версия": "int64", "ДатаПлатежа": "date_time", "СуммаПлатежа": "number"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+Document_ЗаказКлиента	Document_ZakazKlienta	Document_ЗаказКлиента	Document	["Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Контрагент_Key", "СуммаДокумента", "Комментарий", "Основание", "Версия", "Основание_Type", "Основание_Guid"]	["Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid"]	f	2027-01-01 01:09:22.578591+00	0	0.0005868333333333333	\N	\N	f	2027-01-01 01:09:22.470807+00	Document_ЗаказКлиента	{"key": ["Ref_Key"], "columns": {"Date": "date_time", "Number": "text", "Posted": "boolean", "Ref_Key": "uuid", "DataVersion": "text", "DeletionMark": "boolean", "Версия": "int64", "Основание": "text", "Комментарий": "text", "Основание_Guid": "uuid", "Основание_Type": "text", "Контрагент_Key": "uuid", "СуммаДокумента": "number"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
 \.
 COPY onecdc.onecdc_migrations (component, version, applied_at) FROM stdin;
-queue	1	2027-01-01 00:12:30.074027+00
-queue	2	2027-01-01 00:12:30.074027+00
-handlers	1	2027-01-01 00:12:30.096112+00
-handlers	2	2027-01-01 00:12:30.096112+00
-replica	1	2027-01-01 00:12:30.12096+00
-replica	2	2027-01-01 00:12:30.12096+00
-versions	1	2027-01-01 00:12:30.140344+00
-query	1	2027-01-01 00:12:30.146703+00
-python	1	2027-01-01 00:12:30.149012+00
-marts	1	2027-01-01 00:12:30.160838+00
-marts	2	2027-01-01 00:12:30.160838+00
-views	1	2027-01-01 00:12:30.90811+00
-imports	1	2027-01-01 00:12:31.777146+00
+queue	1	2027-01-01 01:09:22.230716+00
+queue	2	2027-01-01 01:09:22.230716+00
+handlers	1	2027-01-01 01:09:22.255064+00
+handlers	2	2027-01-01 01:09:22.255064+00
+replica	1	2027-01-01 01:09:22.277879+00
+replica	2	2027-01-01 01:09:22.277879+00
+versions	1	2027-01-01 01:09:22.301541+00
+query	1	2027-01-01 01:09:22.309331+00
+python	1	2027-01-01 01:09:22.312283+00
+marts	1	2027-01-01 01:09:22.327557+00
+marts	2	2027-01-01 01:09:22.327557+00
+views	1	2027-01-01 01:09:22.598231+00
+imports	1	2027-01-01 01:09:22.988088+00
 \.
 COPY onecdc.onecdc_name_claims (scope, source_name, identifier, claimed_at) FROM stdin;
-object	AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	2027-01-01 00:12:30.21055+00
-object	Catalog_Контрагенты	Catalog_Kontragenty	2027-01-01 00:12:30.21055+00
-object	Catalog_Контрагенты_КонтактнаяИнформация	Catalog_Kontragenty_KontaktnayaInformatsiya	2027-01-01 00:12:30.21055+00
-object	Catalog_Номенклатура	Catalog_Nomenklatura	2027-01-01 00:12:30.21055+00
-object	Document_ЗаказКлиента	Document_ZakazKlienta	2027-01-01 00:12:30.21055+00
-object	Document_ЗаказКлиента_Товары	Document_ZakazKlienta_Tovary	2027-01-01 00:12:30.21055+00
-object	Document_ЗаказКлиента_ЭтапыОплаты	Document_ZakazKlienta_EtapyOplaty	2027-01-01 00:12:30.21055+00
-object	ExchangePlan_ДляODATA	ExchangePlan_DlyaODATA	2027-01-01 00:12:30.21055+00
-field:Catalog_Номенклатура	Ref_Key	Ref_Key	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	DataVersion	DataVersion	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	DeletionMark	DeletionMark	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	Code	Code	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	Description	Description	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	Predefined	Predefined	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	PredefinedDataName	PredefinedDataName	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	Артикул	Artikul	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	Цена	Tsena	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	Вес	Ves	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	Услуга	Usluga	2027-01-01 00:12:30.317795+00
-field:Catalog_Номенклатура	Версия	Versiya	2027-01-01 00:12:30.317795+00
-field:Document_ЗаказКлиента	Ref_Key	Ref_Key	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	DataVersion	DataVersion	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	DeletionMark	DeletionMark	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Number	Number	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Date	Date	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Posted	Posted	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Контрагент_Key	Kontragent_Key	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	СуммаДокумента	SummaDokumenta	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Комментарий	Kommentarij	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Основание	Osnovanie	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Версия	Versiya	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Основание_Type	Osnovanie_Type	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента	Основание_Guid	Osnovanie_Guid	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_Товары	Ref_Key	Ref_Key	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_Товары	LineNumber	LineNumber	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_Товары	Номенклатура_Key	Nomenklatura_Key	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_Товары	Количество	Kolichestvo	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_Товары	Цена	Tsena	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_Товары	Сумма	Summa	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_Товары	Версия	Versiya	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	Ref_Key	Ref_Key	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	LineNumber	LineNumber	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	ДатаПлатежа	DataPlatezha	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	СуммаПлатежа	SummaPlatezha	2027-01-01 00:12:30.34589+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	Версия	Versiya	2027-01-01 00:12:30.34589+00
+object	AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	2027-01-01 01:09:22.350903+00
+object	Catalog_Контрагенты	Catalog_Kontragenty	2027-01-01 01:09:22.350903+00
+object	Catalog_Контрагенты_КонтактнаяИнформация	Catalog_Kontragenty_KontaktnayaInformatsiya	2027-01-01 01:09:22.350903+00
+object	Catalog_Номенклатура	Catalog_Nomenklatura	2027-01-01 01:09:22.350903+00
+object	Document_ЗаказКлиента	Document_ZakazKlienta	2027-01-01 01:09:22.350903+00
+object	Document_ЗаказКлиента_Товары	Document_ZakazKlienta_Tovary	2027-01-01 01:09:22.350903+00
+object	Document_ЗаказКлиента_ЭтапыОплаты	Document_ZakazKlienta_EtapyOplaty	2027-01-01 01:09:22.350903+00
+object	ExchangePlan_ДляODATA	ExchangePlan_DlyaODATA	2027-01-01 01:09:22.350903+00
+field:Catalog_Номенклатура	Ref_Key	Ref_Key	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	DataVersion	DataVersion	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	DeletionMark	DeletionMark	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	Code	Code	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	Description	Description	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	Predefined	Predefined	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	PredefinedDataName	PredefinedDataName	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	Артикул	Artikul	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	Цена	Tsena	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	Вес	Ves	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	Услуга	Usluga	2027-01-01 01:09:22.399156+00
+field:Catalog_Номенклатура	Версия	Versiya	2027-01-01 01:09:22.399156+00
+field:Document_ЗаказКлиента	Ref_Key	Ref_Key	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	DataVersion	DataVersion	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	DeletionMark	DeletionMark	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Number	Number	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Date	Date	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Posted	Posted	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Контрагент_Key	Kontragent_Key	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	СуммаДокумента	SummaDokumenta	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Комментарий	Kommentarij	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Основание	Osnovanie	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Версия	Versiya	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Основание_Type	Osnovanie_Type	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента	Основание_Guid	Osnovanie_Guid	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_Товары	Ref_Key	Ref_Key	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_Товары	LineNumber	LineNumber	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_Товары	Номенклатура_Key	Nomenklatura_Key	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_Товары	Количество	Kolichestvo	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_Товары	Цена	Tsena	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_Товары	Сумма	Summa	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_Товары	Версия	Versiya	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	Ref_Key	Ref_Key	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	LineNumber	LineNumber	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	ДатаПлатежа	DataPlatezha	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	СуммаПлатежа	SummaPlatezha	2027-01-01 01:09:22.408435+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	Версия	Versiya	2027-01-01 01:09:22.408435+00
 \.
 COPY onecdc.onecdc_notices (owner, subject_hash, subject, message, raised_at, is_dismissed) FROM stdin;
 \.
 COPY onecdc.onecdc_processes (worker, reloads_asked, reloads_answered, settings_error, needs_restart) FROM stdin;
 \.
 COPY onecdc.onecdc_published_tables (schema_name, table_name, storage, key, stamp, is_withheld, reads, hashing, erase_until, erases_for_rule, created_at) FROM stdin;
-marts	prices	"onecdc_marts"."prices_rows_1dd6398b"	{name}	2027-01-01 00:12:31.123042+00	f	[{"table": "Catalog_Nomenklatura", "schema": "onecdc", "columns": ["Description", "Tsena", "is_deleted_or_empty"]}]		\N	f	2027-01-01 00:12:31.121308+00
+marts	prices	"onecdc_marts"."prices_rows_74b75195"	{name}	2027-01-01 01:09:22.687932+00	f	[{"table": "Catalog_Nomenklatura", "schema": "onecdc", "columns": ["Description", "Tsena", "is_deleted_or_empty"]}]		\N	f	2027-01-01 01:09:22.686308+00
 \.
 COPY onecdc.onecdc_purged (entry_id, object, recorder, dates, purged_at, type_places, untyped_id) FROM stdin;
 \.
 COPY onecdc.onecdc_replicator_log (id, exchange, object, type, message_no, started_at, finished_at, inserted_row_count, updated_row_count, deleted_row_count, total_time, job_id) FROM stdin;
-1	ДляODATA	Catalog_Номенклатура	changes	1	2027-01-01 00:12:30.322174+00	2027-01-01 00:12:30.417436+00	1	0	0	0.095	\N
-2	ДляODATA	Document_ЗаказКлиента	changes	1	2027-01-01 00:12:30.32233+00	2027-01-01 00:12:30.417591+00	1	0	0	0.095	\N
-3	ДляODATA	Document_ЗаказКлиента_Товары	changes	1	2027-01-01 00:12:30.322336+00	2027-01-01 00:12:30.417597+00	2	0	0	0.095	\N
-4	ДляODATA	Document_ЗаказКлиента_ЭтапыОплаты	changes	1	2027-01-01 00:12:30.32234+00	2027-01-01 00:12:30.417601+00	0	0	0	0.095	\N
-5	\N	Catalog_Номенклатура	full	0	2027-01-01 00:12:30.732211+00	2027-01-01 00:12:30.76441+00	0	0	0	0.032	1
-6	\N	Document_ЗаказКлиента	full	0	2027-01-01 00:12:30.744414+00	2027-01-01 00:12:30.813255+00	0	0	0	0.069	2
-7	\N	Document_ЗаказКлиента_Товары	full	0	2027-01-01 00:12:30.744549+00	2027-01-01 00:12:30.813389+00	0	0	0	0.069	2
-8	\N	Document_ЗаказКлиента_ЭтапыОплаты	full	0	2027-01-01 00:12:30.744558+00	2027-01-01 00:12:30.813398+00	0	0	0	0.069	2
+1	ДляODATA	Catalog_Номенклатура	changes	1	2027-01-01 01:09:22.401233+00	2027-01-01 01:09:22.438096+00	1	0	0	0.037	\N
+2	ДляODATA	Document_ЗаказКлиента	changes	1	2027-01-01 01:09:22.401368+00	2027-01-01 01:09:22.43823+00	1	0	0	0.037	\N
+3	ДляODATA	Document_ЗаказКлиента_Товары	changes	1	2027-01-01 01:09:22.401374+00	2027-01-01 01:09:22.438236+00	2	0	0	0.037	\N
+4	ДляODATA	Document_ЗаказКлиента_ЭтапыОплаты	changes	1	2027-01-01 01:09:22.401376+00	2027-01-01 01:09:22.438238+00	0	0	0	0.037	\N
+5	\N	Document_ЗаказКлиента	full	0	2027-01-01 01:09:22.543381+00	2027-01-01 01:09:22.555557+00	0	0	0	0.012	2
+6	\N	Document_ЗаказКлиента_Товары	full	0	2027-01-01 01:09:22.543473+00	2027-01-01 01:09:22.55565+00	0	0	0	0.012	2
+7	\N	Document_ЗаказКлиента_ЭтапыОплаты	full	0	2027-01-01 01:09:22.543483+00	2027-01-01 01:09:22.555659+00	0	0	0	0.012	2
+8	\N	Catalog_Номенклатура	full	0	2027-01-01 01:09:22.546387+00	2027-01-01 01:09:22.567415+00	0	0	0	0.021	1
 \.
 COPY onecdc.onecdc_rereads (entry_id, object, key, due_at) FROM stdin;
 \.
 COPY onecdc.onecdc_routines (name, first_seen_at, first_run_at, fired_through) FROM stdin;
-names	2027-01-01 00:12:30.436359+00	2027-01-01 00:12:31.465031+00	\N
-pos	2027-01-01 00:12:30.436359+00	2027-01-01 00:12:31.737956+00	\N
+names	2027-01-01 01:09:22.446434+00	2027-01-01 01:09:22.843324+00	\N
+pos	2027-01-01 01:09:22.446434+00	2027-01-01 01:09:22.971252+00	\N
 \.
 COPY onecdc.onecdc_runs (id, routine, started_by, started_at, scheduled_for, worker) FROM stdin;
-1	names	user	2027-01-01 00:12:31.465031+00	\N	host:1
-2	pos	user	2027-01-01 00:12:31.737956+00	\N	host:1
+1	names	user	2027-01-01 01:09:22.843324+00	\N	host:1
+2	pos	user	2027-01-01 01:09:22.971252+00	\N	host:1
 \.
 COPY onecdc.onecdc_shortfalls (object, table_name, lacks, column_name, dated_before, opened_at, closed_at, id) FROM stdin;
-Catalog_Номенклатура	Catalog_Nomenklatura	entries	\N	\N	2027-01-01 00:12:30.318126+00	2027-01-01 00:12:30.780435+00	1
-Document_ЗаказКлиента	Document_ZakazKlienta	entries	\N	\N	2027-01-01 00:12:30.346245+00	2027-01-01 00:12:30.780435+00	2
+Document_ЗаказКлиента	Document_ZakazKlienta	entries	\N	\N	2027-01-01 01:09:22.408681+00	2027-01-01 01:09:22.557158+00	2
+Catalog_Номенклатура	Catalog_Nomenklatura	entries	\N	\N	2027-01-01 01:09:22.399324+00	2027-01-01 01:09:22.557158+00	1
 \.
 COPY onecdc.onecdc_source (is_the_row, stamp, address, rows_changed, metadata_version, rules, is_listed, keep_versions, keep_versions_for, keep_versions_stamp) FROM stdin;
-t	2027-01-01 00:12:31.060985+00	127.0.0.1:44021/onecdc	4	fdfb7828-3bd8-6647-c215-97d33ce622c3	8f0e8c881b41b9c33164a4acd5dead67	t	{*}	\N	2027-01-01 00:12:30.267943+00
+t	2027-01-01 01:09:22.664186+00	127.0.0.1:43207/onecdc	4	fdfb7828-3bd8-6647-c215-97d33ce622c3	8f0e8c881b41b9c33164a4acd5dead67	t	{*}	\N	2027-01-01 01:09:22.376811+00
 \.
 COPY onecdc.onecdc_source_names (name, schema_name) FROM stdin;
 onecdc	onecdc
 \.
 COPY onecdc.onecdc_versions (table_name, object, images, started_at, complete_since, view_digest, fingerprint) FROM stdin;
-Catalog_Nomenklatura	Catalog_Номенклатура	onecdc_images_6cd66db3edb848f68343cacd682bddf3	2027-01-01 00:12:30.267943+00	2027-01-01 00:12:30.267943+00	61954492-717d-5e99-cad1-757b8c1cb435	26173121971333269453
-Document_ZakazKlienta	Document_ЗаказКлиента	onecdc_images_26923a1e8f6d40a2a383a7636587a20a	2027-01-01 00:12:30.267943+00	2027-01-01 00:12:30.267943+00	62b670e3-3607-9a9f-8feb-c87f626c70ff	40422820920761937207
-Document_ZakazKlienta_Tovary	Document_ЗаказКлиента	onecdc_images_72a6fa9648c84d9a9366bcc812020079	2027-01-01 00:12:30.267943+00	2027-01-01 00:12:30.267943+00	310afc93-4b09-dec7-2d79-d6152d8f2886	40422820920761937207
-Document_ZakazKlienta_EtapyOplaty	Document_ЗаказКлиента	onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9	2027-01-01 00:12:30.267943+00	2027-01-01 00:12:30.267943+00	587e4d3a-82ad-0ec1-7b62-a3a8cc131103	40422820920761937207
+Catalog_Nomenklatura	Catalog_Номенклатура	onecdc_images_8456122cb40f4a179611726a11dce804	2027-01-01 01:09:22.376811+00	2027-01-01 01:09:22.376811+00	8d5870f9-2b51-229f-2d45-03afc6f5db99	-1173903336130279180
+Document_ZakazKlienta	Document_ЗаказКлиента	onecdc_images_76e00c6e26b14285bf082e01162d8a14	2027-01-01 01:09:22.376811+00	2027-01-01 01:09:22.376811+00	3f9a184f-a302-1093-a82a-130dcf1ea37f	14088622224089513209
+Document_ZakazKlienta_Tovary	Document_ЗаказКлиента	onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a	2027-01-01 01:09:22.376811+00	2027-01-01 01:09:22.376811+00	13505ece-ce05-b449-ef34-fa08726bc80a	14088622224089513209
+Document_ZakazKlienta_EtapyOplaty	Document_ЗаказКлиента	onecdc_images_d07cf9c104114b769600174643af08dc	2027-01-01 01:09:22.376811+00	2027-01-01 01:09:22.376811+00	d002c8de-69a1-9706-ffcd-d24b21c6e1c5	14088622224089513209
 \.
 COPY onecdc.onecdc_view_names (prefix, scope, subject, name) FROM stdin;
 \.
@@ -1735,18 +1735,18 @@ COPY onecdc.onecdc_watched_objects (object, polled_at, poll_seconds, changed_at,
 \.
 COPY onecdc.onecdc_writes_in_process (id, owner, object_name, started_at, heartbeat_at, signal_source) FROM stdin;
 \.
-COPY onecdc_marts.prices_part_f6cdf2d6 (_4, _5, _7, _8, _9, onecdc_hash) FROM stdin;
+COPY onecdc_marts.prices_part_69b3ce88 (_4, _5, _7, _8, _9, onecdc_hash) FROM stdin;
 Стол	1	1000000000000	1	10.5	7861478913669076683
 \.
-COPY onecdc_marts.prices_rows_1dd6398b (name, price, onecdc_id, onecdc_hash, onecdc_stamp, onecdc_is_deleted, onecdc_is_new, onecdc_is_from_load) FROM stdin;
-Стол	10.5	1	7861478913669076683	2027-01-01 00:12:31.123042+00	f	t	t
+COPY onecdc_marts.prices_rows_74b75195 (name, price, onecdc_id, onecdc_hash, onecdc_stamp, onecdc_is_deleted, onecdc_is_new, onecdc_is_from_load) FROM stdin;
+Стол	10.5	1	7861478913669076683	2027-01-01 01:09:22.687932+00	f	t	t
 \.
 COPY pos."Sales" (file_date, "Item", "Sum") FROM stdin;
 2026-01-02	Стол	1.5
 \.
 COPY reports.names (source, run_id, extracted_on, "Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Artikul", "Tsena", "Ves", "Usluga", "Versiya") FROM stdin;
-onecdc	1	2027-01-01 00:12:31.572386+00	00000000-0000-4000-8000-000000000001	AAAAAAAAAAM=	f	\N	Стол	f	\N	\N	10.5	0	f	3
-onecdc	1	2027-01-01 00:12:31.572386+00	00000000-0000-4000-8000-000000000002	AAAAAAAAAAc=	f	\N	Стул	f	\N	\N	1	0	f	7
+onecdc	1	2027-01-01 01:09:22.88067+00	00000000-0000-4000-8000-000000000001	AAAAAAAAAAM=	f	\N	Стол	f	\N	\N	10.5	0	f	3
+onecdc	1	2027-01-01 01:09:22.88067+00	00000000-0000-4000-8000-000000000002	AAAAAAAAAAc=	f	\N	Стул	f	\N	\N	1	0	f	7
 \.
 COPY reports.names_history (source, run_id, extracted_on, archived_on, "Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Artikul", "Tsena", "Ves", "Usluga", "Versiya") FROM stdin;
 \.
@@ -1757,7 +1757,7 @@ SELECT pg_catalog.setval('onecdc.onecdc_jobs_id_seq', 4, true);
 SELECT pg_catalog.setval('onecdc.onecdc_replicator_log_id_seq', 8, true);
 SELECT pg_catalog.setval('onecdc.onecdc_runs_id_seq', 2, true);
 SELECT pg_catalog.setval('onecdc.onecdc_shortfalls_id_seq', 2, true);
-SELECT pg_catalog.setval('onecdc_marts.prices_rows_1dd6398b_onecdc_id_seq', 1, true);
+SELECT pg_catalog.setval('onecdc_marts.prices_rows_74b75195_onecdc_id_seq', 1, true);
 ALTER TABLE ONLY onecdc."Catalog_Nomenklatura"
     ADD CONSTRAINT "Catalog_Nomenklatura_pkey" PRIMARY KEY ("Ref_Key");
 ALTER TABLE ONLY onecdc."Document_ZakazKlienta_EtapyOplaty"
@@ -1840,8 +1840,8 @@ ALTER TABLE ONLY onecdc.onecdc_watched_objects
     ADD CONSTRAINT onecdc_watched_objects_pkey PRIMARY KEY (object);
 ALTER TABLE ONLY onecdc.onecdc_writes_in_process
     ADD CONSTRAINT onecdc_writes_in_process_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY onecdc_marts.prices_rows_1dd6398b
-    ADD CONSTRAINT prices_rows_1dd6398b_pkey PRIMARY KEY (onecdc_id);
+ALTER TABLE ONLY onecdc_marts.prices_rows_74b75195
+    ADD CONSTRAINT prices_rows_74b75195_pkey PRIMARY KEY (onecdc_id);
 CREATE INDEX "Catalog_Nomenklatura_merged_on_idx" ON onecdc."Catalog_Nomenklatura" USING btree (merged_on);
 CREATE INDEX "Document_ZakazKlienta_EtapyOplaty_merged_on_idx" ON onecdc."Document_ZakazKlienta_EtapyOplaty" USING btree (merged_on);
 CREATE INDEX "Document_ZakazKlienta_Tovary_merged_on_idx" ON onecdc."Document_ZakazKlienta_Tovary" USING btree (merged_on);
@@ -1849,14 +1849,14 @@ CREATE INDEX "Document_ZakazKlienta_merged_on_idx" ON onecdc."Document_ZakazKlie
 CREATE INDEX ix_onecdc_replicator_log_started_at ON onecdc.onecdc_replicator_log USING btree (started_at);
 CREATE INDEX onecdc_alerts_number_idx ON onecdc.onecdc_alerts USING btree (number) WHERE (delivered_at IS NULL);
 CREATE UNIQUE INDEX onecdc_dead_letters_entry_id_idx ON onecdc.onecdc_dead_letters USING btree (entry_id) WHERE (closed_at IS NULL);
-CREATE INDEX "onecdc_images_26923a1e8f6d40a2a383a7636587a20a_Ref_Key_idx" ON onecdc.onecdc_images_26923a1e8f6d40a2a383a7636587a20a USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_26923a1e8f6d40a2a383a7636587a20a_onecdc_to_idx ON onecdc.onecdc_images_26923a1e8f6d40a2a383a7636587a20a USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9_Ref_Key_idx" ON onecdc.onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9_onecdc_to_idx ON onecdc.onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9 USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_6cd66db3edb848f68343cacd682bddf3_Ref_Key_idx" ON onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_6cd66db3edb848f68343cacd682bddf3_onecdc_to_idx ON onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_72a6fa9648c84d9a9366bcc812020079_Ref_Key_idx" ON onecdc.onecdc_images_72a6fa9648c84d9a9366bcc812020079 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_72a6fa9648c84d9a9366bcc812020079_onecdc_to_idx ON onecdc.onecdc_images_72a6fa9648c84d9a9366bcc812020079 USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a_Ref_Key_idx" ON onecdc.onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a_onecdc_to_idx ON onecdc.onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_76e00c6e26b14285bf082e01162d8a14_Ref_Key_idx" ON onecdc.onecdc_images_76e00c6e26b14285bf082e01162d8a14 USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_76e00c6e26b14285bf082e01162d8a14_onecdc_to_idx ON onecdc.onecdc_images_76e00c6e26b14285bf082e01162d8a14 USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_8456122cb40f4a179611726a11dce804_Ref_Key_idx" ON onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_8456122cb40f4a179611726a11dce804_onecdc_to_idx ON onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_d07cf9c104114b769600174643af08dc_Ref_Key_idx" ON onecdc.onecdc_images_d07cf9c104114b769600174643af08dc USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_d07cf9c104114b769600174643af08dc_onecdc_to_idx ON onecdc.onecdc_images_d07cf9c104114b769600174643af08dc USING btree (onecdc_to);
 CREATE INDEX onecdc_jobs_finished_at_idx ON onecdc.onecdc_jobs USING btree (finished_at) WHERE ((state = 'failed'::text) AND (run_id IS NULL));
 CREATE INDEX onecdc_jobs_priority_id_idx ON onecdc.onecdc_jobs USING btree (priority, id) WHERE (state = 'waiting'::text);
 CREATE INDEX onecdc_jobs_routine_source_idx ON onecdc.onecdc_jobs USING btree (routine, source) WHERE (finished_at IS NULL);
@@ -1868,9 +1868,9 @@ CREATE UNIQUE INDEX onecdc_replicator_log_job_id_object_idx ON onecdc.onecdc_rep
 CREATE INDEX onecdc_runs_routine_id_idx ON onecdc.onecdc_runs USING btree (routine, id);
 CREATE INDEX onecdc_shortfalls_object_idx ON onecdc.onecdc_shortfalls USING btree (object);
 CREATE UNIQUE INDEX ux_onecdc_name_claims_identifier ON onecdc.onecdc_name_claims USING btree (scope, identifier);
-CREATE INDEX prices_part_f6cdf2d6_onecdc_hash_idx ON onecdc_marts.prices_part_f6cdf2d6 USING btree (onecdc_hash);
-CREATE INDEX prices_rows_1dd6398b_onecdc_hash_idx ON onecdc_marts.prices_rows_1dd6398b USING btree (onecdc_hash);
-CREATE INDEX prices_rows_1dd6398b_onecdc_stamp_idx ON onecdc_marts.prices_rows_1dd6398b USING btree (onecdc_stamp);
+CREATE INDEX prices_part_69b3ce88_onecdc_hash_idx ON onecdc_marts.prices_part_69b3ce88 USING btree (onecdc_hash);
+CREATE INDEX prices_rows_74b75195_onecdc_hash_idx ON onecdc_marts.prices_rows_74b75195 USING btree (onecdc_hash);
+CREATE INDEX prices_rows_74b75195_onecdc_stamp_idx ON onecdc_marts.prices_rows_74b75195 USING btree (onecdc_stamp);
 CREATE INDEX "Sales_file_date_idx" ON pos."Sales" USING btree (file_date);
 CREATE INDEX names_history_source_run_id_idx ON reports.names_history USING btree (source, run_id);
 CREATE INDEX names_source_run_id_idx ON reports.names USING btree (source, run_id);
@@ -1880,29 +1880,29 @@ CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE O
 CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON onecdc."Document_ZakazKlienta" FOR EACH STATEMENT WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_draw_stamp();
 CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH STATEMENT WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_draw_stamp();
 CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON onecdc."Document_ZakazKlienta_Tovary" FOR EACH STATEMENT WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_draw_stamp();
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6cd66db3edb848f68343cacd682bddf3', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_26923a1e8f6d40a2a383a7636587a20a', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_72a6fa9648c84d9a9366bcc812020079', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Catalog_Nomenklatura" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6cd66db3edb848f68343cacd682bddf3', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_26923a1e8f6d40a2a383a7636587a20a', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta_Tovary" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_72a6fa9648c84d9a9366bcc812020079', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6cd66db3edb848f68343cacd682bddf3', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_26923a1e8f6d40a2a383a7636587a20a', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_358e6d0fd1d64cc58d1ec7584de202e9', '2027-01-01T00:12:30.267943Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_72a6fa9648c84d9a9366bcc812020079', '2027-01-01T00:12:30.267943Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_8456122cb40f4a179611726a11dce804', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_76e00c6e26b14285bf082e01162d8a14', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d07cf9c104114b769600174643af08dc', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Catalog_Nomenklatura" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_8456122cb40f4a179611726a11dce804', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_76e00c6e26b14285bf082e01162d8a14', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d07cf9c104114b769600174643af08dc', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta_Tovary" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_8456122cb40f4a179611726a11dce804', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_76e00c6e26b14285bf082e01162d8a14', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d07cf9c104114b769600174643af08dc', '2027-01-01T01:09:22.376811Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_2c845aa65e2a4e2d950f4a5df8e1475a', '2027-01-01T01:09:22.376811Z');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
-CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 REFERENCING OLD TABLE AS lost FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
+CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 REFERENCING OLD TABLE AS lost FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Catalog_Nomenklatura" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Document_ZakazKlienta" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Document_ZakazKlienta_Tovary" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
-CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
-CREATE TRIGGER onecdc_note_update AFTER UPDATE ON onecdc.onecdc_images_6cd66db3edb848f68343cacd682bddf3 REFERENCING OLD TABLE AS lost FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
+CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
+CREATE TRIGGER onecdc_note_update AFTER UPDATE ON onecdc.onecdc_images_8456122cb40f4a179611726a11dce804 REFERENCING OLD TABLE AS lost FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
 CREATE TRIGGER onecdc_stamp_insert BEFORE INSERT ON onecdc."Catalog_Nomenklatura" FOR EACH ROW WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_stamp_row();
 CREATE TRIGGER onecdc_stamp_insert BEFORE INSERT ON onecdc."Document_ZakazKlienta" FOR EACH ROW WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_stamp_row();
 CREATE TRIGGER onecdc_stamp_insert BEFORE INSERT ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH ROW WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_stamp_row();
@@ -1917,8 +1917,8 @@ CREATE TRIGGER refuse_older BEFORE INSERT OR UPDATE ON onecdc.onecdc_jobs FOR EA
 CREATE TRIGGER refuse_older BEFORE UPDATE ON onecdc.onecdc_source FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_refuse_older();
 CREATE TRIGGER serve_python_handler BEFORE INSERT OR UPDATE ON onecdc.onecdc_handlers FOR EACH ROW WHEN (onecdc.onecdc_is_python_handler(to_jsonb(new.*))) EXECUTE FUNCTION onecdc.onecdc_serve_python_handler();
 CREATE TRIGGER stamp_python_write AFTER DELETE ON onecdc.onecdc_writes_in_process FOR EACH ROW WHEN (((old.owner)::text <> 'onecdc-rs'::text)) EXECUTE FUNCTION onecdc.onecdc_stamp_python_write();
-CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc_marts.prices_rows_1dd6398b FOR EACH ROW WHEN (((NOT old.onecdc_is_deleted) AND (current_setting('onecdc.is_mart'::text, true) IS DISTINCT FROM 'on'::text))) EXECUTE FUNCTION onecdc.onecdc_note_edited_mart();
-CREATE TRIGGER onecdc_note_edit AFTER INSERT OR UPDATE OR TRUNCATE ON onecdc_marts.prices_rows_1dd6398b FOR EACH STATEMENT WHEN ((current_setting('onecdc.is_mart'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION onecdc.onecdc_note_edited_mart();
+CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc_marts.prices_rows_74b75195 FOR EACH ROW WHEN (((NOT old.onecdc_is_deleted) AND (current_setting('onecdc.is_mart'::text, true) IS DISTINCT FROM 'on'::text))) EXECUTE FUNCTION onecdc.onecdc_note_edited_mart();
+CREATE TRIGGER onecdc_note_edit AFTER INSERT OR UPDATE OR TRUNCATE ON onecdc_marts.prices_rows_74b75195 FOR EACH STATEMENT WHEN ((current_setting('onecdc.is_mart'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION onecdc.onecdc_note_edited_mart();
 ALTER TABLE ONLY onecdc.onecdc_cursors
     ADD CONSTRAINT onecdc_cursors_handler_fkey FOREIGN KEY (handler) REFERENCES onecdc.onecdc_handlers(name) ON DELETE CASCADE;
 ALTER TABLE ONLY onecdc.onecdc_job_attempts

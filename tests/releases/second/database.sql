@@ -589,7 +589,7 @@ CREATE FUNCTION "Обороты"."Продажи"("НачалоПериода" t
       LEFT JOIN onecdc."Catalog_Kontragenty" "target 1" ON ((("target 1"."Ref_Key" = own."Kontragent_Key") AND ("target 1".gone_on IS NULL))));
 END;
 COMMENT ON FUNCTION "Обороты"."Продажи"("НачалоПериода" timestamp without time zone, "КонецПериода" timestamp without time zone) IS 'РегистрНакопления.Продажи.Обороты';
-CREATE TABLE onecdc_marts.prices_rows_bbe05af4 (
+CREATE TABLE onecdc_marts.prices_rows_39bb8266 (
     name character varying,
     price numeric,
     onecdc_id bigint NOT NULL,
@@ -600,10 +600,10 @@ CREATE TABLE onecdc_marts.prices_rows_bbe05af4 (
     onecdc_is_from_load boolean DEFAULT false NOT NULL
 );
 CREATE VIEW marts.prices AS
- SELECT prices_rows_bbe05af4.name,
-    prices_rows_bbe05af4.price
-   FROM onecdc_marts.prices_rows_bbe05af4
-  WHERE (NOT prices_rows_bbe05af4.onecdc_is_deleted);
+ SELECT prices_rows_39bb8266.name,
+    prices_rows_39bb8266.price
+   FROM onecdc_marts.prices_rows_39bb8266
+  WHERE (NOT prices_rows_39bb8266.onecdc_is_deleted);
 CREATE TABLE onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" (
     "Ref_Key" uuid NOT NULL,
     "LineNumber" bigint NOT NULL,
@@ -814,7 +814,7 @@ CREATE TABLE onecdc.onecdc_handlers (
     inputs text[],
     checked_until timestamp with time zone
 );
-CREATE TABLE onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 (
+CREATE TABLE onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 (
     onecdc_from timestamp with time zone NOT NULL,
     onecdc_to timestamp with time zone NOT NULL,
     "Ref_Key" uuid,
@@ -834,9 +834,43 @@ CREATE TABLE onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 (
     inserted_on timestamp with time zone,
     gone_on timestamp with time zone
 );
-ALTER TABLE ONLY onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 IS 'Earlier rows of Catalog_Nomenklatura';
-CREATE TABLE onecdc.onecdc_images_6a17c578dee3413b933b30069a71bc04 (
+ALTER TABLE ONLY onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 IS 'Earlier rows of Catalog_Nomenklatura';
+CREATE TABLE onecdc.onecdc_images_5428d65608a944a5b40d9182ab236c1c (
+    onecdc_from timestamp with time zone NOT NULL,
+    onecdc_to timestamp with time zone NOT NULL,
+    "Ref_Key" uuid,
+    "LineNumber" bigint,
+    "Nomenklatura_Key" uuid,
+    "Kolichestvo" numeric,
+    "Tsena" numeric,
+    "Summa" numeric,
+    "Versiya" bigint,
+    is_deleted_or_empty boolean,
+    exchange_message_no bigint,
+    merged_on timestamp with time zone,
+    inserted_on timestamp with time zone,
+    gone_on timestamp with time zone
+);
+ALTER TABLE ONLY onecdc.onecdc_images_5428d65608a944a5b40d9182ab236c1c REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_5428d65608a944a5b40d9182ab236c1c IS 'Earlier rows of Document_ZakazKlienta_Tovary';
+CREATE TABLE onecdc.onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64 (
+    onecdc_from timestamp with time zone NOT NULL,
+    onecdc_to timestamp with time zone NOT NULL,
+    "Ref_Key" uuid,
+    "LineNumber" bigint,
+    "DataPlatezha" timestamp without time zone,
+    "SummaPlatezha" numeric,
+    "Versiya" bigint,
+    is_deleted_or_empty boolean,
+    exchange_message_no bigint,
+    merged_on timestamp with time zone,
+    inserted_on timestamp with time zone,
+    gone_on timestamp with time zone
+);
+ALTER TABLE ONLY onecdc.onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64 REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64 IS 'Earlier rows of Document_ZakazKlienta_EtapyOplaty';
+CREATE TABLE onecdc.onecdc_images_b0192d72490f4616ad28f550a5c14b04 (
     onecdc_from timestamp with time zone NOT NULL,
     onecdc_to timestamp with time zone NOT NULL,
     "Ref_Key" uuid,
@@ -850,9 +884,9 @@ CREATE TABLE onecdc.onecdc_images_6a17c578dee3413b933b30069a71bc04 (
     inserted_on timestamp with time zone,
     gone_on timestamp with time zone
 );
-ALTER TABLE ONLY onecdc.onecdc_images_6a17c578dee3413b933b30069a71bc04 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_6a17c578dee3413b933b30069a71bc04 IS 'Earlier rows of Catalog_Kontragenty_KontaktnayaInformatsiya';
-CREATE TABLE onecdc.onecdc_images_6acb67530a704cd38aeda40246b02017 (
+ALTER TABLE ONLY onecdc.onecdc_images_b0192d72490f4616ad28f550a5c14b04 REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_b0192d72490f4616ad28f550a5c14b04 IS 'Earlier rows of Catalog_Kontragenty_KontaktnayaInformatsiya';
+CREATE TABLE onecdc.onecdc_images_ca3f23849f0b4ba4ae726333044b1424 (
     onecdc_from timestamp with time zone NOT NULL,
     onecdc_to timestamp with time zone NOT NULL,
     "Ref_Key" uuid,
@@ -870,9 +904,9 @@ CREATE TABLE onecdc.onecdc_images_6acb67530a704cd38aeda40246b02017 (
     inserted_on timestamp with time zone,
     gone_on timestamp with time zone
 );
-ALTER TABLE ONLY onecdc.onecdc_images_6acb67530a704cd38aeda40246b02017 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_6acb67530a704cd38aeda40246b02017 IS 'Earlier rows of Catalog_Kontragenty';
-CREATE TABLE onecdc.onecdc_images_747678987f98452f89eef1fb73713c3b (
+ALTER TABLE ONLY onecdc.onecdc_images_ca3f23849f0b4ba4ae726333044b1424 REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_ca3f23849f0b4ba4ae726333044b1424 IS 'Earlier rows of Catalog_Kontragenty';
+CREATE TABLE onecdc.onecdc_images_d53837ce162a4da1b3b930cc901567ed (
     onecdc_from timestamp with time zone NOT NULL,
     onecdc_to timestamp with time zone NOT NULL,
     "Recorder" uuid,
@@ -891,9 +925,9 @@ CREATE TABLE onecdc.onecdc_images_747678987f98452f89eef1fb73713c3b (
     inserted_on timestamp with time zone,
     gone_on timestamp with time zone
 );
-ALTER TABLE ONLY onecdc.onecdc_images_747678987f98452f89eef1fb73713c3b REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_747678987f98452f89eef1fb73713c3b IS 'Earlier rows of AccumulationRegister_Prodazhi';
-CREATE TABLE onecdc.onecdc_images_83f8e81005e24cdab446bea02410dcb3 (
+ALTER TABLE ONLY onecdc.onecdc_images_d53837ce162a4da1b3b930cc901567ed REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_d53837ce162a4da1b3b930cc901567ed IS 'Earlier rows of AccumulationRegister_Prodazhi';
+CREATE TABLE onecdc.onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc (
     onecdc_from timestamp with time zone NOT NULL,
     onecdc_to timestamp with time zone NOT NULL,
     "Ref_Key" uuid,
@@ -915,42 +949,8 @@ CREATE TABLE onecdc.onecdc_images_83f8e81005e24cdab446bea02410dcb3 (
     inserted_on timestamp with time zone,
     gone_on timestamp with time zone
 );
-ALTER TABLE ONLY onecdc.onecdc_images_83f8e81005e24cdab446bea02410dcb3 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_83f8e81005e24cdab446bea02410dcb3 IS 'Earlier rows of Document_ZakazKlienta';
-CREATE TABLE onecdc.onecdc_images_b2b9de04a76243a3a477fd499c14b511 (
-    onecdc_from timestamp with time zone NOT NULL,
-    onecdc_to timestamp with time zone NOT NULL,
-    "Ref_Key" uuid,
-    "LineNumber" bigint,
-    "Nomenklatura_Key" uuid,
-    "Kolichestvo" numeric,
-    "Tsena" numeric,
-    "Summa" numeric,
-    "Versiya" bigint,
-    is_deleted_or_empty boolean,
-    exchange_message_no bigint,
-    merged_on timestamp with time zone,
-    inserted_on timestamp with time zone,
-    gone_on timestamp with time zone
-);
-ALTER TABLE ONLY onecdc.onecdc_images_b2b9de04a76243a3a477fd499c14b511 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_b2b9de04a76243a3a477fd499c14b511 IS 'Earlier rows of Document_ZakazKlienta_Tovary';
-CREATE TABLE onecdc.onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78 (
-    onecdc_from timestamp with time zone NOT NULL,
-    onecdc_to timestamp with time zone NOT NULL,
-    "Ref_Key" uuid,
-    "LineNumber" bigint,
-    "DataPlatezha" timestamp without time zone,
-    "SummaPlatezha" numeric,
-    "Versiya" bigint,
-    is_deleted_or_empty boolean,
-    exchange_message_no bigint,
-    merged_on timestamp with time zone,
-    inserted_on timestamp with time zone,
-    gone_on timestamp with time zone
-);
-ALTER TABLE ONLY onecdc.onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78 REPLICA IDENTITY FULL;
-COMMENT ON TABLE onecdc.onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78 IS 'Earlier rows of Document_ZakazKlienta_EtapyOplaty';
+ALTER TABLE ONLY onecdc.onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc REPLICA IDENTITY FULL;
+COMMENT ON TABLE onecdc.onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc IS 'Earlier rows of Document_ZakazKlienta';
 CREATE TABLE onecdc.onecdc_job_attempts (
     job_id bigint NOT NULL,
     attempt bigint NOT NULL,
@@ -1262,7 +1262,7 @@ CREATE TABLE onecdc.onecdc_writes_in_process (
     heartbeat_at timestamp with time zone NOT NULL,
     signal_source character varying(16)
 );
-CREATE TABLE onecdc_marts.prices_part_58a8efe7 (
+CREATE TABLE onecdc_marts.prices_part_e579cf15 (
     _4 character varying,
     _5 bigint,
     _7 numeric,
@@ -1271,9 +1271,9 @@ CREATE TABLE onecdc_marts.prices_part_58a8efe7 (
     onecdc_hash bigint
 )
 WITH (fillfactor='90');
-ALTER TABLE ONLY onecdc_marts.prices_part_58a8efe7 REPLICA IDENTITY FULL;
-ALTER TABLE onecdc_marts.prices_rows_bbe05af4 ALTER COLUMN onecdc_id ADD GENERATED ALWAYS AS IDENTITY (
-    SEQUENCE NAME onecdc_marts.prices_rows_bbe05af4_onecdc_id_seq
+ALTER TABLE ONLY onecdc_marts.prices_part_e579cf15 REPLICA IDENTITY FULL;
+ALTER TABLE onecdc_marts.prices_rows_39bb8266 ALTER COLUMN onecdc_id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME onecdc_marts.prices_rows_39bb8266_onecdc_id_seq
     START WITH 1
     INCREMENT BY 1
     NO MINVALUE
@@ -1281,27 +1281,27 @@ ALTER TABLE onecdc_marts.prices_rows_bbe05af4 ALTER COLUMN onecdc_id ADD GENERAT
     CACHE 1
 );
 CREATE VIEW onecdc_versions."AccumulationRegister_Prodazhi" AS
- SELECT GREATEST(onecdc_images_747678987f98452f89eef1fb73713c3b.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_d53837ce162a4da1b3b930cc901567ed.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'AccumulationRegister_Prodazhi'::text))) AS valid_from,
-    onecdc_images_747678987f98452f89eef1fb73713c3b.onecdc_to AS valid_to,
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Recorder",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."LineNumber",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Active",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Period",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Nomenklatura_Key",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Kontragent_Key",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Kolichestvo",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Summa",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Versiya",
-    onecdc_images_747678987f98452f89eef1fb73713c3b."Recorder_Type",
-    onecdc_images_747678987f98452f89eef1fb73713c3b.is_deleted_or_empty,
-    onecdc_images_747678987f98452f89eef1fb73713c3b.exchange_message_no,
-    onecdc_images_747678987f98452f89eef1fb73713c3b.merged_on,
-    onecdc_images_747678987f98452f89eef1fb73713c3b.inserted_on,
-    onecdc_images_747678987f98452f89eef1fb73713c3b.gone_on
-   FROM onecdc.onecdc_images_747678987f98452f89eef1fb73713c3b
-  WHERE (onecdc_images_747678987f98452f89eef1fb73713c3b.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed.onecdc_to AS valid_to,
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Recorder",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."LineNumber",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Active",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Period",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Nomenklatura_Key",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Kontragent_Key",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Kolichestvo",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Summa",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Versiya",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed."Recorder_Type",
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed.is_deleted_or_empty,
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed.exchange_message_no,
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed.merged_on,
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed.inserted_on,
+    onecdc_images_d53837ce162a4da1b3b930cc901567ed.gone_on
+   FROM onecdc.onecdc_images_d53837ce162a4da1b3b930cc901567ed
+  WHERE (onecdc_images_d53837ce162a4da1b3b930cc901567ed.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'AccumulationRegister_Prodazhi'::text)))
 UNION ALL
@@ -1326,26 +1326,26 @@ UNION ALL
     "AccumulationRegister_Prodazhi".gone_on
    FROM onecdc."AccumulationRegister_Prodazhi";
 CREATE VIEW onecdc_versions."Catalog_Kontragenty" AS
- SELECT GREATEST(onecdc_images_6acb67530a704cd38aeda40246b02017.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_ca3f23849f0b4ba4ae726333044b1424.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Catalog_Kontragenty'::text))) AS valid_from,
-    onecdc_images_6acb67530a704cd38aeda40246b02017.onecdc_to AS valid_to,
-    onecdc_images_6acb67530a704cd38aeda40246b02017."Ref_Key",
-    onecdc_images_6acb67530a704cd38aeda40246b02017."DataVersion",
-    onecdc_images_6acb67530a704cd38aeda40246b02017."DeletionMark",
-    onecdc_images_6acb67530a704cd38aeda40246b02017."Code",
-    onecdc_images_6acb67530a704cd38aeda40246b02017."Description",
-    onecdc_images_6acb67530a704cd38aeda40246b02017."Predefined",
-    onecdc_images_6acb67530a704cd38aeda40246b02017."PredefinedDataName",
-    onecdc_images_6acb67530a704cd38aeda40246b02017."INN",
-    onecdc_images_6acb67530a704cd38aeda40246b02017."Versiya",
-    onecdc_images_6acb67530a704cd38aeda40246b02017.is_deleted_or_empty,
-    onecdc_images_6acb67530a704cd38aeda40246b02017.exchange_message_no,
-    onecdc_images_6acb67530a704cd38aeda40246b02017.merged_on,
-    onecdc_images_6acb67530a704cd38aeda40246b02017.inserted_on,
-    onecdc_images_6acb67530a704cd38aeda40246b02017.gone_on
-   FROM onecdc.onecdc_images_6acb67530a704cd38aeda40246b02017
-  WHERE (onecdc_images_6acb67530a704cd38aeda40246b02017.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424.onecdc_to AS valid_to,
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."Ref_Key",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."DataVersion",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."DeletionMark",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."Code",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."Description",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."Predefined",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."PredefinedDataName",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."INN",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424."Versiya",
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424.is_deleted_or_empty,
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424.exchange_message_no,
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424.merged_on,
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424.inserted_on,
+    onecdc_images_ca3f23849f0b4ba4ae726333044b1424.gone_on
+   FROM onecdc.onecdc_images_ca3f23849f0b4ba4ae726333044b1424
+  WHERE (onecdc_images_ca3f23849f0b4ba4ae726333044b1424.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Catalog_Kontragenty'::text)))
 UNION ALL
@@ -1369,22 +1369,22 @@ UNION ALL
     "Catalog_Kontragenty".gone_on
    FROM onecdc."Catalog_Kontragenty";
 CREATE VIEW onecdc_versions."Catalog_Kontragenty_KontaktnayaInformatsiya" AS
- SELECT GREATEST(onecdc_images_6a17c578dee3413b933b30069a71bc04.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_b0192d72490f4616ad28f550a5c14b04.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Catalog_Kontragenty_KontaktnayaInformatsiya'::text))) AS valid_from,
-    onecdc_images_6a17c578dee3413b933b30069a71bc04.onecdc_to AS valid_to,
-    onecdc_images_6a17c578dee3413b933b30069a71bc04."Ref_Key",
-    onecdc_images_6a17c578dee3413b933b30069a71bc04."LineNumber",
-    onecdc_images_6a17c578dee3413b933b30069a71bc04."Tip",
-    onecdc_images_6a17c578dee3413b933b30069a71bc04."Predstavlenie",
-    onecdc_images_6a17c578dee3413b933b30069a71bc04."Versiya",
-    onecdc_images_6a17c578dee3413b933b30069a71bc04.is_deleted_or_empty,
-    onecdc_images_6a17c578dee3413b933b30069a71bc04.exchange_message_no,
-    onecdc_images_6a17c578dee3413b933b30069a71bc04.merged_on,
-    onecdc_images_6a17c578dee3413b933b30069a71bc04.inserted_on,
-    onecdc_images_6a17c578dee3413b933b30069a71bc04.gone_on
-   FROM onecdc.onecdc_images_6a17c578dee3413b933b30069a71bc04
-  WHERE (onecdc_images_6a17c578dee3413b933b30069a71bc04.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04.onecdc_to AS valid_to,
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04."Ref_Key",
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04."LineNumber",
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04."Tip",
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04."Predstavlenie",
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04."Versiya",
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04.is_deleted_or_empty,
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04.exchange_message_no,
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04.merged_on,
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04.inserted_on,
+    onecdc_images_b0192d72490f4616ad28f550a5c14b04.gone_on
+   FROM onecdc.onecdc_images_b0192d72490f4616ad28f550a5c14b04
+  WHERE (onecdc_images_b0192d72490f4616ad28f550a5c14b04.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Catalog_Kontragenty_KontaktnayaInformatsiya'::text)))
 UNION ALL
@@ -1404,28 +1404,28 @@ UNION ALL
     "Catalog_Kontragenty_KontaktnayaInformatsiya".gone_on
    FROM onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya";
 CREATE VIEW onecdc_versions."Catalog_Nomenklatura" AS
- SELECT GREATEST(onecdc_images_1ba029c377e947d380659c9a5bc25614.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Catalog_Nomenklatura'::text))) AS valid_from,
-    onecdc_images_1ba029c377e947d380659c9a5bc25614.onecdc_to AS valid_to,
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."Ref_Key",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."DataVersion",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."DeletionMark",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."Code",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."Description",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."Predefined",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."PredefinedDataName",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."Tsena",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."Ves",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."Usluga",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614."Versiya",
-    onecdc_images_1ba029c377e947d380659c9a5bc25614.is_deleted_or_empty,
-    onecdc_images_1ba029c377e947d380659c9a5bc25614.exchange_message_no,
-    onecdc_images_1ba029c377e947d380659c9a5bc25614.merged_on,
-    onecdc_images_1ba029c377e947d380659c9a5bc25614.inserted_on,
-    onecdc_images_1ba029c377e947d380659c9a5bc25614.gone_on
-   FROM onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614
-  WHERE (onecdc_images_1ba029c377e947d380659c9a5bc25614.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87.onecdc_to AS valid_to,
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."Ref_Key",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."DataVersion",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."DeletionMark",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."Code",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."Description",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."Predefined",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."PredefinedDataName",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."Tsena",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."Ves",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."Usluga",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87."Versiya",
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87.is_deleted_or_empty,
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87.exchange_message_no,
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87.merged_on,
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87.inserted_on,
+    onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87.gone_on
+   FROM onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87
+  WHERE (onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Catalog_Nomenklatura'::text)))
 UNION ALL
@@ -1451,30 +1451,30 @@ UNION ALL
     "Catalog_Nomenklatura".gone_on
    FROM onecdc."Catalog_Nomenklatura";
 CREATE VIEW onecdc_versions."Document_ZakazKlienta" AS
- SELECT GREATEST(onecdc_images_83f8e81005e24cdab446bea02410dcb3.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta'::text))) AS valid_from,
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3.onecdc_to AS valid_to,
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Ref_Key",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."DataVersion",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."DeletionMark",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Number",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Date",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Posted",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Kontragent_Key",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."SummaDokumenta",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Kommentarij",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Osnovanie",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Versiya",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Osnovanie_Type",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3."Osnovanie_Guid",
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3.is_deleted_or_empty,
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3.exchange_message_no,
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3.merged_on,
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3.inserted_on,
-    onecdc_images_83f8e81005e24cdab446bea02410dcb3.gone_on
-   FROM onecdc.onecdc_images_83f8e81005e24cdab446bea02410dcb3
-  WHERE (onecdc_images_83f8e81005e24cdab446bea02410dcb3.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc.onecdc_to AS valid_to,
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Ref_Key",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."DataVersion",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."DeletionMark",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Number",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Date",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Posted",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Kontragent_Key",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."SummaDokumenta",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Kommentarij",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Osnovanie",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Versiya",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Osnovanie_Type",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc."Osnovanie_Guid",
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc.is_deleted_or_empty,
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc.exchange_message_no,
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc.merged_on,
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc.inserted_on,
+    onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc.gone_on
+   FROM onecdc.onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc
+  WHERE (onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta'::text)))
 UNION ALL
@@ -1502,22 +1502,22 @@ UNION ALL
     "Document_ZakazKlienta".gone_on
    FROM onecdc."Document_ZakazKlienta";
 CREATE VIEW onecdc_versions."Document_ZakazKlienta_EtapyOplaty" AS
- SELECT GREATEST(onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta_EtapyOplaty'::text))) AS valid_from,
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78.onecdc_to AS valid_to,
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78."Ref_Key",
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78."LineNumber",
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78."DataPlatezha",
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78."SummaPlatezha",
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78."Versiya",
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78.is_deleted_or_empty,
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78.exchange_message_no,
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78.merged_on,
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78.inserted_on,
-    onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78.gone_on
-   FROM onecdc.onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78
-  WHERE (onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64.onecdc_to AS valid_to,
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64."Ref_Key",
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64."LineNumber",
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64."DataPlatezha",
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64."SummaPlatezha",
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64."Versiya",
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64.is_deleted_or_empty,
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64.exchange_message_no,
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64.merged_on,
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64.inserted_on,
+    onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64.gone_on
+   FROM onecdc.onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64
+  WHERE (onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta_EtapyOplaty'::text)))
 UNION ALL
@@ -1537,24 +1537,24 @@ UNION ALL
     "Document_ZakazKlienta_EtapyOplaty".gone_on
    FROM onecdc."Document_ZakazKlienta_EtapyOplaty";
 CREATE VIEW onecdc_versions."Document_ZakazKlienta_Tovary" AS
- SELECT GREATEST(onecdc_images_b2b9de04a76243a3a477fd499c14b511.onecdc_from, ( SELECT onecdc_versions.complete_since
+ SELECT GREATEST(onecdc_images_5428d65608a944a5b40d9182ab236c1c.onecdc_from, ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta_Tovary'::text))) AS valid_from,
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511.onecdc_to AS valid_to,
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511."Ref_Key",
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511."LineNumber",
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511."Nomenklatura_Key",
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511."Kolichestvo",
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511."Tsena",
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511."Summa",
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511."Versiya",
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511.is_deleted_or_empty,
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511.exchange_message_no,
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511.merged_on,
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511.inserted_on,
-    onecdc_images_b2b9de04a76243a3a477fd499c14b511.gone_on
-   FROM onecdc.onecdc_images_b2b9de04a76243a3a477fd499c14b511
-  WHERE (onecdc_images_b2b9de04a76243a3a477fd499c14b511.onecdc_to > ( SELECT onecdc_versions.complete_since
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c.onecdc_to AS valid_to,
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c."Ref_Key",
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c."LineNumber",
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c."Nomenklatura_Key",
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c."Kolichestvo",
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c."Tsena",
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c."Summa",
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c."Versiya",
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c.is_deleted_or_empty,
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c.exchange_message_no,
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c.merged_on,
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c.inserted_on,
+    onecdc_images_5428d65608a944a5b40d9182ab236c1c.gone_on
+   FROM onecdc.onecdc_images_5428d65608a944a5b40d9182ab236c1c
+  WHERE (onecdc_images_5428d65608a944a5b40d9182ab236c1c.onecdc_to > ( SELECT onecdc_versions.complete_since
            FROM onecdc.onecdc_versions
           WHERE (onecdc_versions.table_name = 'Document_ZakazKlienta_Tovary'::text)))
 UNION ALL
@@ -1735,44 +1735,44 @@ CREATE VIEW "Справочник"."Номенклатура" AS
 COMMENT ON VIEW "Справочник"."Номенклатура" IS 'Справочник.Номенклатура';
 ALTER TABLE ONLY onecdc.onecdc_replicator_log ALTER COLUMN id SET DEFAULT nextval('onecdc.onecdc_replicator_log_id_seq'::regclass);
 COPY onecdc."AccumulationRegister_Prodazhi" ("Recorder", "LineNumber", "Active", "Period", "Nomenklatura_Key", "Kontragent_Key", "Kolichestvo", "Summa", "Versiya", "Recorder_Type", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-00000000-0000-4000-8003-000000000004	1	t	2026-01-02 03:04:05	\N	\N	1	0	15	Document_ЗаказКлиента	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000004	2	t	2026-01-02 03:04:05	\N	\N	2	0	15	Document_ЗаказКлиента	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000002	2	t	2026-01-02 03:04:05	\N	\N	\N	\N	13	Document_ЗаказКлиента	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00
-00000000-0000-4000-8003-000000000002	1	t	2026-01-02 03:04:05	\N	\N	\N	\N	13	Document_ЗаказКлиента	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00
-00000000-0000-4000-8003-000000000003	2	t	2026-01-02 03:04:05	\N	\N	\N	\N	14	Document_ЗаказКлиента	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00
-00000000-0000-4000-8003-000000000001	1	f	2026-01-02 03:04:05	\N	\N	1	0	21	Document_ЗаказКлиента	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000001	2	f	2026-01-02 03:04:05	\N	\N	2	0	21	Document_ЗаказКлиента	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000003	1	t	2026-01-02 03:04:05	\N	\N	1	0	25	Document_ЗаказКлиента	f	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
+00000000-0000-4000-8003-000000000004	1	t	2026-01-02 03:04:05	\N	\N	1	0	15	Document_ЗаказКлиента	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000004	2	t	2026-01-02 03:04:05	\N	\N	2	0	15	Document_ЗаказКлиента	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000002	2	t	2026-01-02 03:04:05	\N	\N	\N	\N	13	Document_ЗаказКлиента	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00
+00000000-0000-4000-8003-000000000002	1	t	2026-01-02 03:04:05	\N	\N	\N	\N	13	Document_ЗаказКлиента	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00
+00000000-0000-4000-8003-000000000003	2	t	2026-01-02 03:04:05	\N	\N	\N	\N	14	Document_ЗаказКлиента	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00
+00000000-0000-4000-8003-000000000001	1	f	2026-01-02 03:04:05	\N	\N	1	0	21	Document_ЗаказКлиента	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000001	2	f	2026-01-02 03:04:05	\N	\N	2	0	21	Document_ЗаказКлиента	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000003	1	t	2026-01-02 03:04:05	\N	\N	1	0	25	Document_ЗаказКлиента	f	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
 \.
 COPY onecdc."Catalog_Kontragenty" ("Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "INN", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-00000000-0000-4000-8002-000000000001	AAAAAAAAAAc=	f	\N	\N	f	\N	64d69be906e52b646c088079c8995b5f9493a2e3bfc2378ed145f7d6f5d9b819	7	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
+00000000-0000-4000-8002-000000000001	AAAAAAAAAAc=	f	\N	\N	f	\N	64d69be906e52b646c088079c8995b5f9493a2e3bfc2378ed145f7d6f5d9b819	7	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
 \.
 COPY onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" ("Ref_Key", "LineNumber", "Tip", "Predstavlenie", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
 COPY onecdc."Catalog_Nomenklatura" ("Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Tsena", "Ves", "Usluga", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-00000000-0000-4000-8001-000000000003	AAAAAAAAAAQ=	f	\N	Товар 3	f	\N	10.5	0	f	4	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8001-000000000004	AAAAAAAAAAU=	f	\N	Товар 4	f	\N	10.5	0	f	5	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8001-000000000005	AAAAAAAAAAY=	f	\N	Товар 5	f	\N	10.5	0	f	6	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8001-000000000002	AAAAAAAAAAM=	f	\N	Товар 2	f	\N	10.5	0	f	3	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00
-00000000-0000-4000-8001-000000000001	AAAAAAAAABI=	t	\N	Товар 1	f	\N	10.5	0	f	18	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
+00000000-0000-4000-8001-000000000003	AAAAAAAAAAQ=	f	\N	Товар 3	f	\N	10.5	0	f	4	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8001-000000000004	AAAAAAAAAAU=	f	\N	Товар 4	f	\N	10.5	0	f	5	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8001-000000000005	AAAAAAAAAAY=	f	\N	Товар 5	f	\N	10.5	0	f	6	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8001-000000000002	AAAAAAAAAAM=	f	\N	Товар 2	f	\N	10.5	0	f	3	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00
+00000000-0000-4000-8001-000000000001	AAAAAAAAABI=	t	\N	Товар 1	f	\N	10.5	0	f	18	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
 \.
 COPY onecdc."Document_ZakazKlienta" ("Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-00000000-0000-4000-8003-000000000004	AAAAAAAAAAs=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	11	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000002	AAAAAAAAAAk=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	9	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00
-00000000-0000-4000-8003-000000000003	AAAAAAAAABg=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	24	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000001	AAAAAAAAABQ=	t	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	20	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
+00000000-0000-4000-8003-000000000004	AAAAAAAAAAs=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	11	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000002	AAAAAAAAAAk=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	9	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00
+00000000-0000-4000-8003-000000000003	AAAAAAAAABg=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	24	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000001	AAAAAAAAABQ=	t	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	20	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
 \.
 COPY onecdc."Document_ZakazKlienta_EtapyOplaty" ("Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
 COPY onecdc."Document_ZakazKlienta_Tovary" ("Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-00000000-0000-4000-8003-000000000004	1	\N	1	0	0	11	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000004	2	\N	2	0	0	11	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000003	2	\N	2	0	0	10	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00
-00000000-0000-4000-8003-000000000002	1	\N	1	0	0	9	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00
-00000000-0000-4000-8003-000000000002	2	\N	2	0	0	9	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00
-00000000-0000-4000-8003-000000000003	1	\N	1	0	0	24	f	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000001	1	\N	1	0	0	20	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
-00000000-0000-4000-8003-000000000001	2	\N	2	0	0	20	t	2	2027-01-01 00:12:35.857135+00	2027-01-01 00:12:33.773677+00	\N
+00000000-0000-4000-8003-000000000004	1	\N	1	0	0	11	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000004	2	\N	2	0	0	11	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000003	2	\N	2	0	0	10	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00
+00000000-0000-4000-8003-000000000002	1	\N	1	0	0	9	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00
+00000000-0000-4000-8003-000000000002	2	\N	2	0	0	9	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00
+00000000-0000-4000-8003-000000000003	1	\N	1	0	0	24	f	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000001	1	\N	1	0	0	20	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
+00000000-0000-4000-8003-000000000001	2	\N	2	0	0	20	t	2	2027-01-01 01:09:24.442778+00	2027-01-01 01:09:23.8023+00	\N
 \.
 COPY onecdc.onecdc_alert_state (is_the_row, version, problems) FROM stdin;
 t	0	[]
@@ -1780,225 +1780,225 @@ t	0	[]
 COPY onecdc.onecdc_alerts (number, message, raised_at, sender, due_at, attempts, error, delivered_at) FROM stdin;
 \.
 COPY onecdc.onecdc_confirmations (entry_id, stamp, data_version) FROM stdin;
-eed4a686-f31f-042a-1026-5ce786fed1cf	2027-01-01 00:12:34.427689+00	\N
-4cfe7ee5-337a-f15e-5ca4-057c6070585d	2027-01-01 00:12:34.468308+00	\N
-daebcf69-b978-93dc-c7ae-c8fb3ce59298	2027-01-01 00:12:34.67735+00	\N
-fc9484a4-0d15-f02b-f98b-ef2f92e5d3c1	2027-01-01 00:12:34.67735+00	\N
-d15033ad-4a17-e88d-ad08-26d36a7761c2	2027-01-01 00:12:34.67735+00	\N
-a2204f7a-bd1c-2820-05c8-14009211aa2d	2027-01-01 00:12:34.698507+00	\N
-48899dc7-a8d2-0bbc-b08b-c85ab60f6bfb	2027-01-01 00:12:35.857135+00	\N
-5eaed567-a731-0f1f-6a32-940b1c38de20	2027-01-01 00:12:35.857135+00	\N
-2f07f27a-a018-9ad8-b6ba-92fc0a44f2e4	2027-01-01 00:12:35.857135+00	\N
-8201a1a8-2997-3643-4994-f805a93e42c6	2027-01-01 00:12:35.857135+00	\N
-18dac3c2-e979-9989-ce62-b12c43f7dbc5	2027-01-01 00:12:35.857135+00	\N
-e3586835-e690-0e64-fa1b-38066642ce81	2027-01-01 00:12:35.857135+00	\N
-ecf8ef29-f956-4edc-be2c-38b105939368	2027-01-01 00:12:35.857135+00	\N
-703fc79d-97d2-9085-8f99-5911fa3f403e	2027-01-01 00:12:35.857135+00	\N
+eed4a686-f31f-042a-1026-5ce786fed1cf	2027-01-01 01:09:23.964056+00	\N
+4cfe7ee5-337a-f15e-5ca4-057c6070585d	2027-01-01 01:09:23.996034+00	\N
+daebcf69-b978-93dc-c7ae-c8fb3ce59298	2027-01-01 01:09:24.04522+00	\N
+fc9484a4-0d15-f02b-f98b-ef2f92e5d3c1	2027-01-01 01:09:24.04522+00	\N
+d15033ad-4a17-e88d-ad08-26d36a7761c2	2027-01-01 01:09:24.04522+00	\N
+a2204f7a-bd1c-2820-05c8-14009211aa2d	2027-01-01 01:09:24.062056+00	\N
+48899dc7-a8d2-0bbc-b08b-c85ab60f6bfb	2027-01-01 01:09:24.442778+00	\N
+5eaed567-a731-0f1f-6a32-940b1c38de20	2027-01-01 01:09:24.442778+00	\N
+2f07f27a-a018-9ad8-b6ba-92fc0a44f2e4	2027-01-01 01:09:24.442778+00	\N
+8201a1a8-2997-3643-4994-f805a93e42c6	2027-01-01 01:09:24.442778+00	\N
+18dac3c2-e979-9989-ce62-b12c43f7dbc5	2027-01-01 01:09:24.442778+00	\N
+e3586835-e690-0e64-fa1b-38066642ce81	2027-01-01 01:09:24.442778+00	\N
+ecf8ef29-f956-4edc-be2c-38b105939368	2027-01-01 01:09:24.442778+00	\N
+703fc79d-97d2-9085-8f99-5911fa3f403e	2027-01-01 01:09:24.442778+00	\N
 \.
 COPY onecdc.onecdc_cursors (handler, schema_name, table_name, key_shape, stamp, key, until) FROM stdin;
-outputs.hook	onecdc	Catalog_Kontragenty	Ref_Key Uuid	2027-01-01 00:12:33.773677+00	\N	2027-01-01 00:12:33.773677+00
+outputs.hook	onecdc	Catalog_Kontragenty	Ref_Key Uuid	2027-01-01 01:09:23.8023+00	\N	2027-01-01 01:09:23.8023+00
 outputs.hook	onecdc	Catalog_Kontragenty_KontaktnayaInformatsiya	Ref_Key Uuid, LineNumber Int64	1970-01-01 00:00:00+00	\N	1970-01-01 00:00:00+00
 outputs.hook	onecdc	Document_ZakazKlienta_EtapyOplaty	Ref_Key Uuid, LineNumber Int64	1970-01-01 00:00:00+00	\N	1970-01-01 00:00:00+00
-marts.prices	onecdc	Catalog_Nomenklatura	Ref_Key Uuid	2027-01-01 00:12:35.857135+00	\N	2027-01-01 00:12:35.857135+00
-outputs.hook	marts	prices	name character varying, 1798762355099084	2027-01-01 00:12:36.303484+00	\N	2027-01-01 00:12:36.303484+00
-outputs.hook	onecdc	AccumulationRegister_Prodazhi	Recorder Uuid, Recorder_Type Text, LineNumber Int64	2027-01-01 00:12:35.857135+00	\N	2027-01-01 00:12:35.857135+00
-outputs.hook	onecdc	Catalog_Nomenklatura	Ref_Key Uuid	2027-01-01 00:12:35.857135+00	\N	2027-01-01 00:12:35.857135+00
-outputs.hook	onecdc	Document_ZakazKlienta	Ref_Key Uuid	2027-01-01 00:12:35.857135+00	\N	2027-01-01 00:12:35.857135+00
-outputs.hook	onecdc	Document_ZakazKlienta_Tovary	Ref_Key Uuid, LineNumber Int64	2027-01-01 00:12:35.857135+00	\N	2027-01-01 00:12:35.857135+00
+marts.prices	onecdc	Catalog_Nomenklatura	Ref_Key Uuid	2027-01-01 01:09:24.442778+00	\N	2027-01-01 01:09:24.442778+00
+outputs.hook	marts	prices	name character varying, 1798765764205655	2027-01-01 01:09:24.568499+00	\N	2027-01-01 01:09:24.568499+00
+outputs.hook	onecdc	AccumulationRegister_Prodazhi	Recorder Uuid, Recorder_Type Text, LineNumber Int64	2027-01-01 01:09:24.442778+00	\N	2027-01-01 01:09:24.442778+00
+outputs.hook	onecdc	Catalog_Nomenklatura	Ref_Key Uuid	2027-01-01 01:09:24.442778+00	\N	2027-01-01 01:09:24.442778+00
+outputs.hook	onecdc	Document_ZakazKlienta	Ref_Key Uuid	2027-01-01 01:09:24.442778+00	\N	2027-01-01 01:09:24.442778+00
+outputs.hook	onecdc	Document_ZakazKlienta_Tovary	Ref_Key Uuid, LineNumber Int64	2027-01-01 01:09:24.442778+00	\N	2027-01-01 01:09:24.442778+00
 \.
 COPY onecdc.onecdc_dead_letters (id, entry_id, object, key, cause, xml, message_no, parked_at, closed_at, first_parked_at) FROM stdin;
 \.
 COPY onecdc.onecdc_document_types (name, since) FROM stdin;
-Document_ЗаказКлиента	2027-01-01 00:12:33.379698+00
+Document_ЗаказКлиента	2027-01-01 01:09:23.714917+00
 \.
 COPY onecdc.onecdc_errors (node, error, noted_at) FROM stdin;
 \.
 COPY onecdc.onecdc_exchange_nodes (queue_guid, exchange_name, reader_owner, reader_heartbeat_at, code, epoch, lease_until, committed_no, received_no, selecting_since, packet_since, polled_at, last_packet_at, last_error, first_packet_stamp) FROM stdin;
-a9bc23c5-3689-11f1-926c-0800270bc6cb	ДляODATA	\N	\N	CDC	2	\N	2	2	\N	\N	2027-01-01 00:12:35.936067+00	2027-01-01 00:12:35.906871+00	\N	2027-01-01 00:12:33.773677+00
+a9bc23c5-3689-11f1-926c-0800270bc6cb	ДляODATA	\N	\N	CDC	2	\N	2	2	\N	\N	2027-01-01 01:09:24.466352+00	2027-01-01 01:09:24.459496+00	\N	2027-01-01 01:09:23.8023+00
 \.
 COPY onecdc.onecdc_extract_columns (schema_name, table_name, source_name, identifier) FROM stdin;
 \.
 COPY onecdc.onecdc_followed (images, table_name, whole_since) FROM stdin;
-onecdc_images_1ba029c377e947d380659c9a5bc25614	Catalog_Nomenklatura	2027-01-01 00:12:35.031174+00
+onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87	Catalog_Nomenklatura	2027-01-01 01:09:24.177886+00
 \.
 COPY onecdc.onecdc_handlers (name, enabled, last_run_at, last_error, update_on, on_full_load, update_requested_at, full_rebuild_is_required, last_full_rebuild_dt, lease_owner, lease_heartbeat_at, last_full_rebuild_minutes, rebuild_cursor, epoch, lease_until, behind_since, rebuild_started_at, waits_for, inputs, checked_until) FROM stdin;
-marts.prices	t	2027-01-01 00:12:36.358015+00	\N	{onecdc.Catalog_Nomenklatura}	t	\N	f	\N	\N	2027-01-01 00:12:36.225385+00	\N	\N	2	\N	\N	\N	\N	{onecdc.Catalog_Nomenklatura}	\N
-outputs.hook	t	2027-01-01 00:12:36.492529+00	\N	{onecdc.*,marts.*}	t	\N	f	\N	\N	2027-01-01 00:12:36.366598+00	\N	\N	2	\N	\N	\N	\N	\N	\N
+marts.prices	t	2027-01-01 01:09:24.581985+00	\N	{onecdc.Catalog_Nomenklatura}	t	\N	f	\N	\N	2027-01-01 01:09:24.535021+00	\N	\N	2	\N	\N	\N	\N	{onecdc.Catalog_Nomenklatura}	\N
+outputs.hook	t	2027-01-01 01:09:24.625697+00	\N	{onecdc.*,marts.*}	t	\N	f	\N	\N	2027-01-01 01:09:24.586222+00	\N	\N	2	\N	\N	\N	\N	\N	\N
 \.
-COPY onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Tsena", "Ves", "Usluga", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8001-000000000002	AAAAAAAAAAM=	f	\N	Товар 2	f	\N	10.5	0	f	3	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8001-000000000001	AAAAAAAAAAI=	f	\N	Товар 1	f	\N	10.5	0	f	2	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
+COPY onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Tsena", "Ves", "Usluga", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8001-000000000002	AAAAAAAAAAM=	f	\N	Товар 2	f	\N	10.5	0	f	3	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8001-000000000001	AAAAAAAAAAI=	f	\N	Товар 1	f	\N	10.5	0	f	2	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
 \.
-COPY onecdc.onecdc_images_6a17c578dee3413b933b30069a71bc04 (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "Tip", "Predstavlenie", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+COPY onecdc.onecdc_images_5428d65608a944a5b40d9182ab236c1c (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000003	2	\N	2	0	0	10	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000002	1	\N	1	0	0	9	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000002	2	\N	2	0	0	9	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000003	1	\N	1	0	0	10	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000001	1	\N	1	0	0	8	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000001	2	\N	2	0	0	8	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
 \.
-COPY onecdc.onecdc_images_6acb67530a704cd38aeda40246b02017 (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "INN", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+COPY onecdc.onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64 (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
-COPY onecdc.onecdc_images_747678987f98452f89eef1fb73713c3b (onecdc_from, onecdc_to, "Recorder", "LineNumber", "Active", "Period", "Nomenklatura_Key", "Kontragent_Key", "Kolichestvo", "Summa", "Versiya", "Recorder_Type", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000002	2	t	2026-01-02 03:04:05	\N	\N	2	0	13	Document_ЗаказКлиента	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000002	1	t	2026-01-02 03:04:05	\N	\N	1	0	13	Document_ЗаказКлиента	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000003	2	t	2026-01-02 03:04:05	\N	\N	2	0	14	Document_ЗаказКлиента	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000001	1	t	2026-01-02 03:04:05	\N	\N	1	0	12	Document_ЗаказКлиента	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000001	2	t	2026-01-02 03:04:05	\N	\N	2	0	12	Document_ЗаказКлиента	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000003	1	t	2026-01-02 03:04:05	\N	\N	1	0	14	Document_ЗаказКлиента	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
+COPY onecdc.onecdc_images_b0192d72490f4616ad28f550a5c14b04 (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "Tip", "Predstavlenie", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
-COPY onecdc.onecdc_images_83f8e81005e24cdab446bea02410dcb3 (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000002	AAAAAAAAAAk=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	9	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000003	AAAAAAAAAAo=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	10	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000001	AAAAAAAAAAg=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	8	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
+COPY onecdc.onecdc_images_ca3f23849f0b4ba4ae726333044b1424 (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "INN", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
 \.
-COPY onecdc.onecdc_images_b2b9de04a76243a3a477fd499c14b511 (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000003	2	\N	2	0	0	10	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000002	1	\N	1	0	0	9	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000002	2	\N	2	0	0	9	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000003	1	\N	1	0	0	10	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000001	1	\N	1	0	0	8	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
-2027-01-01 00:12:33.773677+00	2027-01-01 00:12:35.857135+00	00000000-0000-4000-8003-000000000001	2	\N	2	0	0	8	f	1	2027-01-01 00:12:33.773677+00	2027-01-01 00:12:33.773677+00	\N
+COPY onecdc.onecdc_images_d53837ce162a4da1b3b930cc901567ed (onecdc_from, onecdc_to, "Recorder", "LineNumber", "Active", "Period", "Nomenklatura_Key", "Kontragent_Key", "Kolichestvo", "Summa", "Versiya", "Recorder_Type", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000002	2	t	2026-01-02 03:04:05	\N	\N	2	0	13	Document_ЗаказКлиента	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000002	1	t	2026-01-02 03:04:05	\N	\N	1	0	13	Document_ЗаказКлиента	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000003	2	t	2026-01-02 03:04:05	\N	\N	2	0	14	Document_ЗаказКлиента	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000001	1	t	2026-01-02 03:04:05	\N	\N	1	0	12	Document_ЗаказКлиента	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000001	2	t	2026-01-02 03:04:05	\N	\N	2	0	12	Document_ЗаказКлиента	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000003	1	t	2026-01-02 03:04:05	\N	\N	1	0	14	Document_ЗаказКлиента	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
 \.
-COPY onecdc.onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78 (onecdc_from, onecdc_to, "Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+COPY onecdc.onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc (onecdc_from, onecdc_to, "Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid", is_deleted_or_empty, exchange_message_no, merged_on, inserted_on, gone_on) FROM stdin;
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000002	AAAAAAAAAAk=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	9	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000003	AAAAAAAAAAo=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	10	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
+2027-01-01 01:09:23.8023+00	2027-01-01 01:09:24.442778+00	00000000-0000-4000-8003-000000000001	AAAAAAAAAAg=	f	\N	2026-01-02 03:04:05	f	\N	0	\N	00000000-0000-4000-8002-000000000001	8	Catalog_Контрагенты	00000000-0000-4000-8002-000000000001	f	1	2027-01-01 01:09:23.8023+00	2027-01-01 01:09:23.8023+00	\N
 \.
 COPY onecdc.onecdc_job_attempts (job_id, attempt, worker, started_at, finished_at, error) FROM stdin;
-2	1	host:1	2027-01-01 00:12:34.285941+00	2027-01-01 00:12:34.539138+00	\N
-1	1	host:1	2027-01-01 00:12:34.284931+00	2027-01-01 00:12:34.546298+00	\N
-3	1	host:1	2027-01-01 00:12:34.54894+00	2027-01-01 00:12:34.777267+00	\N
-4	1	host:1	2027-01-01 00:12:34.549576+00	2027-01-01 00:12:34.792961+00	\N
+2	1	host:1	2027-01-01 01:09:23.926069+00	2027-01-01 01:09:23.998016+00	\N
+1	1	host:1	2027-01-01 01:09:23.925462+00	2027-01-01 01:09:24.031627+00	\N
+3	1	host:1	2027-01-01 01:09:24.01003+00	2027-01-01 01:09:24.080213+00	\N
+4	1	host:1	2027-01-01 01:09:24.038144+00	2027-01-01 01:09:24.088225+00	\N
 \.
 COPY onecdc.onecdc_jobs (id, run_id, routine, source, kind, name, arguments, priority, state, attempts, failures, worker, lease_until, due_at, progress, row_count, expected_row_count, error, queued_at, finished_at) FROM stdin;
-4	\N	\N	onecdc	load	load Document_ЗаказКлиента	{"object": "Document_ЗаказКлиента", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 00:12:46.549519+00	2027-01-01 00:12:34.792961+00	{"stage": {"scan": 1, "since": null, "stored": 4, "counted": 4, "started": 1798762354468308, "rows_before": 4}}	4	4	\N	2027-01-01 00:12:34.265274+00	2027-01-01 00:12:34.792961+00
-2	\N	\N	onecdc	load	load Catalog_Контрагенты	{"object": "Catalog_Контрагенты", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 00:12:46.285888+00	2027-01-01 00:12:34.539138+00	{"stage": {"scan": 1, "since": null, "stored": 1, "counted": 1, "started": 1798762354116220, "rows_before": 1}}	1	1	\N	2027-01-01 00:12:34.245322+00	2027-01-01 00:12:34.539138+00
-1	\N	\N	onecdc	load	load AccumulationRegister_Продажи	{"object": "AccumulationRegister_Продажи", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 00:12:46.28467+00	2027-01-01 00:12:34.546298+00	{"stage": {"scan": 1, "since": null, "stored": 8, "counted": 8, "started": 1798762354116220, "rows_before": 8}}	8	8	\N	2027-01-01 00:12:34.235593+00	2027-01-01 00:12:34.546298+00
-3	\N	\N	onecdc	load	load Catalog_Номенклатура	{"object": "Catalog_Номенклатура", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 00:12:46.548847+00	2027-01-01 00:12:34.777267+00	{"stage": {"scan": 1, "since": null, "stored": 5, "counted": 5, "started": 1798762354468308, "rows_before": 5}}	5	5	\N	2027-01-01 00:12:34.257403+00	2027-01-01 00:12:34.777267+00
+2	\N	\N	onecdc	load	load Catalog_Контрагенты	{"object": "Catalog_Контрагенты", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 01:09:35.92603+00	2027-01-01 01:09:23.998016+00	{"stage": {"scan": 1, "since": null, "stored": 1, "counted": 1, "started": 1798765763880681, "rows_before": 1}}	1	1	\N	2027-01-01 01:09:23.916846+00	2027-01-01 01:09:23.998016+00
+4	\N	\N	onecdc	load	load Document_ЗаказКлиента	{"object": "Document_ЗаказКлиента", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 01:09:36.03809+00	2027-01-01 01:09:24.088225+00	{"stage": {"scan": 1, "since": null, "stored": 4, "counted": 4, "started": 1798765763996034, "rows_before": 4}}	4	4	\N	2027-01-01 01:09:23.920181+00	2027-01-01 01:09:24.088225+00
+1	\N	\N	onecdc	load	load AccumulationRegister_Продажи	{"object": "AccumulationRegister_Продажи", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 01:09:35.925309+00	2027-01-01 01:09:24.031627+00	{"stage": {"scan": 1, "since": null, "stored": 8, "counted": 8, "started": 1798765763880681, "rows_before": 8}}	8	8	\N	2027-01-01 01:09:23.915586+00	2027-01-01 01:09:24.031627+00
+3	\N	\N	onecdc	load	load Catalog_Номенклатура	{"object": "Catalog_Номенклатура", "period": {"from": null, "until": null}, "priority": 100, "is_only_if_wanted": true, "allow_mass_deletion": false}	100	done	1	0	host:1	2027-01-01 01:09:36.009977+00	2027-01-01 01:09:24.080213+00	{"stage": {"scan": 1, "since": null, "stored": 5, "counted": 5, "started": 1798765763996034, "rows_before": 5}}	5	5	\N	2027-01-01 01:09:23.918491+00	2027-01-01 01:09:24.080213+00
 \.
 COPY onecdc.onecdc_leftovers (schema_name, table_name, column_name, source, last_run) FROM stdin;
 \.
 COPY onecdc.onecdc_marts (schema_name, name, fingerprint, layout, key_layout, storage, positions, stamp, refreshed_at, refresh_seconds, parts, images, images_since, indexes, build_seconds) FROM stdin;
-marts	prices	6120e41a-7d74-f69b-0a23-8805874a4061	e62b7d71-6e02-4fd7-9bf0-ef01e3ef25b9	name character varying	"onecdc_marts"."prices_rows_bbe05af4"	{"\\"onecdc\\".\\"Catalog_Nomenklatura\\"": "2027-01-01 00:12:35.857135+00"}	2027-01-01 00:12:36.303484+00	2027-01-01 00:12:36.349341+00	0.069046669	{"\\"onecdc_marts\\".\\"prices_part_58a8efe7\\""}	\N	2027-01-01 00:12:35.101432+00	[]	0.031075916
+marts	prices	73928a9d-8f16-71dc-3c1f-727f6c27e0f3	e62b7d71-6e02-4fd7-9bf0-ef01e3ef25b9	name character varying	"onecdc_marts"."prices_rows_39bb8266"	{"\\"onecdc\\".\\"Catalog_Nomenklatura\\"": "2027-01-01 01:09:24.442778+00"}	2027-01-01 01:09:24.568499+00	2027-01-01 01:09:24.581031+00	0.021042468	{"\\"onecdc_marts\\".\\"prices_part_e579cf15\\""}	\N	2027-01-01 01:09:24.207085+00	[]	0.008759247
 \.
 COPY onecdc.onecdc_metadata (version, document, fetched_at, mismatches) FROM stdin;
-fdfb7828-3bd8-6647-c215-97d33ce622c3	\\x3c3f786d6c2076657273696f6e3d22312e302220656e636f64696e673d225554462d38223f3e0a3c65646d783a45646d7820786d6c6e733a65646d783d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030372f30362f65646d78222056657273696f6e3d22312e30223e0a3c65646d783a44617461536572766963657320786d6c6e733a6d3d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030372f30382f6461746173657276696365732f6d6574616461746122206d3a446174615365727669636556657273696f6e3d22332e3022206d3a4d6178446174615365727669636556657273696f6e3d22332e30223e0a3c536368656d6120786d6c6e733d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030392f31312f65646d22204e616d6573706163653d225374616e646172644f44415441223e0a3c456e7469747954797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b822204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265636f72646572222f3e3c50726f7065727479526566204e616d653d225265636f726465725f54797065222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d225265636f72645365742220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f526f77547970652922204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265636f72646572222f3e3c50726f7065727479526566204e616d653d225265636f726465725f54797065222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224163746976652220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506572696f642220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222052656c6174696f6e736869703d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222052656c6174696f6e736869703d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e65642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e6564446174614e616d652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d098d09dd09d2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d0a2d0b8d0bf2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09fd180d0b5d0b4d181d182d0b0d0b2d0bbd0b5d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e65642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e6564446174614e616d652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d090d180d182d0b8d0bad183d0bb2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d1812220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a3d181d0bbd183d0b3d0b02220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b022204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224e756d6265722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22446174652220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506f737465642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d094d0bed0bad183d0bcd0b5d0bdd182d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bcd0bcd0b5d0bdd182d0b0d180d0b8d0b92220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ed181d0bdd0bed0b2d0b0d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a2d0bed0b2d0b0d180d18b2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ed181d0bdd0bed0b2d0b0d0bdd0b8d0b55f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222052656c6174696f6e736869703d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222052656c6174696f6e736869703d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d094d0b0d182d0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d2245786368616e6765506c616e5fd094d0bbd18f4f44415441223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2253656e744e6f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2252656365697665644e6f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2245786368616e6765446174652220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c436f6d706c657854797065204e616d653d22547970654465736372697074696f6e223e0a093c50726f7065727479204e616d653d2254797065732220547970653d22436f6c6c656374696f6e2845646d2e537472696e672922204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224e756d6265725175616c6966696572732220547970653d225374616e646172644f444154412e4e756d6265725175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22537472696e675175616c6966696572732220547970653d225374616e646172644f444154412e537472696e675175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22446174655175616c6966696572732220547970653d225374616e646172644f444154412e446174655175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d2242696e617279446174615175616c6966696572732220547970653d225374616e646172644f444154412e42696e617279446174615175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d224e756d6265725175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765645369676e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224469676974732220547970653d2245646d2e496e74313622204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224672616374696f6e4469676974732220547970653d2245646d2e496e74313622204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22537472696e675175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765644c656e6774682220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c656e6774682220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446174655175616c696669657273223e0a093c50726f7065727479204e616d653d22446174654672616374696f6e732220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d2242696e617279446174615175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765644c656e6774682220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c656e6774682220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f526f7754797065223e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224163746976652220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506572696f642220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5475726e6f766572223e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be5475726e6f7665722220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b05475726e6f7665722220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d0a2d0b8d0bf2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09fd180d0b5d0b4d181d182d0b0d0b2d0bbd0b5d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d094d0b0d182d0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c456e756d54797065204e616d653d22416c6c6f7765644c656e6774682220556e6465726c79696e67547970653d2245646d2e496e743332223e3c4d656d626572204e616d653d224669786564222f3e3c4d656d626572204e616d653d225661726961626c65222f3e3c2f456e756d547970653e0a3c456e756d54797065204e616d653d22416c6c6f7765644c656e6774682220556e6465726c79696e67547970653d2245646d2e496e743332223e3c4d656d626572204e616d653d224669786564222f3e3c4d656d626572204e616d653d225661726961626c65222f3e3c2f456e756d547970653e0a3c4173736f63696174696f6e204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b022204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b22204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b022204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b22204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b22204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b022204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c456e74697479436f6e7461696e6572204e616d653d22456e7465727072697365563822206d3a497344656661756c74456e74697479436f6e7461696e65723d2274727565223e0a3c456e74697479536574204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b82220456e74697479547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b8222f3e0a3c456e74697479536574204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970652220456e74697479547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f726454797065222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b2220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f2220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b02220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b02220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b2220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b2220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b222f3e0a3c456e74697479536574204e616d653d2245786368616e6765506c616e5fd094d0bbd18f4f444154412220456e74697479547970653d225374616e646172644f444154412e45786368616e6765506c616e5fd094d0bbd18f4f44415441222f3e0a3c46756e6374696f6e496d706f7274204e616d653d225475726e6f766572732220497342696e6461626c653d22747275652220497353696465456666656374696e673d2266616c7365222052657475726e547970653d22436f6c6c656374696f6e285374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5475726e6f76657229223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b8222f3e0a093c506172616d65746572204e616d653d22436f6e646974696f6e2220547970653d2245646d2e537472696e67222f3e0a093c506172616d65746572204e616d653d2244696d656e73696f6e732220547970653d2245646d2e537472696e67222f3e0a093c506172616d65746572204e616d653d22456e64506572696f642220547970653d2245646d2e4461746554696d65222f3e0a093c506172616d65746572204e616d653d225374617274506572696f642220547970653d2245646d2e4461746554696d65222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c46756e6374696f6e496d706f7274204e616d653d22506f73742220497342696e6461626c653d22747275652220497353696465456666656374696e673d2274727565223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a093c506172616d65746572204e616d653d22506f7374696e674d6f64654f7065726174696f6e616c2220547970653d2245646d2e426f6f6c65616e222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c46756e6374696f6e496d706f7274204e616d653d22556e706f73742220497342696e6461626c653d22747275652220497353696465456666656374696e673d2274727565223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a093c506172616d65746572204e616d653d22506f7374696e674d6f64654f7065726174696f6e616c2220547970653d2245646d2e426f6f6c65616e222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c2f456e74697479436f6e7461696e65723e0a3c2f536368656d613e0a3c2f65646d783a4461746153657276696365733e0a3c2f65646d783a45646d783e	2027-01-01 00:12:33.377691+00	{}
+fdfb7828-3bd8-6647-c215-97d33ce622c3	\\x3c3f786d6c2076657273696f6e3d22312e302220656e636f64696e673d225554462d38223f3e0a3c65646d783a45646d7820786d6c6e733a65646d783d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030372f30362f65646d78222056657273696f6e3d22312e30223e0a3c65646d783a44617461536572766963657320786d6c6e733a6d3d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030372f30382f6461746173657276696365732f6d6574616461746122206d3a446174615365727669636556657273696f6e3d22332e3022206d3a4d6178446174615365727669636556657273696f6e3d22332e30223e0a3c536368656d6120786d6c6e733d22687474703a2f2f736368656d61732e6d6963726f736f66742e636f6d2f61646f2f323030392f31312f65646d22204e616d6573706163653d225374616e646172644f44415441223e0a3c456e7469747954797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b822204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265636f72646572222f3e3c50726f7065727479526566204e616d653d225265636f726465725f54797065222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d225265636f72645365742220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f526f77547970652922204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265636f72646572222f3e3c50726f7065727479526566204e616d653d225265636f726465725f54797065222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224163746976652220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506572696f642220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222052656c6174696f6e736869703d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222052656c6174696f6e736869703d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e65642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e6564446174614e616d652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d098d09dd09d2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d0a2d0b8d0bf2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09fd180d0b5d0b4d181d182d0b0d0b2d0bbd0b5d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e65642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22507265646566696e6564446174614e616d652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d090d180d182d0b8d0bad183d0bb2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d1812220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a3d181d0bbd183d0b3d0b02220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b022204f70656e547970653d2274727565223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224e756d6265722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22446174652220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506f737465642220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d094d0bed0bad183d0bcd0b5d0bdd182d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bcd0bcd0b5d0bdd182d0b0d180d0b8d0b92220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ed181d0bdd0bed0b2d0b0d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a2d0bed0b2d0b0d180d18b2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b2220547970653d22436f6c6c656374696f6e285374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b5f526f77547970652922204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ed181d0bdd0bed0b2d0b0d0bdd0b8d0b55f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222052656c6174696f6e736869703d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c4e617669676174696f6e50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222052656c6174696f6e736869703d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222046726f6d526f6c653d22426567696e2220546f526f6c653d22456e64222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c50726f7065727479526566204e616d653d224c696e654e756d626572222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d094d0b0d182d0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c456e7469747954797065204e616d653d2245786368616e6765506c616e5fd094d0bbd18f4f44415441223e0a093c4b65793e3c50726f7065727479526566204e616d653d225265665f4b6579222f3e3c2f4b65793e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224461746156657273696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2244656c6574696f6e4d61726b2220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22436f64652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d224465736372697074696f6e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2253656e744e6f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2252656365697665644e6f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d2245786368616e6765446174652220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a3c2f456e74697479547970653e0a3c436f6d706c657854797065204e616d653d22547970654465736372697074696f6e223e0a093c50726f7065727479204e616d653d2254797065732220547970653d22436f6c6c656374696f6e2845646d2e537472696e672922204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224e756d6265725175616c6966696572732220547970653d225374616e646172644f444154412e4e756d6265725175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22537472696e675175616c6966696572732220547970653d225374616e646172644f444154412e537472696e675175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22446174655175616c6966696572732220547970653d225374616e646172644f444154412e446174655175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d2242696e617279446174615175616c6966696572732220547970653d225374616e646172644f444154412e42696e617279446174615175616c69666965727322204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d224e756d6265725175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765645369676e2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224469676974732220547970653d2245646d2e496e74313622204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224672616374696f6e4469676974732220547970653d2245646d2e496e74313622204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22537472696e675175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765644c656e6774682220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c656e6774682220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446174655175616c696669657273223e0a093c50726f7065727479204e616d653d22446174654672616374696f6e732220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d2242696e617279446174615175616c696669657273223e0a093c50726f7065727479204e616d653d22416c6c6f7765644c656e6774682220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c656e6774682220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f526f7754797065223e0a093c50726f7065727479204e616d653d225265636f726465722220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224163746976652220547970653d2245646d2e426f6f6c65616e22204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22506572696f642220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d225265636f726465725f547970652220547970653d2245646d2e537472696e6722204e756c6c61626c653d2266616c7365222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5475726e6f766572223e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd1825f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be5475726e6f7665722220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b05475726e6f7665722220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d0a2d0b8d0bf2220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09fd180d0b5d0b4d181d182d0b0d0b2d0bbd0b5d0bdd0b8d0b52220547970653d2245646d2e537472696e6722204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b05f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d09ad0bed0bbd0b8d187d0b5d181d182d0b2d0be2220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a6d0b5d0bdd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c436f6d706c657854797065204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b5f526f7754797065223e0a093c50726f7065727479204e616d653d225265665f4b65792220547970653d2245646d2e4775696422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d224c696e654e756d6265722220547970653d2245646d2e496e74363422204e756c6c61626c653d2266616c7365222f3e0a093c50726f7065727479204e616d653d22d094d0b0d182d0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e4461746554696d6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d0a1d183d0bcd0bcd0b0d09fd0bbd0b0d182d0b5d0b6d0b02220547970653d2245646d2e446f75626c6522204e756c6c61626c653d2274727565222f3e0a093c50726f7065727479204e616d653d22d092d0b5d180d181d0b8d18f2220547970653d2245646d2e496e74363422204e756c6c61626c653d2274727565222f3e0a3c2f436f6d706c6578547970653e0a3c456e756d54797065204e616d653d22416c6c6f7765644c656e6774682220556e6465726c79696e67547970653d2245646d2e496e743332223e3c4d656d626572204e616d653d224669786564222f3e3c4d656d626572204e616d653d225661726961626c65222f3e3c2f456e756d547970653e0a3c456e756d54797065204e616d653d22416c6c6f7765644c656e6774682220556e6465726c79696e67547970653d2245646d2e496e743332223e3c4d656d626572204e616d653d224669786564222f3e3c4d656d626572204e616d653d225661726961626c65222f3e3c2f456e756d547970653e0a3c4173736f63696174696f6e204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b022204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970655fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f72645479706522204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b22204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b022204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b22204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c4173736f63696174696f6e204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b5fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0223e0a093c456e6420526f6c653d22426567696e2220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b22204d756c7469706c69636974793d222a222f3e0a093c456e6420526f6c653d22456e642220547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b022204d756c7469706c69636974793d22302e2e31222f3e0a3c2f4173736f63696174696f6e3e0a3c456e74697479436f6e7461696e6572204e616d653d22456e7465727072697365563822206d3a497344656661756c74456e74697479436f6e7461696e65723d2274727565223e0a3c456e74697479536574204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b82220456e74697479547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b8222f3e0a3c456e74697479536574204e616d653d22416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f7264547970652220456e74697479547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5265636f726454797065222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b2220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f2220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09ad0bed0bdd182d180d0b0d0b3d0b5d0bdd182d18b5fd09ad0bed0bdd182d0b0d0bad182d0bdd0b0d18fd098d0bdd184d0bed180d0bcd0b0d186d0b8d18f222f3e0a3c456e74697479536574204e616d653d22436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b02220456e74697479547970653d225374616e646172644f444154412e436174616c6f675fd09dd0bed0bcd0b5d0bdd0bad0bbd0b0d182d183d180d0b0222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b02220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b2220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0a2d0bed0b2d0b0d180d18b222f3e0a3c456e74697479536574204e616d653d22446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b2220456e74697479547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b05fd0add182d0b0d0bfd18bd09ed0bfd0bbd0b0d182d18b222f3e0a3c456e74697479536574204e616d653d2245786368616e6765506c616e5fd094d0bbd18f4f444154412220456e74697479547970653d225374616e646172644f444154412e45786368616e6765506c616e5fd094d0bbd18f4f44415441222f3e0a3c46756e6374696f6e496d706f7274204e616d653d225475726e6f766572732220497342696e6461626c653d22747275652220497353696465456666656374696e673d2266616c7365222052657475726e547970653d22436f6c6c656374696f6e285374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b85f5475726e6f76657229223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e416363756d756c6174696f6e52656769737465725fd09fd180d0bed0b4d0b0d0b6d0b8222f3e0a093c506172616d65746572204e616d653d22436f6e646974696f6e2220547970653d2245646d2e537472696e67222f3e0a093c506172616d65746572204e616d653d2244696d656e73696f6e732220547970653d2245646d2e537472696e67222f3e0a093c506172616d65746572204e616d653d22456e64506572696f642220547970653d2245646d2e4461746554696d65222f3e0a093c506172616d65746572204e616d653d225374617274506572696f642220547970653d2245646d2e4461746554696d65222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c46756e6374696f6e496d706f7274204e616d653d22506f73742220497342696e6461626c653d22747275652220497353696465456666656374696e673d2274727565223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a093c506172616d65746572204e616d653d22506f7374696e674d6f64654f7065726174696f6e616c2220547970653d2245646d2e426f6f6c65616e222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c46756e6374696f6e496d706f7274204e616d653d22556e706f73742220497342696e6461626c653d22747275652220497353696465456666656374696e673d2274727565223e0a093c506172616d65746572204e616d653d2262696e64696e67506172616d657465722220547970653d225374616e646172644f444154412e446f63756d656e745fd097d0b0d0bad0b0d0b7d09ad0bbd0b8d0b5d0bdd182d0b0222f3e0a093c506172616d65746572204e616d653d22506f7374696e674d6f64654f7065726174696f6e616c2220547970653d2245646d2e426f6f6c65616e222f3e0a3c2f46756e6374696f6e496d706f72743e0a3c2f456e74697479436f6e7461696e65723e0a3c2f536368656d613e0a3c2f65646d783a4461746153657276696365733e0a3c2f65646d783a45646d783e	2027-01-01 01:09:23.714219+00	{}
 \.
 COPY onecdc.onecdc_metadata_objects (object_full_name, object_full_name_en, object_name, object_type, fields, fields_en, full_load_is_required, last_full_load_dt, last_full_load_rows_modified, last_full_load_minutes, full_load_owner, full_load_heartbeat_at, absent_from_metadata, merged_on, owner_name, declaration, metadata_version, is_adopted, is_in_feed, full_load_asked_at, is_outdated, gone_column, is_excluded, excluded_columns, hashed_columns, generation, retirements, doubt, doubted_at, since) FROM stdin;
-ExchangePlan_ДляODATA	ExchangePlan_DlyaODATA	ExchangePlan_ДляODATA	ExchangePlan	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "SentNo", "ReceivedNo", "ExchangeDate"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 00:12:33.378741+00	ExchangePlan_ДляODATA	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
-Document_ЗаказКлиента	Document_ZakazKlienta	Document_ЗаказКлиента	Document	["Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Контрагент_Key", "СуммаДокумента", "Комментарий", "Основание", "Версия", "Основание_Type", "Основание_Guid"]	["Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid"]	f	2027-01-01 00:12:34.786972+00	0	0.00189285	\N	\N	f	2027-01-01 00:12:34.115239+00	Document_ЗаказКлиента	{"key": ["Ref_Key"], "columns": {"Date": "date_time", "Number": "text", "Posted": "boolean", "Ref_Key": "uuid", "DataVersion": "text", "DeletionMark": "boolean", "Версия": "int64", "Основание": "text", "Комментарий": "text", "Основание_Guid": "uuid", "Основание_Type": "text", "Контрагент_Key": "uuid", "СуммаДокумента": "number"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
-Catalog_Контрагенты	Catalog_Kontragenty	Catalog_Контрагенты	Catalog	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "ИНН", "Версия"]	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "INN", "Versiya"]	f	2027-01-01 00:12:34.53661+00	0	0.002032466666666667	\N	\N	f	2027-01-01 00:12:33.931095+00	Catalog_Контрагенты	{"key": ["Ref_Key"], "columns": {"Code": "text", "ИНН": "text", "Ref_Key": "uuid", "Predefined": "boolean", "DataVersion": "text", "Description": "text", "DeletionMark": "boolean", "Версия": "int64", "PredefinedDataName": "text"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{"INN": "6349883278453456b60f33491830b4f260061506f608f304cddc01af2cac5d56"}	0	0	\N	\N	\N
-AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	AccumulationRegister_Продажи	AccumulationRegister	["Recorder", "LineNumber", "Active", "Period", "Номенклатура_Key", "Контрагент_Key", "Количество", "Сумма", "Версия", "Recorder_Type"]	["Recorder", "LineNumber", "Active", "Period", "Nomenklatura_Key", "Kontragent_Key", "Kolichestvo", "Summa", "Versiya", "Recorder_Type"]	f	2027-01-01 00:12:34.536475+00	0	0.0012882666666666667	\N	\N	f	2027-01-01 00:12:33.8608+00	AccumulationRegister_Продажи	{"key": ["LineNumber", "Recorder", "Recorder_Type"], "columns": {"Active": "boolean", "Period": "date_time", "Recorder": "uuid", "LineNumber": "int64", "Сумма": "number", "Версия": "int64", "Recorder_Type": "text", "Количество": "number", "Контрагент_Key": "uuid", "Номенклатура_Key": "uuid"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
-Catalog_Номенклатура	Catalog_Nomenklatura	Catalog_Номенклатура	Catalog	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Цена", "Вес", "Услуга", "Версия"]	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Tsena", "Ves", "Usluga", "Versiya"]	f	2027-01-01 00:12:34.765208+00	0	0.0018116	\N	\N	f	2027-01-01 00:12:34.043989+00	Catalog_Номенклатура	{"key": ["Ref_Key"], "columns": {"Code": "text", "Вес": "number", "Ref_Key": "uuid", "Цена": "number", "Predefined": "boolean", "DataVersion": "text", "Description": "text", "DeletionMark": "boolean", "Версия": "int64", "Услуга": "boolean", "PredefinedDataName": "text"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
-Catalog_Контрагенты_КонтактнаяИнформация	Catalog_Kontragenty_KontaktnayaInformatsiya	Catalog_Контрагенты_КонтактнаяИнформация	Catalog	["Ref_Key", "LineNumber", "Тип", "Представление", "Версия"]	["Ref_Key", "LineNumber", "Tip", "Predstavlenie", "Versiya"]	f	2027-01-01 00:12:34.53661+00	0	0.0020291	\N	\N	f	2027-01-01 00:12:33.931095+00	Catalog_Контрагенты	{"key": ["LineNumber", "Ref_Key"], "columns": {"Тип": "text", "Ref_Key": "uuid", "LineNumber": "int64", "Версия": "int64", "Представление": "text"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
-Document_ЗаказКлиента_Товары	Document_ZakazKlienta_Tovary	Document_ЗаказКлиента_Товары	Document	["Ref_Key", "LineNumber", "Номенклатура_Key", "Количество", "Цена", "Сумма", "Версия"]	["Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya"]	f	2027-01-01 00:12:34.786972+00	0	0.0018920833333333333	\N	\N	f	2027-01-01 00:12:34.115239+00	Document_ЗаказКлиента	{"key": ["LineNumber", "Ref_Key"], "columns": {"Ref_Key": "uuid", "Цена": "number", "LineNumber": "int64", "Сумма": "number", "Версия": "int64", "Количество": "number", "Номенклатура_Key": "uuid"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
-Document_ЗаказКлиента_ЭтапыОплаты	Document_ZakazKlienta_EtapyOplaty	Document_ЗаказКлиента_ЭтапыОплаты	Document	["Ref_Key", "LineNumber", "ДатаПлатежа", "СуммаПлатежа", "Версия"]	["Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya"]	f	2027-01-01 00:12:34.786972+00	0	0.0018919333333333333	\N	\N	f	2027-01-01 00:12:34.115239+00	Document_ЗаказКлиента	{"key": ["LineNumber", "Ref_Key"], "columns": {"Ref_Key": "uuid", "LineNumber": "int64", "Версия": "int64", "ДатаПлатежа": "date_time", "СуммаПлатежа": "number"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+ExchangePlan_ДляODATA	ExchangePlan_DlyaODATA	ExchangePlan_ДляODATA	ExchangePlan	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "SentNo", "ReceivedNo", "ExchangeDate"]	\N	f	\N	\N	\N	\N	\N	f	2027-01-01 01:09:23.714917+00	ExchangePlan_ДляODATA	\N	\N	f	f	\N	f	\N	f	{}	{}	0	0	\N	\N	\N
+Document_ЗаказКлиента	Document_ZakazKlienta	Document_ЗаказКлиента	Document	["Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Контрагент_Key", "СуммаДокумента", "Комментарий", "Основание", "Версия", "Основание_Type", "Основание_Guid"]	["Ref_Key", "DataVersion", "DeletionMark", "Number", "Date", "Posted", "Kontragent_Key", "SummaDokumenta", "Kommentarij", "Osnovanie", "Versiya", "Osnovanie_Type", "Osnovanie_Guid"]	f	2027-01-01 01:09:24.086679+00	0	0.00043135	\N	\N	f	2027-01-01 01:09:23.880237+00	Document_ЗаказКлиента	{"key": ["Ref_Key"], "columns": {"Date": "date_time", "Number": "text", "Posted": "boolean", "Ref_Key": "uuid", "DataVersion": "text", "DeletionMark": "boolean", "Версия": "int64", "Основание": "text", "Комментарий": "text", "Основание_Guid": "uuid", "Основание_Type": "text", "Контрагент_Key": "uuid", "СуммаДокумента": "number"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+Catalog_Контрагенты	Catalog_Kontragenty	Catalog_Контрагенты	Catalog	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "ИНН", "Версия"]	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "INN", "Versiya"]	f	2027-01-01 01:09:23.995628+00	0	0.0005502666666666666	\N	\N	f	2027-01-01 01:09:23.843654+00	Catalog_Контрагенты	{"key": ["Ref_Key"], "columns": {"Code": "text", "ИНН": "text", "Ref_Key": "uuid", "Predefined": "boolean", "DataVersion": "text", "Description": "text", "DeletionMark": "boolean", "Версия": "int64", "PredefinedDataName": "text"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{"INN": "6349883278453456b60f33491830b4f260061506f608f304cddc01af2cac5d56"}	0	0	\N	\N	\N
+AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	AccumulationRegister_Продажи	AccumulationRegister	["Recorder", "LineNumber", "Active", "Period", "Номенклатура_Key", "Контрагент_Key", "Количество", "Сумма", "Версия", "Recorder_Type"]	["Recorder", "LineNumber", "Active", "Period", "Nomenklatura_Key", "Kontragent_Key", "Kolichestvo", "Summa", "Versiya", "Recorder_Type"]	f	2027-01-01 01:09:24.030177+00	0	0.0007761	\N	\N	f	2027-01-01 01:09:23.827571+00	AccumulationRegister_Продажи	{"key": ["LineNumber", "Recorder", "Recorder_Type"], "columns": {"Active": "boolean", "Period": "date_time", "Recorder": "uuid", "LineNumber": "int64", "Сумма": "number", "Версия": "int64", "Recorder_Type": "text", "Количество": "number", "Контрагент_Key": "uuid", "Номенклатура_Key": "uuid"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+Catalog_Номенклатура	Catalog_Nomenklatura	Catalog_Номенклатура	Catalog	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Цена", "Вес", "Услуга", "Версия"]	["Ref_Key", "DataVersion", "DeletionMark", "Code", "Description", "Predefined", "PredefinedDataName", "Tsena", "Ves", "Usluga", "Versiya"]	f	2027-01-01 01:09:24.078551+00	0	0.000701	\N	\N	f	2027-01-01 01:09:23.865734+00	Catalog_Номенклатура	{"key": ["Ref_Key"], "columns": {"Code": "text", "Вес": "number", "Ref_Key": "uuid", "Цена": "number", "Predefined": "boolean", "DataVersion": "text", "Description": "text", "DeletionMark": "boolean", "Версия": "int64", "Услуга": "boolean", "PredefinedDataName": "text"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+Catalog_Контрагенты_КонтактнаяИнформация	Catalog_Kontragenty_KontaktnayaInformatsiya	Catalog_Контрагенты_КонтактнаяИнформация	Catalog	["Ref_Key", "LineNumber", "Тип", "Представление", "Версия"]	["Ref_Key", "LineNumber", "Tip", "Predstavlenie", "Versiya"]	f	2027-01-01 01:09:23.995628+00	0	0.00054845	\N	\N	f	2027-01-01 01:09:23.843654+00	Catalog_Контрагенты	{"key": ["LineNumber", "Ref_Key"], "columns": {"Тип": "text", "Ref_Key": "uuid", "LineNumber": "int64", "Версия": "int64", "Представление": "text"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+Document_ЗаказКлиента_Товары	Document_ZakazKlienta_Tovary	Document_ЗаказКлиента_Товары	Document	["Ref_Key", "LineNumber", "Номенклатура_Key", "Количество", "Цена", "Сумма", "Версия"]	["Ref_Key", "LineNumber", "Nomenklatura_Key", "Kolichestvo", "Tsena", "Summa", "Versiya"]	f	2027-01-01 01:09:24.086679+00	0	0.0004307333333333333	\N	\N	f	2027-01-01 01:09:23.880237+00	Document_ЗаказКлиента	{"key": ["LineNumber", "Ref_Key"], "columns": {"Ref_Key": "uuid", "Цена": "number", "LineNumber": "int64", "Сумма": "number", "Версия": "int64", "Количество": "number", "Номенклатура_Key": "uuid"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
+Document_ЗаказКлиента_ЭтапыОплаты	Document_ZakazKlienta_EtapyOplaty	Document_ЗаказКлиента_ЭтапыОплаты	Document	["Ref_Key", "LineNumber", "ДатаПлатежа", "СуммаПлатежа", "Версия"]	["Ref_Key", "LineNumber", "DataPlatezha", "SummaPlatezha", "Versiya"]	f	2027-01-01 01:09:24.086679+00	0	0.00043063333333333336	\N	\N	f	2027-01-01 01:09:23.880237+00	Document_ЗаказКлиента	{"key": ["LineNumber", "Ref_Key"], "columns": {"Ref_Key": "uuid", "LineNumber": "int64", "Версия": "int64", "ДатаПлатежа": "date_time", "СуммаПлатежа": "number"}}	fdfb7828-3bd8-6647-c215-97d33ce622c3	f	t	\N	f	gone_on	f	{}	{}	0	0	\N	\N	\N
 \.
 COPY onecdc.onecdc_migrations (component, version, applied_at) FROM stdin;
-queue	1	2027-01-01 00:12:33.130354+00
-queue	2	2027-01-01 00:12:33.130354+00
-handlers	1	2027-01-01 00:12:33.172178+00
-handlers	2	2027-01-01 00:12:33.172178+00
-replica	1	2027-01-01 00:12:33.22892+00
-replica	2	2027-01-01 00:12:33.22892+00
-versions	1	2027-01-01 00:12:33.274353+00
-query	1	2027-01-01 00:12:33.293883+00
-python	1	2027-01-01 00:12:33.30015+00
-marts	1	2027-01-01 00:12:33.318853+00
-marts	2	2027-01-01 00:12:33.318853+00
-views	1	2027-01-01 00:12:34.812857+00
+queue	1	2027-01-01 01:09:23.632525+00
+queue	2	2027-01-01 01:09:23.632525+00
+handlers	1	2027-01-01 01:09:23.646881+00
+handlers	2	2027-01-01 01:09:23.646881+00
+replica	1	2027-01-01 01:09:23.667036+00
+replica	2	2027-01-01 01:09:23.667036+00
+versions	1	2027-01-01 01:09:23.682568+00
+query	1	2027-01-01 01:09:23.687646+00
+python	1	2027-01-01 01:09:23.689549+00
+marts	1	2027-01-01 01:09:23.695915+00
+marts	2	2027-01-01 01:09:23.695915+00
+views	1	2027-01-01 01:09:24.101021+00
 \.
 COPY onecdc.onecdc_name_claims (scope, source_name, identifier, claimed_at) FROM stdin;
-object	AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	2027-01-01 00:12:33.378741+00
-object	Catalog_Контрагенты	Catalog_Kontragenty	2027-01-01 00:12:33.378741+00
-object	Catalog_Контрагенты_КонтактнаяИнформация	Catalog_Kontragenty_KontaktnayaInformatsiya	2027-01-01 00:12:33.378741+00
-object	Catalog_Номенклатура	Catalog_Nomenklatura	2027-01-01 00:12:33.378741+00
-object	Document_ЗаказКлиента	Document_ZakazKlienta	2027-01-01 00:12:33.378741+00
-object	Document_ЗаказКлиента_Товары	Document_ZakazKlienta_Tovary	2027-01-01 00:12:33.378741+00
-object	Document_ЗаказКлиента_ЭтапыОплаты	Document_ZakazKlienta_EtapyOplaty	2027-01-01 00:12:33.378741+00
-object	ExchangePlan_ДляODATA	ExchangePlan_DlyaODATA	2027-01-01 00:12:33.378741+00
-field:AccumulationRegister_Продажи	Recorder	Recorder	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	LineNumber	LineNumber	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	Active	Active	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	Period	Period	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	Номенклатура_Key	Nomenklatura_Key	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	Контрагент_Key	Kontragent_Key	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	Количество	Kolichestvo	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	Сумма	Summa	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	Версия	Versiya	2027-01-01 00:12:33.559148+00
-field:AccumulationRegister_Продажи	Recorder_Type	Recorder_Type	2027-01-01 00:12:33.559148+00
-field:Catalog_Контрагенты	Ref_Key	Ref_Key	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты	DataVersion	DataVersion	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты	DeletionMark	DeletionMark	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты	Code	Code	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты	Description	Description	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты	Predefined	Predefined	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты	PredefinedDataName	PredefinedDataName	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты	ИНН	INN	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты	Версия	Versiya	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты_КонтактнаяИнформация	Ref_Key	Ref_Key	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты_КонтактнаяИнформация	LineNumber	LineNumber	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты_КонтактнаяИнформация	Тип	Tip	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты_КонтактнаяИнформация	Представление	Predstavlenie	2027-01-01 00:12:33.606075+00
-field:Catalog_Контрагенты_КонтактнаяИнформация	Версия	Versiya	2027-01-01 00:12:33.606075+00
-field:Catalog_Номенклатура	Ref_Key	Ref_Key	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	DataVersion	DataVersion	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	DeletionMark	DeletionMark	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	Code	Code	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	Description	Description	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	Predefined	Predefined	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	PredefinedDataName	PredefinedDataName	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	Цена	Tsena	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	Вес	Ves	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	Услуга	Usluga	2027-01-01 00:12:33.663427+00
-field:Catalog_Номенклатура	Версия	Versiya	2027-01-01 00:12:33.663427+00
-field:Document_ЗаказКлиента	Ref_Key	Ref_Key	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	DataVersion	DataVersion	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	DeletionMark	DeletionMark	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Number	Number	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Date	Date	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Posted	Posted	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Контрагент_Key	Kontragent_Key	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	СуммаДокумента	SummaDokumenta	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Комментарий	Kommentarij	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Основание	Osnovanie	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Версия	Versiya	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Основание_Type	Osnovanie_Type	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента	Основание_Guid	Osnovanie_Guid	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_Товары	Ref_Key	Ref_Key	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_Товары	LineNumber	LineNumber	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_Товары	Номенклатура_Key	Nomenklatura_Key	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_Товары	Количество	Kolichestvo	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_Товары	Цена	Tsena	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_Товары	Сумма	Summa	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_Товары	Версия	Versiya	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	Ref_Key	Ref_Key	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	LineNumber	LineNumber	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	ДатаПлатежа	DataPlatezha	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	СуммаПлатежа	SummaPlatezha	2027-01-01 00:12:33.695434+00
-field:Document_ЗаказКлиента_ЭтапыОплаты	Версия	Versiya	2027-01-01 00:12:33.695434+00
+object	AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	2027-01-01 01:09:23.714917+00
+object	Catalog_Контрагенты	Catalog_Kontragenty	2027-01-01 01:09:23.714917+00
+object	Catalog_Контрагенты_КонтактнаяИнформация	Catalog_Kontragenty_KontaktnayaInformatsiya	2027-01-01 01:09:23.714917+00
+object	Catalog_Номенклатура	Catalog_Nomenklatura	2027-01-01 01:09:23.714917+00
+object	Document_ЗаказКлиента	Document_ZakazKlienta	2027-01-01 01:09:23.714917+00
+object	Document_ЗаказКлиента_Товары	Document_ZakazKlienta_Tovary	2027-01-01 01:09:23.714917+00
+object	Document_ЗаказКлиента_ЭтапыОплаты	Document_ZakazKlienta_EtapyOplaty	2027-01-01 01:09:23.714917+00
+object	ExchangePlan_ДляODATA	ExchangePlan_DlyaODATA	2027-01-01 01:09:23.714917+00
+field:AccumulationRegister_Продажи	Recorder	Recorder	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	LineNumber	LineNumber	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	Active	Active	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	Period	Period	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	Номенклатура_Key	Nomenklatura_Key	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	Контрагент_Key	Kontragent_Key	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	Количество	Kolichestvo	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	Сумма	Summa	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	Версия	Versiya	2027-01-01 01:09:23.754458+00
+field:AccumulationRegister_Продажи	Recorder_Type	Recorder_Type	2027-01-01 01:09:23.754458+00
+field:Catalog_Контрагенты	Ref_Key	Ref_Key	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты	DataVersion	DataVersion	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты	DeletionMark	DeletionMark	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты	Code	Code	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты	Description	Description	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты	Predefined	Predefined	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты	PredefinedDataName	PredefinedDataName	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты	ИНН	INN	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты	Версия	Versiya	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты_КонтактнаяИнформация	Ref_Key	Ref_Key	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты_КонтактнаяИнформация	LineNumber	LineNumber	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты_КонтактнаяИнформация	Тип	Tip	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты_КонтактнаяИнформация	Представление	Predstavlenie	2027-01-01 01:09:23.7641+00
+field:Catalog_Контрагенты_КонтактнаяИнформация	Версия	Versiya	2027-01-01 01:09:23.7641+00
+field:Catalog_Номенклатура	Ref_Key	Ref_Key	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	DataVersion	DataVersion	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	DeletionMark	DeletionMark	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	Code	Code	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	Description	Description	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	Predefined	Predefined	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	PredefinedDataName	PredefinedDataName	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	Цена	Tsena	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	Вес	Ves	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	Услуга	Usluga	2027-01-01 01:09:23.774495+00
+field:Catalog_Номенклатура	Версия	Versiya	2027-01-01 01:09:23.774495+00
+field:Document_ЗаказКлиента	Ref_Key	Ref_Key	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	DataVersion	DataVersion	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	DeletionMark	DeletionMark	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Number	Number	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Date	Date	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Posted	Posted	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Контрагент_Key	Kontragent_Key	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	СуммаДокумента	SummaDokumenta	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Комментарий	Kommentarij	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Основание	Osnovanie	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Версия	Versiya	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Основание_Type	Osnovanie_Type	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента	Основание_Guid	Osnovanie_Guid	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_Товары	Ref_Key	Ref_Key	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_Товары	LineNumber	LineNumber	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_Товары	Номенклатура_Key	Nomenklatura_Key	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_Товары	Количество	Kolichestvo	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_Товары	Цена	Tsena	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_Товары	Сумма	Summa	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_Товары	Версия	Versiya	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	Ref_Key	Ref_Key	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	LineNumber	LineNumber	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	ДатаПлатежа	DataPlatezha	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	СуммаПлатежа	SummaPlatezha	2027-01-01 01:09:23.780914+00
+field:Document_ЗаказКлиента_ЭтапыОплаты	Версия	Versiya	2027-01-01 01:09:23.780914+00
 \.
 COPY onecdc.onecdc_notices (owner, subject_hash, subject, message, raised_at, is_dismissed) FROM stdin;
 \.
 COPY onecdc.onecdc_processes (worker, reloads_asked, reloads_answered, settings_error, needs_restart) FROM stdin;
 \.
 COPY onecdc.onecdc_published_tables (schema_name, table_name, storage, key, stamp, is_withheld, reads, hashing, erase_until, erases_for_rule, created_at) FROM stdin;
-marts	prices	"onecdc_marts"."prices_rows_bbe05af4"	{name}	2027-01-01 00:12:36.303484+00	f	[{"table": "Catalog_Nomenklatura", "schema": "onecdc", "columns": ["Description", "Tsena", "is_deleted_or_empty"]}]		\N	f	2027-01-01 00:12:35.099084+00
+marts	prices	"onecdc_marts"."prices_rows_39bb8266"	{name}	2027-01-01 01:09:24.568499+00	f	[{"table": "Catalog_Nomenklatura", "schema": "onecdc", "columns": ["Description", "Tsena", "is_deleted_or_empty"]}]		\N	f	2027-01-01 01:09:24.205655+00
 \.
 COPY onecdc.onecdc_purged (entry_id, object, recorder, dates, purged_at, type_places, untyped_id) FROM stdin;
 \.
 COPY onecdc.onecdc_replicator_log (id, exchange, object, type, message_no, started_at, finished_at, inserted_row_count, updated_row_count, deleted_row_count, total_time, job_id) FROM stdin;
-1	ДляODATA	AccumulationRegister_Продажи	changes	1	2027-01-01 00:12:33.562521+00	2027-01-01 00:12:33.787132+00	8	0	0	0.225	\N
-2	ДляODATA	Catalog_Контрагенты	changes	1	2027-01-01 00:12:33.562935+00	2027-01-01 00:12:33.787546+00	1	0	0	0.225	\N
-3	ДляODATA	Catalog_Контрагенты_КонтактнаяИнформация	changes	1	2027-01-01 00:12:33.562944+00	2027-01-01 00:12:33.787556+00	0	0	0	0.225	\N
-4	ДляODATA	Catalog_Номенклатура	changes	1	2027-01-01 00:12:33.562949+00	2027-01-01 00:12:33.78756+00	5	0	0	0.225	\N
-5	ДляODATA	Document_ЗаказКлиента	changes	1	2027-01-01 00:12:33.562953+00	2027-01-01 00:12:33.787564+00	4	0	0	0.225	\N
-6	ДляODATA	Document_ЗаказКлиента_Товары	changes	1	2027-01-01 00:12:33.562958+00	2027-01-01 00:12:33.787569+00	8	0	0	0.225	\N
-7	ДляODATA	Document_ЗаказКлиента_ЭтапыОплаты	changes	1	2027-01-01 00:12:33.562962+00	2027-01-01 00:12:33.787573+00	0	0	0	0.225	\N
-8	\N	Catalog_Контрагенты	full	0	2027-01-01 00:12:34.414662+00	2027-01-01 00:12:34.448241+00	0	0	0	0.034	2
-9	\N	Catalog_Контрагенты_КонтактнаяИнформация	full	0	2027-01-01 00:12:34.414864+00	2027-01-01 00:12:34.448442+00	0	0	0	0.034	2
-10	\N	AccumulationRegister_Продажи	full	0	2027-01-01 00:12:34.459179+00	2027-01-01 00:12:34.481043+00	0	0	0	0.022	1
-11	\N	Catalog_Номенклатура	full	0	2027-01-01 00:12:34.656512+00	2027-01-01 00:12:34.6916+00	0	0	0	0.035	3
-12	\N	Document_ЗаказКлиента	full	0	2027-01-01 00:12:34.673401+00	2027-01-01 00:12:34.714069+00	0	0	0	0.041	4
-13	\N	Document_ЗаказКлиента_Товары	full	0	2027-01-01 00:12:34.673447+00	2027-01-01 00:12:34.714115+00	0	0	0	0.041	4
-14	\N	Document_ЗаказКлиента_ЭтапыОплаты	full	0	2027-01-01 00:12:34.673456+00	2027-01-01 00:12:34.714124+00	0	0	0	0.041	4
-15	ДляODATA	AccumulationRegister_Продажи	changes	2	2027-01-01 00:12:35.739505+00	2027-01-01 00:12:35.899154+00	0	3	3	0.160	\N
-16	ДляODATA	Catalog_Номенклатура	changes	2	2027-01-01 00:12:35.739636+00	2027-01-01 00:12:35.899285+00	0	1	1	0.160	\N
-17	ДляODATA	Document_ЗаказКлиента	changes	2	2027-01-01 00:12:35.739643+00	2027-01-01 00:12:35.899292+00	0	2	1	0.160	\N
-18	ДляODATA	Document_ЗаказКлиента_Товары	changes	2	2027-01-01 00:12:35.739648+00	2027-01-01 00:12:35.899297+00	0	3	3	0.160	\N
-19	ДляODATA	Document_ЗаказКлиента_ЭтапыОплаты	changes	2	2027-01-01 00:12:35.739653+00	2027-01-01 00:12:35.899302+00	0	0	0	0.160	\N
+1	ДляODATA	AccumulationRegister_Продажи	changes	1	2027-01-01 01:09:23.75667+00	2027-01-01 01:09:23.809886+00	8	0	0	0.053	\N
+2	ДляODATA	Catalog_Контрагенты	changes	1	2027-01-01 01:09:23.756873+00	2027-01-01 01:09:23.810088+00	1	0	0	0.053	\N
+3	ДляODATA	Catalog_Контрагенты_КонтактнаяИнформация	changes	1	2027-01-01 01:09:23.756879+00	2027-01-01 01:09:23.810094+00	0	0	0	0.053	\N
+4	ДляODATA	Catalog_Номенклатура	changes	1	2027-01-01 01:09:23.756881+00	2027-01-01 01:09:23.810096+00	5	0	0	0.053	\N
+5	ДляODATA	Document_ЗаказКлиента	changes	1	2027-01-01 01:09:23.756884+00	2027-01-01 01:09:23.810099+00	4	0	0	0.053	\N
+6	ДляODATA	Document_ЗаказКлиента_Товары	changes	1	2027-01-01 01:09:23.756886+00	2027-01-01 01:09:23.810101+00	8	0	0	0.053	\N
+7	ДляODATA	Document_ЗаказКлиента_ЭтапыОплаты	changes	1	2027-01-01 01:09:23.756889+00	2027-01-01 01:09:23.810104+00	0	0	0	0.053	\N
+8	\N	Catalog_Контрагенты	full	0	2027-01-01 01:09:23.962612+00	2027-01-01 01:09:23.973538+00	0	0	0	0.011	2
+9	\N	Catalog_Контрагенты_КонтактнаяИнформация	full	0	2027-01-01 01:09:23.962721+00	2027-01-01 01:09:23.973646+00	0	0	0	0.011	2
+10	\N	AccumulationRegister_Продажи	full	0	2027-01-01 01:09:23.983611+00	2027-01-01 01:09:24.006367+00	0	0	0	0.023	1
+11	\N	Catalog_Номенклатура	full	0	2027-01-01 01:09:24.036491+00	2027-01-01 01:09:24.049916+00	0	0	0	0.013	3
+12	\N	Document_ЗаказКлиента	full	0	2027-01-01 01:09:24.060798+00	2027-01-01 01:09:24.070446+00	0	0	0	0.010	4
+13	\N	Document_ЗаказКлиента_Товары	full	0	2027-01-01 01:09:24.060835+00	2027-01-01 01:09:24.070482+00	0	0	0	0.010	4
+14	\N	Document_ЗаказКлиента_ЭтапыОплаты	full	0	2027-01-01 01:09:24.060841+00	2027-01-01 01:09:24.070488+00	0	0	0	0.010	4
+15	ДляODATA	AccumulationRegister_Продажи	changes	2	2027-01-01 01:09:24.406003+00	2027-01-01 01:09:24.45858+00	0	3	3	0.053	\N
+16	ДляODATA	Catalog_Номенклатура	changes	2	2027-01-01 01:09:24.4061+00	2027-01-01 01:09:24.458676+00	0	1	1	0.053	\N
+17	ДляODATA	Document_ЗаказКлиента	changes	2	2027-01-01 01:09:24.406105+00	2027-01-01 01:09:24.458681+00	0	2	1	0.053	\N
+18	ДляODATA	Document_ЗаказКлиента_Товары	changes	2	2027-01-01 01:09:24.406108+00	2027-01-01 01:09:24.458684+00	0	3	3	0.053	\N
+19	ДляODATA	Document_ЗаказКлиента_ЭтапыОплаты	changes	2	2027-01-01 01:09:24.406111+00	2027-01-01 01:09:24.458687+00	0	0	0	0.053	\N
 \.
 COPY onecdc.onecdc_rereads (entry_id, object, key, due_at) FROM stdin;
 \.
@@ -2007,25 +2007,25 @@ COPY onecdc.onecdc_routines (name, first_seen_at, first_run_at, fired_through) F
 COPY onecdc.onecdc_runs (id, routine, started_by, started_at, scheduled_for, worker) FROM stdin;
 \.
 COPY onecdc.onecdc_shortfalls (object, table_name, lacks, column_name, dated_before, opened_at, closed_at, id) FROM stdin;
-Catalog_Контрагенты	Catalog_Kontragenty	entries	\N	\N	2027-01-01 00:12:33.606476+00	2027-01-01 00:12:34.468308+00	2
-AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	entries	\N	\N	2027-01-01 00:12:33.559681+00	2027-01-01 00:12:34.468308+00	1
-Catalog_Номенклатура	Catalog_Nomenklatura	entries	\N	\N	2027-01-01 00:12:33.664394+00	2027-01-01 00:12:34.698507+00	3
-Document_ЗаказКлиента	Document_ZakazKlienta	entries	\N	\N	2027-01-01 00:12:33.696346+00	2027-01-01 00:12:34.698507+00	4
+Catalog_Контрагенты	Catalog_Kontragenty	entries	\N	\N	2027-01-01 01:09:23.764315+00	2027-01-01 01:09:23.964056+00	2
+AccumulationRegister_Продажи	AccumulationRegister_Prodazhi	entries	\N	\N	2027-01-01 01:09:23.754656+00	2027-01-01 01:09:23.996034+00	1
+Catalog_Номенклатура	Catalog_Nomenklatura	entries	\N	\N	2027-01-01 01:09:23.774777+00	2027-01-01 01:09:24.062056+00	3
+Document_ЗаказКлиента	Document_ZakazKlienta	entries	\N	\N	2027-01-01 01:09:23.781125+00	2027-01-01 01:09:24.062056+00	4
 \.
 COPY onecdc.onecdc_source (is_the_row, stamp, address, rows_changed, metadata_version, rules, is_listed, keep_versions, keep_versions_for, keep_versions_stamp) FROM stdin;
-t	2027-01-01 00:12:35.857135+00	127.0.0.1:41787/onecdc	43	fdfb7828-3bd8-6647-c215-97d33ce622c3	300575425a4ecf24353a51c810919050	t	{*}	\N	2027-01-01 00:12:33.497205+00
+t	2027-01-01 01:09:24.442778+00	127.0.0.1:41853/onecdc	43	fdfb7828-3bd8-6647-c215-97d33ce622c3	300575425a4ecf24353a51c810919050	t	{*}	\N	2027-01-01 01:09:23.73723+00
 \.
 COPY onecdc.onecdc_source_names (name, schema_name) FROM stdin;
 onecdc	onecdc
 \.
 COPY onecdc.onecdc_versions (table_name, object, images, started_at, complete_since, view_digest, fingerprint) FROM stdin;
-AccumulationRegister_Prodazhi	AccumulationRegister_Продажи	onecdc_images_747678987f98452f89eef1fb73713c3b	2027-01-01 00:12:33.497205+00	2027-01-01 00:12:33.497205+00	a5c2e512-0cf6-0c56-52c5-fd14f0027469	9864303661038999264
-Catalog_Kontragenty	Catalog_Контрагенты	onecdc_images_6acb67530a704cd38aeda40246b02017	2027-01-01 00:12:33.497205+00	2027-01-01 00:12:33.497205+00	969d6cff-14b1-d211-243f-e7c13862f7f2	-47560599201832614698
-Catalog_Kontragenty_KontaktnayaInformatsiya	Catalog_Контрагенты	onecdc_images_6a17c578dee3413b933b30069a71bc04	2027-01-01 00:12:33.497205+00	2027-01-01 00:12:33.497205+00	ab2adfc7-f155-fda0-7747-c08766edaa2e	-47560599201832614698
-Catalog_Nomenklatura	Catalog_Номенклатура	onecdc_images_1ba029c377e947d380659c9a5bc25614	2027-01-01 00:12:33.497205+00	2027-01-01 00:12:33.497205+00	171d1ff0-7474-7022-3762-777ed112e131	9141779237070990536
-Document_ZakazKlienta	Document_ЗаказКлиента	onecdc_images_83f8e81005e24cdab446bea02410dcb3	2027-01-01 00:12:33.497205+00	2027-01-01 00:12:33.497205+00	ed9eed73-93b2-3946-67ec-74c7bd045328	-9824039767162723923
-Document_ZakazKlienta_Tovary	Document_ЗаказКлиента	onecdc_images_b2b9de04a76243a3a477fd499c14b511	2027-01-01 00:12:33.497205+00	2027-01-01 00:12:33.497205+00	1e535dc5-f9c3-9c9f-c044-3b5bec9c0cd7	-9824039767162723923
-Document_ZakazKlienta_EtapyOplaty	Document_ЗаказКлиента	onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78	2027-01-01 00:12:33.497205+00	2027-01-01 00:12:33.497205+00	4b19d28e-c29a-e1c8-cec1-bc0605960743	-9824039767162723923
+AccumulationRegister_Prodazhi	AccumulationRegister_Продажи	onecdc_images_d53837ce162a4da1b3b930cc901567ed	2027-01-01 01:09:23.73723+00	2027-01-01 01:09:23.73723+00	3de56c76-a498-f670-528b-a18e23819fa3	-37609124570418119008
+Catalog_Kontragenty	Catalog_Контрагенты	onecdc_images_ca3f23849f0b4ba4ae726333044b1424	2027-01-01 01:09:23.73723+00	2027-01-01 01:09:23.73723+00	dcb4496a-4382-c7e7-3170-924ec461e577	-24735693025257487688
+Catalog_Kontragenty_KontaktnayaInformatsiya	Catalog_Контрагенты	onecdc_images_b0192d72490f4616ad28f550a5c14b04	2027-01-01 01:09:23.73723+00	2027-01-01 01:09:23.73723+00	79ad7258-9f53-7cc5-4f22-96ecb5f2509b	-24735693025257487688
+Catalog_Nomenklatura	Catalog_Номенклатура	onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87	2027-01-01 01:09:23.73723+00	2027-01-01 01:09:23.73723+00	d2a95eca-e764-fb00-b466-f6df12074217	-18269466437027417827
+Document_ZakazKlienta	Document_ЗаказКлиента	onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc	2027-01-01 01:09:23.73723+00	2027-01-01 01:09:23.73723+00	5aca83d0-202a-b141-1ea2-ef3d9bf57789	-49911499488503282876
+Document_ZakazKlienta_Tovary	Document_ЗаказКлиента	onecdc_images_5428d65608a944a5b40d9182ab236c1c	2027-01-01 01:09:23.73723+00	2027-01-01 01:09:23.73723+00	9e32514b-4876-d1ad-a7cd-f954730ce8bc	-49911499488503282876
+Document_ZakazKlienta_EtapyOplaty	Document_ЗаказКлиента	onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64	2027-01-01 01:09:23.73723+00	2027-01-01 01:09:23.73723+00	e126ccaa-86e0-1954-adbc-d75feee1c935	-49911499488503282876
 \.
 COPY onecdc.onecdc_view_names (prefix, scope, subject, name) FROM stdin;
 \.
@@ -2045,17 +2045,17 @@ COPY onecdc.onecdc_watched_objects (object, polled_at, poll_seconds, changed_at,
 \.
 COPY onecdc.onecdc_writes_in_process (id, owner, object_name, started_at, heartbeat_at, signal_source) FROM stdin;
 \.
-COPY onecdc_marts.prices_part_58a8efe7 (_4, _5, _7, _8, _9, onecdc_hash) FROM stdin;
+COPY onecdc_marts.prices_part_e579cf15 (_4, _5, _7, _8, _9, onecdc_hash) FROM stdin;
 Товар 3	1	1000000000000	1	10.5	-586219436105526837
-Товар 4	1	1000000000000	1	10.5	7638778619817264120
 Товар 5	1	1000000000000	1	10.5	897572536942639924
+Товар 4	1	1000000000000	1	10.5	7638778619817264120
 \.
-COPY onecdc_marts.prices_rows_bbe05af4 (name, price, onecdc_id, onecdc_hash, onecdc_stamp, onecdc_is_deleted, onecdc_is_new, onecdc_is_from_load) FROM stdin;
-Товар 5	10.5	3	897572536942639924	2027-01-01 00:12:35.101432+00	f	t	t
-Товар 4	10.5	4	7638778619817264120	2027-01-01 00:12:35.101432+00	f	t	t
-Товар 3	10.5	5	-586219436105526837	2027-01-01 00:12:35.101432+00	f	t	t
-Товар 2	10.5	1	-3142417531723959759	2027-01-01 00:12:36.303484+00	t	f	f
-Товар 1	10.5	2	-6067370169019979850	2027-01-01 00:12:36.303484+00	t	f	f
+COPY onecdc_marts.prices_rows_39bb8266 (name, price, onecdc_id, onecdc_hash, onecdc_stamp, onecdc_is_deleted, onecdc_is_new, onecdc_is_from_load) FROM stdin;
+Товар 5	10.5	3	897572536942639924	2027-01-01 01:09:24.207085+00	f	t	t
+Товар 4	10.5	4	7638778619817264120	2027-01-01 01:09:24.207085+00	f	t	t
+Товар 3	10.5	5	-586219436105526837	2027-01-01 01:09:24.207085+00	f	t	t
+Товар 2	10.5	1	-3142417531723959759	2027-01-01 01:09:24.568499+00	t	f	f
+Товар 1	10.5	2	-6067370169019979850	2027-01-01 01:09:24.568499+00	t	f	f
 \.
 SELECT pg_catalog.setval('onecdc.onecdc_alerts_number_seq', 1, false);
 SELECT pg_catalog.setval('onecdc.onecdc_dead_letters_id_seq', 1, false);
@@ -2063,7 +2063,7 @@ SELECT pg_catalog.setval('onecdc.onecdc_jobs_id_seq', 4, true);
 SELECT pg_catalog.setval('onecdc.onecdc_replicator_log_id_seq', 19, true);
 SELECT pg_catalog.setval('onecdc.onecdc_runs_id_seq', 1, false);
 SELECT pg_catalog.setval('onecdc.onecdc_shortfalls_id_seq', 4, true);
-SELECT pg_catalog.setval('onecdc_marts.prices_rows_bbe05af4_onecdc_id_seq', 5, true);
+SELECT pg_catalog.setval('onecdc_marts.prices_rows_39bb8266_onecdc_id_seq', 5, true);
 ALTER TABLE ONLY onecdc."AccumulationRegister_Prodazhi"
     ADD CONSTRAINT "AccumulationRegister_Prodazhi_pkey" PRIMARY KEY ("Recorder", "Recorder_Type", "LineNumber");
 ALTER TABLE ONLY onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya"
@@ -2146,8 +2146,8 @@ ALTER TABLE ONLY onecdc.onecdc_watched_objects
     ADD CONSTRAINT onecdc_watched_objects_pkey PRIMARY KEY (object);
 ALTER TABLE ONLY onecdc.onecdc_writes_in_process
     ADD CONSTRAINT onecdc_writes_in_process_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY onecdc_marts.prices_rows_bbe05af4
-    ADD CONSTRAINT prices_rows_bbe05af4_pkey PRIMARY KEY (onecdc_id);
+ALTER TABLE ONLY onecdc_marts.prices_rows_39bb8266
+    ADD CONSTRAINT prices_rows_39bb8266_pkey PRIMARY KEY (onecdc_id);
 CREATE INDEX "AccumulationRegister_Prodazhi_merged_on_idx" ON onecdc."AccumulationRegister_Prodazhi" USING btree (merged_on);
 CREATE INDEX "Catalog_Kontragenty_KontaktnayaInformatsiya_merged_on_idx" ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" USING btree (merged_on);
 CREATE INDEX "Catalog_Kontragenty_merged_on_idx" ON onecdc."Catalog_Kontragenty" USING btree (merged_on);
@@ -2158,20 +2158,20 @@ CREATE INDEX "Document_ZakazKlienta_merged_on_idx" ON onecdc."Document_ZakazKlie
 CREATE INDEX ix_onecdc_replicator_log_started_at ON onecdc.onecdc_replicator_log USING btree (started_at);
 CREATE INDEX onecdc_alerts_number_idx ON onecdc.onecdc_alerts USING btree (number) WHERE (delivered_at IS NULL);
 CREATE UNIQUE INDEX onecdc_dead_letters_entry_id_idx ON onecdc.onecdc_dead_letters USING btree (entry_id) WHERE (closed_at IS NULL);
-CREATE INDEX "onecdc_images_1ba029c377e947d380659c9a5bc25614_Ref_Key_idx" ON onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_1ba029c377e947d380659c9a5bc25614_onecdc_to_idx ON onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_6a17c578dee3413b933b30069a71bc04_Ref_Key_idx" ON onecdc.onecdc_images_6a17c578dee3413b933b30069a71bc04 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_6a17c578dee3413b933b30069a71bc04_onecdc_to_idx ON onecdc.onecdc_images_6a17c578dee3413b933b30069a71bc04 USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_6acb67530a704cd38aeda40246b02017_Ref_Key_idx" ON onecdc.onecdc_images_6acb67530a704cd38aeda40246b02017 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_6acb67530a704cd38aeda40246b02017_onecdc_to_idx ON onecdc.onecdc_images_6acb67530a704cd38aeda40246b02017 USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_747678987f98452f89eef1fb73713c3b_Recorder_idx" ON onecdc.onecdc_images_747678987f98452f89eef1fb73713c3b USING btree ("Recorder");
-CREATE INDEX onecdc_images_747678987f98452f89eef1fb73713c3b_onecdc_to_idx ON onecdc.onecdc_images_747678987f98452f89eef1fb73713c3b USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_83f8e81005e24cdab446bea02410dcb3_Ref_Key_idx" ON onecdc.onecdc_images_83f8e81005e24cdab446bea02410dcb3 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_83f8e81005e24cdab446bea02410dcb3_onecdc_to_idx ON onecdc.onecdc_images_83f8e81005e24cdab446bea02410dcb3 USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_b2b9de04a76243a3a477fd499c14b511_Ref_Key_idx" ON onecdc.onecdc_images_b2b9de04a76243a3a477fd499c14b511 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_b2b9de04a76243a3a477fd499c14b511_onecdc_to_idx ON onecdc.onecdc_images_b2b9de04a76243a3a477fd499c14b511 USING btree (onecdc_to);
-CREATE INDEX "onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78_Ref_Key_idx" ON onecdc.onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78 USING btree ("Ref_Key");
-CREATE INDEX onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78_onecdc_to_idx ON onecdc.onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78 USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87_Ref_Key_idx" ON onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87_onecdc_to_idx ON onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_5428d65608a944a5b40d9182ab236c1c_Ref_Key_idx" ON onecdc.onecdc_images_5428d65608a944a5b40d9182ab236c1c USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_5428d65608a944a5b40d9182ab236c1c_onecdc_to_idx ON onecdc.onecdc_images_5428d65608a944a5b40d9182ab236c1c USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64_Ref_Key_idx" ON onecdc.onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64 USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64_onecdc_to_idx ON onecdc.onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64 USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_b0192d72490f4616ad28f550a5c14b04_Ref_Key_idx" ON onecdc.onecdc_images_b0192d72490f4616ad28f550a5c14b04 USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_b0192d72490f4616ad28f550a5c14b04_onecdc_to_idx ON onecdc.onecdc_images_b0192d72490f4616ad28f550a5c14b04 USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_ca3f23849f0b4ba4ae726333044b1424_Ref_Key_idx" ON onecdc.onecdc_images_ca3f23849f0b4ba4ae726333044b1424 USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_ca3f23849f0b4ba4ae726333044b1424_onecdc_to_idx ON onecdc.onecdc_images_ca3f23849f0b4ba4ae726333044b1424 USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_d53837ce162a4da1b3b930cc901567ed_Recorder_idx" ON onecdc.onecdc_images_d53837ce162a4da1b3b930cc901567ed USING btree ("Recorder");
+CREATE INDEX onecdc_images_d53837ce162a4da1b3b930cc901567ed_onecdc_to_idx ON onecdc.onecdc_images_d53837ce162a4da1b3b930cc901567ed USING btree (onecdc_to);
+CREATE INDEX "onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc_Ref_Key_idx" ON onecdc.onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc USING btree ("Ref_Key");
+CREATE INDEX onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc_onecdc_to_idx ON onecdc.onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc USING btree (onecdc_to);
 CREATE INDEX onecdc_jobs_finished_at_idx ON onecdc.onecdc_jobs USING btree (finished_at) WHERE ((state = 'failed'::text) AND (run_id IS NULL));
 CREATE INDEX onecdc_jobs_priority_id_idx ON onecdc.onecdc_jobs USING btree (priority, id) WHERE (state = 'waiting'::text);
 CREATE INDEX onecdc_jobs_routine_source_idx ON onecdc.onecdc_jobs USING btree (routine, source) WHERE (finished_at IS NULL);
@@ -2183,9 +2183,9 @@ CREATE UNIQUE INDEX onecdc_replicator_log_job_id_object_idx ON onecdc.onecdc_rep
 CREATE INDEX onecdc_runs_routine_id_idx ON onecdc.onecdc_runs USING btree (routine, id);
 CREATE INDEX onecdc_shortfalls_object_idx ON onecdc.onecdc_shortfalls USING btree (object);
 CREATE UNIQUE INDEX ux_onecdc_name_claims_identifier ON onecdc.onecdc_name_claims USING btree (scope, identifier);
-CREATE INDEX prices_part_58a8efe7_onecdc_hash_idx ON onecdc_marts.prices_part_58a8efe7 USING btree (onecdc_hash);
-CREATE INDEX prices_rows_bbe05af4_onecdc_hash_idx ON onecdc_marts.prices_rows_bbe05af4 USING btree (onecdc_hash);
-CREATE INDEX prices_rows_bbe05af4_onecdc_stamp_idx ON onecdc_marts.prices_rows_bbe05af4 USING btree (onecdc_stamp);
+CREATE INDEX prices_part_e579cf15_onecdc_hash_idx ON onecdc_marts.prices_part_e579cf15 USING btree (onecdc_hash);
+CREATE INDEX prices_rows_39bb8266_onecdc_hash_idx ON onecdc_marts.prices_rows_39bb8266 USING btree (onecdc_hash);
+CREATE INDEX prices_rows_39bb8266_onecdc_stamp_idx ON onecdc_marts.prices_rows_39bb8266 USING btree (onecdc_stamp);
 CREATE TRIGGER announce_control AFTER UPDATE OF enabled, full_rebuild_is_required ON onecdc.onecdc_handlers FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_announce_control();
 CREATE TRIGGER announce_stamp AFTER UPDATE OF stamp ON onecdc.onecdc_source FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_announce_stamp();
 CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON onecdc."AccumulationRegister_Prodazhi" FOR EACH STATEMENT WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_draw_stamp();
@@ -2195,27 +2195,27 @@ CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE O
 CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON onecdc."Document_ZakazKlienta" FOR EACH STATEMENT WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_draw_stamp();
 CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH STATEMENT WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_draw_stamp();
 CREATE TRIGGER onecdc_draw_stamp BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON onecdc."Document_ZakazKlienta_Tovary" FOR EACH STATEMENT WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_draw_stamp();
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."AccumulationRegister_Prodazhi" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_747678987f98452f89eef1fb73713c3b', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Catalog_Kontragenty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6acb67530a704cd38aeda40246b02017', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6a17c578dee3413b933b30069a71bc04', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_1ba029c377e947d380659c9a5bc25614', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_83f8e81005e24cdab446bea02410dcb3', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_b2b9de04a76243a3a477fd499c14b511', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."AccumulationRegister_Prodazhi" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_747678987f98452f89eef1fb73713c3b', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Catalog_Kontragenty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6acb67530a704cd38aeda40246b02017', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6a17c578dee3413b933b30069a71bc04', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Catalog_Nomenklatura" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_1ba029c377e947d380659c9a5bc25614', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_83f8e81005e24cdab446bea02410dcb3', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta_Tovary" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_b2b9de04a76243a3a477fd499c14b511', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."AccumulationRegister_Prodazhi" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_747678987f98452f89eef1fb73713c3b', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Catalog_Kontragenty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6acb67530a704cd38aeda40246b02017', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6a17c578dee3413b933b30069a71bc04', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_1ba029c377e947d380659c9a5bc25614', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_83f8e81005e24cdab446bea02410dcb3', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d0660bfbdd6243cb80b7beaf0202ee78', '2027-01-01T00:12:33.497205Z');
-CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_b2b9de04a76243a3a477fd499c14b511', '2027-01-01T00:12:33.497205Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."AccumulationRegister_Prodazhi" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d53837ce162a4da1b3b930cc901567ed', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Catalog_Kontragenty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_ca3f23849f0b4ba4ae726333044b1424', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_b0192d72490f4616ad28f550a5c14b04', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_5428d65608a944a5b40d9182ab236c1c', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."AccumulationRegister_Prodazhi" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d53837ce162a4da1b3b930cc901567ed', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Catalog_Kontragenty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_ca3f23849f0b4ba4ae726333044b1424', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_b0192d72490f4616ad28f550a5c14b04', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Catalog_Nomenklatura" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_truncate BEFORE TRUNCATE ON onecdc."Document_ZakazKlienta_Tovary" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_5428d65608a944a5b40d9182ab236c1c', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."AccumulationRegister_Prodazhi" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_d53837ce162a4da1b3b930cc901567ed', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Catalog_Kontragenty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_ca3f23849f0b4ba4ae726333044b1424', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_b0192d72490f4616ad28f550a5c14b04', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Catalog_Nomenklatura" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_dc0ddc29c25249a7a02511f41c2f9fbc', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_6cf66db1c74d49109e4c5e19f7eacd64', '2027-01-01T01:09:23.737230Z');
+CREATE TRIGGER onecdc_image_update AFTER UPDATE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS replaced FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_save_images('onecdc_images_5428d65608a944a5b40d9182ab236c1c', '2027-01-01T01:09:23.737230Z');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."AccumulationRegister_Prodazhi" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Catalog_Kontragenty" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
@@ -2223,7 +2223,7 @@ CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Catalog_Nomenklatura" 
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Document_ZakazKlienta" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_EtapyOplaty" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
 CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc."Document_ZakazKlienta_Tovary" REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_delete('gone_on');
-CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 REFERENCING OLD TABLE AS lost FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
+CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 REFERENCING OLD TABLE AS lost FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."AccumulationRegister_Prodazhi" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Catalog_Kontragenty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
@@ -2231,8 +2231,8 @@ CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Catalog_Nomenklatu
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Document_ZakazKlienta" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Document_ZakazKlienta_EtapyOplaty" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
 CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc."Document_ZakazKlienta_Tovary" FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_truncate();
-CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
-CREATE TRIGGER onecdc_note_update AFTER UPDATE ON onecdc.onecdc_images_1ba029c377e947d380659c9a5bc25614 REFERENCING OLD TABLE AS lost FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
+CREATE TRIGGER onecdc_note_truncate AFTER TRUNCATE ON onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
+CREATE TRIGGER onecdc_note_update AFTER UPDATE ON onecdc.onecdc_images_07f8a5b846034a4db6dfa5977ae7dd87 REFERENCING OLD TABLE AS lost FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_note_lost_images();
 CREATE TRIGGER onecdc_stamp_insert BEFORE INSERT ON onecdc."AccumulationRegister_Prodazhi" FOR EACH ROW WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_stamp_row();
 CREATE TRIGGER onecdc_stamp_insert BEFORE INSERT ON onecdc."Catalog_Kontragenty" FOR EACH ROW WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_stamp_row();
 CREATE TRIGGER onecdc_stamp_insert BEFORE INSERT ON onecdc."Catalog_Kontragenty_KontaktnayaInformatsiya" FOR EACH ROW WHEN ((current_setting('onecdc.write_lock'::text, true) IS DISTINCT FROM 'onecdc'::text)) EXECUTE FUNCTION onecdc.onecdc_stamp_row();
@@ -2253,8 +2253,8 @@ CREATE TRIGGER refuse_older BEFORE INSERT OR UPDATE ON onecdc.onecdc_jobs FOR EA
 CREATE TRIGGER refuse_older BEFORE UPDATE ON onecdc.onecdc_source FOR EACH STATEMENT EXECUTE FUNCTION onecdc.onecdc_refuse_older();
 CREATE TRIGGER serve_python_handler BEFORE INSERT OR UPDATE ON onecdc.onecdc_handlers FOR EACH ROW WHEN (onecdc.onecdc_is_python_handler(to_jsonb(new.*))) EXECUTE FUNCTION onecdc.onecdc_serve_python_handler();
 CREATE TRIGGER stamp_python_write AFTER DELETE ON onecdc.onecdc_writes_in_process FOR EACH ROW WHEN (((old.owner)::text <> 'onecdc-rs'::text)) EXECUTE FUNCTION onecdc.onecdc_stamp_python_write();
-CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc_marts.prices_rows_bbe05af4 FOR EACH ROW WHEN (((NOT old.onecdc_is_deleted) AND (current_setting('onecdc.is_mart'::text, true) IS DISTINCT FROM 'on'::text))) EXECUTE FUNCTION onecdc.onecdc_note_edited_mart();
-CREATE TRIGGER onecdc_note_edit AFTER INSERT OR UPDATE OR TRUNCATE ON onecdc_marts.prices_rows_bbe05af4 FOR EACH STATEMENT WHEN ((current_setting('onecdc.is_mart'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION onecdc.onecdc_note_edited_mart();
+CREATE TRIGGER onecdc_note_delete AFTER DELETE ON onecdc_marts.prices_rows_39bb8266 FOR EACH ROW WHEN (((NOT old.onecdc_is_deleted) AND (current_setting('onecdc.is_mart'::text, true) IS DISTINCT FROM 'on'::text))) EXECUTE FUNCTION onecdc.onecdc_note_edited_mart();
+CREATE TRIGGER onecdc_note_edit AFTER INSERT OR UPDATE OR TRUNCATE ON onecdc_marts.prices_rows_39bb8266 FOR EACH STATEMENT WHEN ((current_setting('onecdc.is_mart'::text, true) IS DISTINCT FROM 'on'::text)) EXECUTE FUNCTION onecdc.onecdc_note_edited_mart();
 ALTER TABLE ONLY onecdc.onecdc_cursors
     ADD CONSTRAINT onecdc_cursors_handler_fkey FOREIGN KEY (handler) REFERENCES onecdc.onecdc_handlers(name) ON DELETE CASCADE;
 ALTER TABLE ONLY onecdc.onecdc_job_attempts
