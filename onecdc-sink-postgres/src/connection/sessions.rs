@@ -84,19 +84,19 @@ impl Sessions {
 }
 
 impl Session {
-    /// Makes sure that a staging table exists, and notes that it must be emptied afterwards.
-    pub(crate) async fn stage(
-        &mut self,
-        table: &str,
-        create: &str,
-        bytes: usize,
-    ) -> sqlx::Result<()> {
-        if !self.staged.contains_key(table) {
-            run(&mut self.connection, create).await?;
+    /// Makes sure that staging tables exist, and notes that they must be emptied afterwards. Each
+    /// is a name, the statement that creates it, and the bytes that it is about to get.
+    pub(crate) async fn stage(&mut self, tables: &[(&str, &str, usize)]) -> sqlx::Result<()> {
+        let missing = tables.iter().filter(|(table, ..)| !self.staged.contains_key(*table));
+        let create = String::from_iter(missing.map(|(_, create, _)| format!("{create};")));
+        if !create.is_empty() {
+            run(&mut self.connection, &create).await?;
         }
-        *self.staged.entry(table.to_owned()).or_default() += bytes;
-        if !self.used.iter().any(|used| used == table) {
-            self.used.push(table.to_owned());
+        for &(table, _, bytes) in tables {
+            *self.staged.entry(table.to_owned()).or_default() += bytes;
+            if !self.used.iter().any(|used| used == table) {
+                self.used.push(table.to_owned());
+            }
         }
         Ok(())
     }

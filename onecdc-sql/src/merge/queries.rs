@@ -25,7 +25,9 @@ impl Merge<'_> {
         owned.expr(Expr::col(Asterisk).count()).from(self.target.table()).cond_where(is_owned);
         let total = Func::sum(Expr::SubQuery(None, Box::new(owned.into())));
         let total = Func::coalesce([total.into(), Expr::val(0)]).cast_as("bigint");
-        self.select(self.keys).expr(total).take()
+        // Most tabular sections are never used, and need no probe.
+        let has_rows = Expr::exists(Query::select().expr(1).from(self.target.table()).take());
+        self.select(self.keys).expr(total).and_where(has_rows).take()
     }
 
     /// Lists the stored values of this column that staged rows replace by others.

@@ -1,6 +1,7 @@
 //! PostgreSQL's binary `COPY` format.
 
 use chrono::NaiveDate;
+use memchr::memchr;
 use onecdc_core::{ColumnType, Number, Value};
 
 pub(super) const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
@@ -57,7 +58,7 @@ impl Rows {
         match (value, kind) {
             (Value::Null, _) => self.null(),
             (Value::Uuid(uuid), ColumnType::Uuid) => self.field(uuid.as_bytes()),
-            (Value::Text(text), _) if text.as_bytes().contains(&0) => return Err(NUL),
+            (Value::Text(text), _) if memchr(0, text.as_bytes()).is_some() => return Err(NUL),
             (Value::Text(text) | Value::Json(text), ColumnType::Text) => {
                 self.field(text.as_bytes())
             }
@@ -80,6 +81,9 @@ impl Rows {
 
     /// Groups of four digits, aligned at the point. The server strips groups of zeros itself.
     fn numeric(&mut self, number: &Number) -> &mut Self {
+        if *number == Number::ZERO {
+            return self.field(&[0; 8]);
+        }
         let (whole, fraction) = number.digits();
         let whole_groups = whole.len().div_ceil(4);
         let groups = whole_groups + fraction.len().div_ceil(4);

@@ -9,6 +9,7 @@ use super::merge::{Work, merge, rule_out_losses, run};
 use super::owners::{settle_moves, settle_names};
 use super::staging::{CHANGES, Staging};
 use super::{purged, refusals, rivals, subconto};
+use crate::connection::sessions::Session;
 use crate::failure::Explain;
 use crate::queue::store_checkpoint;
 use crate::replica::entries::ask_for_rereads;
@@ -20,7 +21,8 @@ use crate::replica::tables::fingerprint;
 const CHECK_DEFERRED: &str = "set constraints all immediate";
 
 /// On an error the caller closes the connection, which rolls everything back.
-pub(super) async fn commit(connection: &mut PgConnection, staging: &Staging) -> Result<Summary> {
+pub(super) async fn commit(session: &mut Session, staging: &Staging) -> Result<Summary> {
+    let connection = &mut session.connection;
     sqlx::raw_sql("begin").execute(&mut *connection).await.explain()?;
     check_staged(connection, staging).await?;
     let superseded = sqlx::raw_sql(
@@ -37,6 +39,11 @@ pub(super) async fn commit(connection: &mut PgConnection, staging: &Staging) -> 
     }
     let mut work = Work::all(staging, lock.stamp);
     rule_out_losses(connection, &mut work).await.explain()?;
+    let needed =
+        work.iter_mut().filter(|table| table.may_lose_rows).filter_map(|it| it.unmade.take());
+    let needed = Vec::from_iter(needed.map(|table| (&*table.name, &*table.create, 0)));
+    session.stage(&needed).await.explain()?;
+    let connection = &mut session.connection;
     let mut contested = settle_names(connection, staging, &mut work, lock.stamp).await.explain()?;
     if let Some(Write::Page { mark, .. }) = &staging.write {
         // A join would scan all confirmations while their statistics lag behind a load.
@@ -110,10 +117,11 @@ async fn unstage_withdrawn(
              (select position from {table} except select position from {CHANGES} where key is not null)"
         )
     };
+    let work = Vec::from_iter(work.iter_mut().filter(|table| table.unmade.is_none()));
     let rows = work.iter().map(|table| table.merge.rows);
     let keys = staging.objects.iter().map(|staged| staged.stored.staged_keys.name.as_str());
     let statements = rows.chain(keys).map(unstage).collect();
-    for (table, unstaged) in work.iter_mut().zip(run(connection, statements).await?) {
+    for (table, unstaged) in work.into_iter().zip(run(connection, statements).await?) {
         table.unstaged(unstaged);
     }
     Ok(())

@@ -10,10 +10,13 @@ use sea_query::{Expr, ExprTrait, PostgresQueryBuilder as Postgres};
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use super::staging::{StagedObject, Staging};
+use crate::replica::tables::StagingTable;
 
 /// One staged table.
 pub(super) struct Work<'a> {
     pub(super) merge: Merge<'a>,
+    /// Its staging table, while that has not been made.
+    pub(super) unmade: Option<&'a StagingTable>,
     /// How many rows are staged.
     rows: u64,
     /// How many of them are stored, once that is counted.
@@ -35,6 +38,7 @@ impl<'a> Work<'a> {
                     *no != MessageNo(0) && replica.restamps_loaded_rows_of(&merge.target);
                 all.push(Self {
                     merge,
+                    unmade: (!buffer.has_table()).then_some(&table.staged_rows),
                     rows: buffer.count,
                     stored: None,
                     // An item's own row, and an independent record, can only leave by a deletion.
@@ -116,7 +120,9 @@ pub(super) async fn merge(
     let mut summaries = Vec::new();
     let (mut statements, mut counters) = (Vec::new(), Vec::<&mut u64>::new());
     summaries.extend(work.iter().map(|table| TableSummary::new(&table.merge.target.declared.name)));
-    for (Work { merge, rows, stored, may_lose_rows }, summary) in work.iter().zip(&mut summaries) {
+    for (Work { merge, rows, stored, may_lose_rows, .. }, summary) in
+        work.iter().zip(&mut summaries)
+    {
         let stored = stored.unwrap_or(0);
         if *may_lose_rows {
             statements.push(merge.flag().to_string(Postgres));

@@ -28,7 +28,7 @@ pub(super) async fn find(
     let Some(keys) = work.first().map(|table| table.merge.keys) else { return Ok(Vec::new()) };
     let mut statements = vec![SETTINGS.to_owned(), format!("create index on {keys} (position)")];
     let mut merges = String::new();
-    for Work { merge, may_lose_rows, .. } in work {
+    for Work { merge, may_lose_rows, .. } in work.iter_mut().filter(|it| it.unmade.is_none()) {
         merge.positions = Some((Expr::cust("bisection.low"), Expr::cust("bisection.high")));
         statements.push(format!("create index on {} (position)", merge.rows));
         let updates = may_lose_rows.then(|| merge.flag()).into_iter().chain([merge.update()]);

@@ -14,7 +14,7 @@ use super::binary::{HEADER, Rows, TRAILER};
 use crate::Replica;
 use crate::connection::sessions::Session;
 use crate::failure::Explain;
-use crate::replica::tables::{StagingTable, StoredObject};
+use crate::replica::tables::{StagingTable, StoredObject, StoredTable};
 
 /// A buffer this full is worth a `COPY` of its own.
 const FULL_BUFFER_BYTES: usize = 256 * 1024;
@@ -37,6 +37,8 @@ pub(crate) struct Staging {
     /// Those of its changes. They start at random, so that no other write's rows pass for its own.
     pub(super) positions: Range<i64>,
     places: HashMap<String, usize>,
+    /// How many objects another had followed at the last flush.
+    followed: usize,
     changes: Buffer,
     buffered: usize,
     copying: Copying,
@@ -64,25 +66,33 @@ pub(super) struct Buffer {
     pub(super) rows: Rows,
     /// Rows written to it, whether or not they have been copied.
     pub(super) count: u64,
+    is_section: bool,
 }
 
 impl Buffer {
     fn new(table: &StagingTable) -> Self {
-        Self { table: table.clone(), rows: Rows::default(), count: 0 }
+        Self { table: table.clone(), rows: Rows::default(), count: 0, is_section: false }
+    }
+
+    /// Most tabular sections get no rows, and a table is costly to make.
+    pub(super) fn has_table(&self) -> bool {
+        self.count > 0 || !self.is_section
     }
 
     fn len(&self) -> usize {
         self.rows.0.len()
     }
 
-    fn take(&mut self) -> (StagingTable, Rows) {
-        (self.table.clone(), std::mem::take(&mut self.rows))
+    fn take(&mut self, at_least: usize) -> Option<(StagingTable, Rows)> {
+        let is_due = self.len() >= at_least && self.has_table();
+        is_due.then(|| (self.table.clone(), std::mem::take(&mut self.rows)))
     }
 }
 
 async fn copy(session: &mut Session, buffers: Vec<(StagingTable, Rows)>) -> sqlx::Result<()> {
+    let tables = buffers.iter().map(|(table, rows)| (&*table.name, &*table.create, rows.0.len()));
+    session.stage(&Vec::from_iter(tables)).await?;
     for (table, Rows(rows)) in buffers {
-        session.stage(&table.name, &table.create, rows.len()).await?;
         if !rows.is_empty() {
             let statement = format!("copy {} from stdin (format binary)", table.name);
             let mut copy = session.connection.copy_in_raw(&statement).await?;
@@ -105,6 +115,7 @@ impl Staging {
             objects: Vec::new(),
             positions: first..first,
             places: HashMap::new(),
+            followed: 0,
             changes: Buffer::new(&changes),
             buffered: 0,
             copying: Copying::NotBegun,
@@ -144,10 +155,14 @@ impl Staging {
     async fn add_object(&mut self, object: &Arc<Object>) -> Result<usize> {
         let stored = self.replica.stored(object).await?;
         self.places.insert(object.name.clone(), self.objects.len());
+        let buffer = |(table, at): (&StoredTable, usize)| Buffer {
+            is_section: at > 0,
+            ..Buffer::new(&table.staged_rows)
+        };
         self.objects.push(StagedObject {
             has_deletions: false,
             keys: Buffer::new(&stored.staged_keys),
-            tables: stored.tables.iter().map(|table| Buffer::new(&table.staged_rows)).collect(),
+            tables: stored.tables.iter().zip(0..).map(buffer).collect(),
             stored,
         });
         Ok(self.objects.len() - 1)
@@ -176,12 +191,19 @@ impl Staging {
         }
     }
 
-    /// Starts to copy the buffers of at least this size.
+    /// Starts to copy the buffers of at least this size. Entries come grouped by their object, so
+    /// it also copies what is left of each object that another has followed, which the commit
+    /// would wait for.
     pub(super) async fn flush(&mut self, at_least: usize) -> Result<()> {
         let mut session = self.session().await?;
-        let all =
-            self.objects.iter_mut().flat_map(StagedObject::buffers).chain([&mut self.changes]);
-        let full = all.filter(|buffer| buffer.len() >= at_least).map(Buffer::take).collect();
+        let followed = self.followed..self.objects.len().saturating_sub(1);
+        let mut full = Vec::new();
+        for (place, object) in self.objects.iter_mut().enumerate() {
+            let at_least = if followed.contains(&place) { 0 } else { at_least };
+            full.extend(object.buffers().filter_map(|buffer| buffer.take(at_least)));
+        }
+        full.extend(self.changes.take(at_least));
+        self.followed = followed.end;
         self.buffered =
             self.objects.iter_mut().flat_map(StagedObject::buffers).map(|left| left.len()).sum();
         let task = tokio::spawn(async move {
@@ -200,7 +222,8 @@ impl Staging {
     pub(super) fn staged_counts(&self) -> impl Iterator<Item = (&str, u64)> {
         let buffers =
             self.objects.iter().flat_map(|staged| staged.tables.iter().chain([&staged.keys]));
-        buffers.chain([&self.changes]).map(|buffer| (buffer.table.name.as_str(), buffer.count))
+        let buffers = buffers.chain([&self.changes]).filter(|buffer| buffer.has_table());
+        buffers.map(|buffer| (buffer.table.name.as_str(), buffer.count))
     }
 
     /// The session, once all that was flushed is copied.

@@ -15,7 +15,7 @@ pub(super) async fn doubt_if_renamed(
     work: &[Work<'_>],
 ) -> sqlx::Result<()> {
     let mut former_names = Vec::<String>::new();
-    for Work { merge, .. } in work {
+    for Work { merge, .. } in work.iter().filter(|table| table.unmade.is_none()) {
         let chart = merge.target.declared;
         if chart.name.starts_with("ChartOfCharacteristicTypes_")
             && let Some(name) = chart.position("PredefinedDataName")

@@ -31,7 +31,7 @@ impl Transaction for Staging {
     async fn commit(mut self: Box<Self>) -> Result<Summary> {
         self.flush(0).await?;
         let mut session = self.session().await?;
-        let outcome = commit(&mut session.connection, &self).await;
+        let outcome = commit(&mut session, &self).await;
         match &outcome {
             Ok(_) => session.recycle(),
             Err(error) if error.kind() == Kind::Stale => self.replica.forget_tables().await,
