@@ -16,7 +16,7 @@ pub trait Sink: Send + Sync {
     /// Durably creates or widens the object's tables. Nothing is ever dropped.
     ///
     /// It is called before a transaction's first change to the object, while that transaction is
-    /// open, so a repeat must be cheap.
+    /// open, so a repeat must be cheap. It can run at the same time as any other call.
     async fn prepare(&self, object: &Arc<Object>) -> Result<()>;
 
     /// Starts to write packet `no`, a page if `no` is 0, or what watching has found if it is -1.

@@ -27,9 +27,11 @@ mod composite;
 mod failure;
 mod filter;
 mod http;
+mod lookout;
 mod memory;
 mod metadata;
 mod nodes;
+mod packed;
 mod query;
 #[cfg(feature = "recipients")]
 mod recipient;

@@ -1,6 +1,6 @@
 //! Downloads a reply into a spool, and decodes it on another thread meanwhile.
 
-use std::io;
+use std::io::{self, Read};
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
@@ -17,6 +17,8 @@ use crate::Client;
 use crate::atom::{Feed, OMITTED, Subject, has_odata_root};
 use crate::failure::Failure;
 use crate::http::MAX_ERROR_BYTES;
+use crate::lookout::{Lookout, Sighted};
+use crate::packed::{Packer, Unpacker};
 
 /// Decoded batches that may wait for the consumer.
 const BATCHES_AHEAD: usize = 12;
@@ -41,9 +43,17 @@ pub(crate) struct AtomReply {
 
 /// Ends when nobody can read it any more.
 pub(crate) struct Download {
-    pub(crate) spool: Spool,
+    spool: Spool,
     pub(crate) size: Shared<BoxFuture<'static, Result<u64>>>,
+    pub(crate) sighted: Sighted,
     task: AbortHandle,
+}
+
+impl Download {
+    /// The reply from its start. It blocks where it catches up with the download.
+    pub(crate) fn reader(&self) -> impl Read + Send + use<> {
+        Unpacker::new(self.spool.reader())
+    }
 }
 
 impl Drop for Download {
@@ -72,14 +82,15 @@ impl AtomReply {
         }
         let spool = Spool::new(&client.0.limits.spool_dir);
         let (owner, writer) = (client.clone(), spool.clone());
+        let (lookout, sighted) = Lookout::new();
         let task = tokio::spawn(async move {
-            let size = download(&owner, response, head.into(), &writer).await;
+            let size = download(&owner, response, head.into(), &writer, lookout).await;
             writer.close(size.clone().map(drop));
             size
         });
         let abort = task.abort_handle();
         let size = task.map(|joined| joined.unwrap_or_else(|_| Err(Error::stopped())));
-        let download = Download { spool, size: size.boxed().shared(), task: abort };
+        let download = Download { spool, size: size.boxed().shared(), sighted, task: abort };
         Ok(Self { client: client.clone(), download: Arc::new(download), is_partial: false })
     }
 
@@ -99,7 +110,7 @@ impl AtomReply {
 
     pub(crate) fn decode(&self, subject: Subject) -> BoxStream<'static, Result<Batch>> {
         let limit = self.client.0.limits.max_entry_bytes;
-        let feed = Feed::new(self.download.spool.reader(), subject, limit);
+        let feed = Feed::new(self.download.reader(), subject, limit);
         let (sender, receiver) = mpsc::channel(BATCHES_AHEAD);
         let is_partial = self.is_partial;
         let decode = move || {
@@ -131,17 +142,19 @@ async fn download(
     mut response: Response,
     head: Bytes,
     spool: &Spool,
+    lookout: Lookout,
 ) -> Result<u64> {
     let limit = client.0.limits.max_reply_bytes;
     let announced = response.content_length().unwrap_or(0);
-    let (mut size, mut next) = (0, Some(head));
+    let (mut size, mut next, mut packer) = (0, Some(head), Packer::default());
     while let Some(chunk) = next {
         size += chunk.len() as u64;
         if size.max(announced) > limit {
             return Err(Error::new(Kind::Rejected, format!("the reply is over {limit} bytes"))
                 .with_remedy("Raise `max_reply_size`, if the spool folder has the room"));
         }
-        spool.push(chunk).await?;
+        lookout.scan(&chunk, size);
+        spool.push(packer.block(&chunk)).await?;
         next = client.0.http.chunk(&mut response).await?;
     }
     Ok(size)

@@ -38,6 +38,7 @@ mod meter;
 mod observer;
 mod operations;
 mod polls;
+mod preparer;
 mod privacy;
 mod probe;
 mod reload;

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use onecdc_core::ledger::Write;
-use onecdc_core::{
-    Change, DeadLetter, Kind, Metadata, Object, Reply, Result, Summary, Transaction,
-};
+use onecdc_core::{Change, DeadLetter, Metadata, Object, Reply, Result, Summary, Transaction};
 use tokio::time::Instant;
 
+use crate::preparer::{Fitness, Preparer, own_fault};
 use crate::{Observation, Source};
 
 impl Source {
@@ -22,10 +21,14 @@ impl Source {
         began: Instant,
     ) -> Result<Option<Summary>> {
         let mut writer = Writer::new(self, write);
+        let mut ahead = writer.preparer.work_ahead(reply, metadata);
         loop {
             let mut batches = self.decode(reply, began, metadata);
             while let Some(changes) = batches.try_next().await? {
                 writer.add(&changes).await?;
+            }
+            if let Some(ahead) = ahead.take() {
+                ahead.stop().await;
             }
             if writer.position == 0 && !reply.has_withheld_entries() {
                 return Ok(None);
@@ -67,8 +70,9 @@ struct Writer<'a> {
     write: &'a Write,
     transaction: Option<Box<dyn Transaction>>,
     position: u64,
-    /// For each object so far, why no table can hold it, if none can.
-    prepared: HashMap<String, Result<(), String>>,
+    preparer: Arc<Preparer>,
+    /// The objects so far.
+    prepared: HashMap<String, Fitness>,
     /// Why the database refused the change at each of these positions.
     refused: HashMap<u64, String>,
     first_parked: Option<String>,
@@ -77,7 +81,8 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn new(source: &'a Source, write: &'a Write) -> Self {
         let (transaction, position, prepared, refused, first_parked) = Default::default();
-        Self { source, write, transaction, position, prepared, refused, first_parked }
+        let preparer = Preparer::new(source.ledger.clone());
+        Self { source, write, transaction, position, preparer, prepared, refused, first_parked }
     }
 
     async fn transaction(&mut self) -> Result<Box<dyn Transaction>> {
@@ -93,7 +98,7 @@ impl<'a> Writer<'a> {
             let mut unfit = None;
             if let Some(object) = change.object() {
                 if !self.prepared.contains_key(&object.name) {
-                    let prepared = own_fault(self.source.ledger.sink().prepare(object).await)?;
+                    let prepared = self.preparer.prepare(object).await?;
                     self.prepared.insert(object.name.clone(), prepared);
                 }
                 unfit = self.prepared[&object.name].as_ref().err();
@@ -133,13 +138,5 @@ impl<'a> Writer<'a> {
         self.refused.extend(error.refusals().iter().map(|r| (r.position, r.cause.clone())));
         self.position = 0;
         if self.refused.len() > known { Ok(None) } else { Err(error) }
-    }
-}
-
-/// Tells an entry's own fault, for which it is parked, from one that fails the whole write.
-fn own_fault(outcome: Result<()>) -> Result<Result<(), String>> {
-    match outcome {
-        Err(error) if error.kind() == Kind::BadEntry => Ok(Err(error.to_string())),
-        outcome => outcome.map(Ok),
     }
 }

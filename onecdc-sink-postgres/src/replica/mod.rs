@@ -42,7 +42,7 @@ use crate::database::migrations::{self, Component};
 use crate::failure::Explain;
 use crate::schema::Schema;
 use rules::OwnRules;
-use tables::StoredObject;
+use tables::{Extent, StoredObject};
 
 type Time = chrono::DateTime<chrono::Utc>;
 
@@ -125,10 +125,10 @@ impl Replica {
     }
 
     /// Creates or alters the object's tables, if they must be.
-    pub(crate) async fn make_ready(&self, object: &Arc<Object>) -> Result<()> {
+    pub(crate) async fn make_ready(&self, object: &Arc<Object>, extent: Extent) -> Result<()> {
         match self.known(object).await {
             Some(known) if known.is_ready() => Ok(()),
-            _ => self.prepare_anew(object).await.map(drop),
+            _ => self.prepare_anew(object, extent).await.map(drop),
         }
     }
 
@@ -138,7 +138,7 @@ impl Replica {
         loop {
             match known.filter(|known| known.admit_write()) {
                 Some(known) => return Ok(known),
-                None => known = Some(self.prepare_anew(object).await?),
+                None => known = Some(self.prepare_anew(object, Extent::Whole).await?),
             }
         }
     }
@@ -148,9 +148,13 @@ impl Replica {
         known.filter(|known| known.object == *object)
     }
 
-    async fn prepare_anew(&self, object: &Arc<Object>) -> Result<Arc<StoredObject>> {
+    async fn prepare_anew(
+        &self,
+        object: &Arc<Object>,
+        extent: Extent,
+    ) -> Result<Arc<StoredObject>> {
         self.adopt_rules_once().await?;
-        let prepared = tables::prepare(self, object).await;
+        let prepared = tables::prepare(self, object, extent).await;
         let prepared = Arc::new(prepared.map_err(|error| error.about(&object.name))?);
         self.prepared.lock().await.insert(object.name.clone(), prepared.clone());
         Ok(prepared)

@@ -23,6 +23,7 @@ use crate::replica::entries::confirmed_since;
 use crate::replica::ledger::{metadata, nodes, objects};
 use crate::replica::lock::ask_for_loads;
 use crate::replica::rules;
+use crate::replica::tables::Extent;
 use crate::replica::versions::shortfalls;
 use crate::replica::write::Staging;
 use crate::sql::storable;
@@ -30,7 +31,7 @@ use crate::sql::storable;
 #[async_trait]
 impl Sink for Replica {
     async fn prepare(&self, object: &Arc<Object>) -> Result<()> {
-        self.make_ready(object).await
+        self.make_ready(object, Extent::Whole).await
     }
 
     async fn begin(&self, no: MessageNo) -> Result<Box<dyn Transaction>> {
@@ -42,6 +43,10 @@ impl Sink for Replica {
 impl Ledger for Replica {
     fn sink(&self) -> &dyn Sink {
         self
+    }
+
+    async fn prepare_for_write(&self, object: &Arc<Object>) -> Result<()> {
+        self.make_ready(object, Extent::ForFirstWrite).await
     }
 
     fn inventory(&self) -> Option<&dyn Inventory> {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use onecdc_sim::{Base, ITEMS, Workload};
+use onecdc_sim::{Base, ITEMS, ORDERS, SALES, Workload};
 use onecdc_tests::Stand;
 
 use crate::support::*;
@@ -74,5 +74,25 @@ async fn extracts_and_imports_need_no_temporary_folder_but_spool_dir() {
     for (routine, table) in [("all", "extracts.all"), ("pos", "pos.sales")] {
         onecdc.run(&["jobs", "run", routine]).await.expect_code(0);
         assert_eq!(stand.db.count(table).await, 1);
+    }
+}
+
+#[tokio::test]
+async fn a_large_packet_gives_whole_tables_to_its_objects_and_none_to_an_excluded_one() {
+    let Some(stand) = Stand::new(Base::trading()).await else { return };
+    for _ in 0..12 {
+        stand.base.put(ITEMS, item("Скан").set("Артикул", "я".repeat(500_000)));
+    }
+    Workload::new(&stand.base, 1).steps(200);
+    let settings = format!("automatic_full_load = false\nexclude = ['{SALES}']");
+    stand.with_settings(&settings).run(&["sync"]).await.expect_code(0);
+    stand.expect_objects_replicated(&[ITEMS, ORDERS]).await;
+    assert_eq!(stand.db.text(&format!("select to_regclass('{SALES_TABLE}') is null")).await, "t");
+    for table in [ITEMS_TABLE, ORDERS_TABLE, GOODS_TABLE] {
+        let finished = format!(
+            "select count(*), col_description('{table}'::regclass, 1) is not null from pg_index
+             where indrelid = '{table}'::regclass and pg_get_indexdef(indexrelid) like '%(merged_on)'"
+        );
+        assert_eq!(stand.db.text(&finished).await, "1|t", "{table}");
     }
 }

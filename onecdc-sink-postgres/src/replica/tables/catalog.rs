@@ -52,8 +52,9 @@ pub(crate) async fn fingerprint(
     let digests = sqlx::query_scalar(
         "select coalesce((
             select sum(hashtextextended(concat_ws(' ', attrelid, attname, atttypid, atttypmod), 0))
-            from jsonb_array_elements_text(tables) as name
-            join pg_attribute on attrelid = to_regclass(name) and attnum > 0
+            from pg_attribute where attnum > 0 and attrelid = any (array(
+                select to_regclass(name)::oid from jsonb_array_elements_text(tables) as name
+            ))
          ), 0)::text
          from jsonb_array_elements($1) with ordinality as each (tables, place) order by place",
     );

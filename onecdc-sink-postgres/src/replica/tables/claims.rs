@@ -72,7 +72,8 @@ pub(crate) async fn claim_tables(
     schema: &Schema,
     tables: Vec<&str>,
 ) -> sqlx::Result<(Vec<String>, NewClaims)> {
-    let mut claims = Claims::of_tables(stored(connection, schema, TABLE_SCOPE).await?);
+    let stored = stored(connection, schema, &[TABLE_SCOPE.to_owned()]).await?;
+    let mut claims = Claims::of_tables(stored.into_values().flatten());
     let mut new = NewClaims::default();
     Ok((new.claim(TABLE_SCOPE, &mut claims, tables), new))
 }
@@ -90,13 +91,13 @@ pub(super) async fn names(
     );
     let mut given =
         HashMap::<_, _>::from_iter(given.bind(&object.name).fetch_all(&mut *connection).await?);
-    let mut names = Vec::new();
-    for (declared, table) in object.tables.iter().zip(identifiers) {
-        let scope = format!("field:{}", declared.name);
+    let scopes = Vec::from_iter(object.tables.iter().map(|table| format!("field:{}", table.name)));
+    let (mut stored, mut names) = (stored(connection, schema, &scopes).await?, Vec::new());
+    for ((declared, table), scope) in object.tables.iter().zip(identifiers).zip(scopes) {
         let gone_on = given.remove(&declared.name);
         // No name in 1C has a space.
         let reserved = gone_on.clone().map(|name| ("service column".to_owned(), name));
-        let stored = stored(connection, schema, &scope).await?;
+        let stored = stored.remove(&scope).unwrap_or_default();
         let mut claims = Claims::of_columns(stored.into_iter().chain(reserved));
         let columns = declared.columns.iter().map(|column| column.name.as_str()).collect();
         names.push(Names { table, columns: new.claim(&scope, &mut claims, columns), gone_on });
@@ -104,12 +105,18 @@ pub(super) async fn names(
     Ok((names, new))
 }
 
+/// The names and their identifiers, by scope.
 async fn stored(
     connection: &mut PgConnection,
     schema: &Schema,
-    scope: &str,
-) -> sqlx::Result<Vec<(String, String)>> {
-    let claims =
-        schema.rows("select source_name, identifier from @.onecdc_name_claims where scope = $1");
-    claims.bind(scope).fetch_all(connection).await
+    scopes: &[String],
+) -> sqlx::Result<HashMap<String, Vec<(String, String)>>> {
+    let claims = schema.rows(
+        "select scope, source_name, identifier from @.onecdc_name_claims where scope = any ($1)",
+    );
+    let mut stored = HashMap::<_, Vec<_>>::new();
+    for (scope, name, identifier) in claims.bind(scopes).fetch_all(connection).await? {
+        stored.entry(scope).or_default().push((name, identifier));
+    }
+    Ok(stored)
 }

@@ -9,6 +9,7 @@ mod plan;
 mod prepare;
 mod recorded;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -21,7 +22,7 @@ pub(crate) use capacity::Capacity;
 pub(crate) use catalog::fingerprint;
 pub(crate) use claims::{Names, claim_tables};
 pub(crate) use naming::naming_columns;
-pub(crate) use prepare::prepare;
+pub(crate) use prepare::{Extent, prepare};
 
 use crate::Replica;
 use crate::failure::Explain;
@@ -35,7 +36,7 @@ pub(crate) struct StoredObject {
     pub(crate) staged_keys: StagingTable,
     /// Of the tables' columns and types, to notice when a user changes one.
     pub(crate) fingerprint: String,
-    /// While its versions have yet to begin, it serves one write: whether that is still to come.
+    /// If it is made only [`Extent::ForFirstWrite`]: whether that is still to come.
     first_write: Option<AtomicBool>,
 }
 
@@ -138,25 +139,36 @@ pub(crate) async fn describe_on(
     object: &Arc<Object>,
 ) -> sqlx::Result<StoredObject> {
     let (names, _) = claims::names(connection, schema, object).await?;
-    read(connection, schema, object, names).await
+    Ok(Look::take(connection, schema, &names).await?.into_object(schema, object, names))
 }
 
-async fn read(
-    connection: &mut PgConnection,
-    schema: &Schema,
-    object: &Arc<Object>,
-    names: Vec<Names>,
-) -> sqlx::Result<StoredObject> {
-    // First, so that a change between the two reads is noticed rather than missed.
-    let qualified: Vec<_> = names.iter().map(|names| schema.qualify(&names.table)).collect();
-    let fingerprint = fingerprint(connection, std::slice::from_ref(&qualified)).await?.concat();
-    let existing = catalog::read(connection, &qualified).await?;
-    let table = |(table, names): (&Table, Names)| {
-        let existing = existing.get(&names.table);
-        StoredTable::new(schema, table, names, existing)
-    };
-    let tables: Vec<_> = object.tables.iter().zip(names).map(table).collect();
-    let staged_keys =
-        StagingTable::new(object.table(), |name| tables[0].target().create_staged_keys(name));
-    Ok(StoredObject { object: object.clone(), tables, staged_keys, fingerprint, first_write: None })
+/// What the catalog says of an object's tables.
+struct Look {
+    fingerprint: String,
+    existing: HashMap<String, Existing>,
+}
+
+impl Look {
+    async fn take(
+        connection: &mut PgConnection,
+        schema: &Schema,
+        names: &[Names],
+    ) -> sqlx::Result<Self> {
+        // First, so that a change between the two reads is noticed rather than missed.
+        let qualified: Vec<_> = names.iter().map(|names| schema.qualify(&names.table)).collect();
+        let fingerprint = fingerprint(connection, std::slice::from_ref(&qualified)).await?.concat();
+        Ok(Self { fingerprint, existing: catalog::read(connection, &qualified).await? })
+    }
+
+    fn into_object(self, schema: &Schema, object: &Arc<Object>, names: Vec<Names>) -> StoredObject {
+        let Self { fingerprint, existing } = self;
+        let table = |(table, names): (&Table, Names)| {
+            let existing = existing.get(&names.table);
+            StoredTable::new(schema, table, names, existing)
+        };
+        let tables: Vec<_> = object.tables.iter().zip(names).map(table).collect();
+        let staged_keys =
+            StagingTable::new(object.table(), |name| tables[0].target().create_staged_keys(name));
+        StoredObject { object: object.clone(), tables, staged_keys, fingerprint, first_write: None }
+    }
 }

@@ -45,6 +45,8 @@ pub(super) struct Plan<'a> {
     schema: &'a Schema,
     retirements: Vec<Retirement>,
     statements: Vec<String>,
+    /// What no merge needs: the indexes on `merged_on`.
+    finishing: Vec<String>,
     /// The tables that it creates, and the columns that it adds to others.
     pub(super) added: Vec<(String, Option<String>)>,
     /// The tables that had rows before they had `gone_on`.
@@ -60,8 +62,8 @@ struct Retirement {
 
 impl<'a> Plan<'a> {
     pub(super) fn new(schema: &'a Schema) -> Self {
-        let (retirements, statements, given_gone_on) = (Vec::new(), Vec::new(), Vec::new());
-        Self { schema, retirements, statements, added: Vec::new(), given_gone_on }
+        let (retirements, statements, finishing, added, given_gone_on) = Default::default();
+        Self { schema, retirements, statements, finishing, added, given_gone_on }
     }
 
     pub(super) fn add(
@@ -161,10 +163,12 @@ impl<'a> Plan<'a> {
             None => declared.owner.clone(),
         };
         let owner = Vec::from_iter(owner.into_iter().map(|at| target.columns[at].as_str()));
-        for columns in [vec![MERGED_ON], owner] {
+        for (columns, statements) in
+            [(vec![MERGED_ON], &mut self.finishing), (owner, &mut self.statements)]
+        {
             if columns.first().is_some_and(|first| !indexed.contains(*first)) {
                 let (table, columns) = (self.schema.qualify(target.name), identifiers(columns));
-                self.statements.push(format!("create index on {table} ({columns})"));
+                statements.push(format!("create index on {table} ({columns})"));
             }
         }
     }
@@ -188,6 +192,10 @@ impl<'a> Plan<'a> {
     /// The tables that it creates.
     pub(super) fn created(&self) -> impl Iterator<Item = &str> {
         self.added.iter().filter(|(_, column)| column.is_none()).map(|(table, _)| table.as_str())
+    }
+
+    pub(super) fn creates(&self, table: &str) -> bool {
+        self.created().any(|created| created == table)
     }
 
     pub(super) fn has_added(&self) -> bool {
@@ -242,8 +250,13 @@ impl<'a> Plan<'a> {
         Ok(reports)
     }
 
-    /// What to run after [`Plan::retire`].
-    pub(super) fn sql(&self) -> String {
-        self.statements.join(";\n")
+    /// What to run after [`Plan::retire`], if anything changes.
+    pub(super) fn sql(&self) -> Option<String> {
+        (!self.statements.is_empty()).then(|| self.statements.join(";\n"))
+    }
+
+    /// What to run last. If it is left out, the next plan has it again.
+    pub(super) fn finishing_sql(&self) -> Option<String> {
+        (!self.finishing.is_empty()).then(|| self.finishing.join(";\n"))
     }
 }

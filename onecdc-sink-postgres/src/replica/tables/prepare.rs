@@ -11,10 +11,9 @@ use onecdc_core::{DeadLetter, Error, Kind, Object, Result, Table};
 use serde_json::json;
 use sqlx::{AssertSqlSafe, PgConnection};
 
-use super::catalog;
 use super::plan::{Declaration, Plan};
 use super::recorded::{Recorded, recorded};
-use super::{Names, StoredObject, backfill, claims, read};
+use super::{Look, Names, StoredObject, backfill, claims};
 use crate::Replica;
 use crate::failure::{Explain, LOCK_NOT_AVAILABLE, code, explain};
 use crate::replica::lock::{SchemaLock, ask_for_loads};
@@ -24,6 +23,8 @@ use crate::schema::Schema;
 
 /// While `ALTER TABLE` waits for a slow reader, every other reader waits behind it.
 const DDL_SETTINGS: &str = "set local lock_timeout = '1s'";
+/// `CREATE INDEX` holds up no reader. Autovacuum yields to it only after `deadlock_timeout`.
+const INDEX_SETTINGS: &str = "set local lock_timeout = '2s'";
 const DDL_ATTEMPTS: u32 = 5;
 /// Of a table, or of an index.
 const TOO_MANY_COLUMNS: &str = "54011";
@@ -31,9 +32,22 @@ const TOO_MANY_COLUMNS: &str = "54011";
 const MOST_COLUMNS: usize = 1595;
 const MOST_KEY_PARTS: usize = 32;
 
+/// How much of a new object is made.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    Whole,
+    /// The first write only adds rows, so its versions and its indexes on `merged_on` need not hold
+    /// up that packet. The object is then prepared again, before any other write.
+    ForFirstWrite,
+}
+
 /// Commits whatever DDL the object needs, together with the full load that it calls for.
 /// [`Kind::BadEntry`] means that no table can hold the object.
-pub(crate) async fn prepare(replica: &Replica, object: &Arc<Object>) -> Result<StoredObject> {
+pub(crate) async fn prepare(
+    replica: &Replica,
+    object: &Arc<Object>,
+    extent: Extent,
+) -> Result<StoredObject> {
     object.tables.iter().try_for_each(|table| check_limits(object, table))?;
     let mut attempt = 1;
     loop {
@@ -42,7 +56,7 @@ pub(crate) async fn prepare(replica: &Replica, object: &Arc<Object>) -> Result<S
         if !lock.admits(object) {
             return Err(Error::new(Kind::Stale, "$metadata has changed"));
         }
-        match alter(&mut transaction, replica, &lock, object).await {
+        match alter(&mut transaction, replica, &lock, object, extent).await {
             Ok(stored) => return transaction.commit().await.explain().map(|()| stored),
             Err(error) if code(&error) == LOCK_NOT_AVAILABLE && attempt < DDL_ATTEMPTS => {
                 transaction.rollback().await.explain()?;
@@ -81,17 +95,17 @@ async fn alter(
     replica: &Replica,
     lock: &SchemaLock,
     object: &Arc<Object>,
+    extent: Extent,
 ) -> sqlx::Result<StoredObject> {
     let schema = &replica.schema;
     let (mut names, new_claims) = claims::names(connection, schema, object).await?;
     new_claims.store(connection, schema).await?;
-    let qualified = Vec::from_iter(names.iter().map(|names| schema.qualify(&names.table)));
-    let existing = catalog::read(connection, &qualified).await?;
+    let mut look = Look::take(connection, schema, &names).await?;
     let recorded = recorded(connection, schema, object).await?;
 
     let mut plan = Plan::new(schema);
     for (table, names) in object.tables.iter().zip(&mut names) {
-        let existing = existing.get(&names.table);
+        let existing = look.existing.get(&names.table);
         names.choose_gone_on(existing);
         plan.add(table, names, existing, recorded.get(&table.name).map(|r| &r.declaration));
     }
@@ -99,7 +113,10 @@ async fn alter(
     for retired in plan.retire(connection, lock.stamp).await? {
         tracing::warn!("{retired}");
     }
-    sqlx::raw_sql(AssertSqlSafe(plan.sql())).execute(&mut *connection).await?;
+    if let Some(sql) = plan.sql() {
+        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *connection).await?;
+        look = Look::take(connection, schema, &names).await?;
+    }
     let was_parked = record(connection, replica, object, &names).await?;
     if plan.has_retired() {
         let count = schema.query(
@@ -117,12 +134,33 @@ async fn alter(
         tracing::info!("{} needs a full load, because {cause}", object.name);
         ask_for_loads(connection, schema, lock.stamp, Some(&object.name)).await?;
     }
-    let mut stored = read(connection, schema, object, names).await?;
+    let mut stored = look.into_object(schema, object, names);
     backfill::run(connection, schema, lock.stamp, &stored, &plan.given_gone_on).await?;
-    if !keep_versions(connection, schema, lock.stamp, &stored, &plan).await? {
+    note_shortfalls(connection, schema, lock.stamp, &stored, &plan).await?;
+    let is_new = plan.created().count() == stored.tables.len();
+    if is_new && extent == Extent::ForFirstWrite && postpone(connection, schema, object).await? {
         stored.first_write = Some(AtomicBool::new(true));
+        return Ok(stored);
     }
+    if let Some(sql) = plan.finishing_sql() {
+        let sql = format!("{INDEX_SETTINGS}; {sql}; {DDL_SETTINGS}");
+        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *connection).await?;
+    }
+    keep_versions(connection, schema, lock.stamp, &stored, &plan).await?;
     Ok(stored)
+}
+
+/// `false` if the object has had versions, which must follow its tables at once.
+async fn postpone(
+    connection: &mut PgConnection,
+    schema: &Schema,
+    object: &Object,
+) -> sqlx::Result<bool> {
+    let postpone = schema.query(
+        "update @.onecdc_metadata_objects set is_outdated = true
+         where owner_name = $1 and not exists (select from @.onecdc_versions where object = $1)",
+    );
+    Ok(postpone.bind(&object.name).execute(connection).await?.rows_affected() > 0)
 }
 
 /// A table that is made again lacks the deletions of its former rows, so handlers must read it
@@ -142,30 +180,39 @@ async fn restart_handlers(
     Ok(())
 }
 
-/// Notes what the tables lack now that they have grown, and makes their versions follow.
-/// `false` if those begin only after the first write.
+/// Notes what the tables lack now that they have grown.
+async fn note_shortfalls(
+    connection: &mut PgConnection,
+    schema: &Schema,
+    stamp: DateTime<Utc>,
+    stored: &StoredObject,
+    plan: &Plan<'_>,
+) -> sqlx::Result<()> {
+    let (object, own) = (stored.object.name.as_str(), &stored.tables[0].name);
+    for (table, column) in &plan.added {
+        let lack = match column {
+            Some(column) => Lack::Column(column.clone()),
+            None if table == own => Lack::Entries,
+            None if plan.creates(own) => continue,
+            None => Lack::Section,
+        };
+        shortfalls::open(connection, schema, stamp, (object, table), &lack).await?;
+    }
+    Ok(())
+}
+
 async fn keep_versions(
     connection: &mut PgConnection,
     schema: &Schema,
     stamp: DateTime<Utc>,
     stored: &StoredObject,
     plan: &Plan<'_>,
-) -> sqlx::Result<bool> {
-    let (object, own) = (stored.object.name.as_str(), &stored.tables[0].name);
-    let is_new = |table: &str| plan.created().any(|created| created == table);
-    for (table, column) in &plan.added {
-        let lack = match column {
-            Some(column) => Lack::Column(column.clone()),
-            None if table == own => Lack::Entries,
-            None if is_new(own) => continue,
-            None => Lack::Section,
-        };
-        shortfalls::open(connection, schema, stamp, (object, table), &lack).await?;
-    }
+) -> sqlx::Result<()> {
+    let object = stored.object.name.as_str();
     let tables = Vec::from_iter(stored.tables.iter().map(|table| Prepared {
         table: &table.name,
         owner: table.naming_columns(),
-        is_new: is_new(&table.name),
+        is_new: plan.creates(&table.name),
     }));
     follow_tables(connection, schema, stamp, (object, &stored.fingerprint), &tables).await
 }

@@ -152,31 +152,22 @@ impl Versioned {
 }
 
 /// Starts the versions that the stored settings ask for, and gives them the tables' new columns.
-///
-/// The first write to a new object only adds rows, so its versions need not hold up that packet.
-/// This then gives `false`, and the object must be prepared again before any other write.
 pub(crate) async fn follow_tables(
     connection: &mut PgConnection,
     schema: &Schema,
     stamp: Time,
     (object, fingerprint): (&str, &str),
     tables: &[Prepared<'_>],
-) -> sqlx::Result<bool> {
+) -> sqlx::Result<()> {
     let mut listed = Versioned::list(connection, schema, Some(object)).await?;
     // Each process prepares each object that it writes, and mostly nothing has changed.
     let is_current = |it: &&Versioned| {
         it.started_at.is_some() && it.is_intact && it.fingerprint.as_deref() == Some(fingerprint)
     };
     if tables.iter().all(|own| listed.iter().filter(is_current).any(|it| it.table == own.table)) {
-        return Ok(true);
+        return Ok(());
     }
     if let Some(wanted_since) = settings::wanted_since(connection, schema, object).await? {
-        if listed.is_empty() && tables.iter().all(|table| table.is_new) {
-            let postpone = schema.query(
-                "update @.onecdc_metadata_objects set is_outdated = true where owner_name = $1",
-            );
-            return postpone.bind(object).execute(connection).await.map(|_| false);
-        }
         let was_postponed = listed.is_empty()
             && has_one_write(connection, schema, object, tables, wanted_since).await?;
         for Prepared { table, owner, is_new } in tables {
@@ -203,13 +194,13 @@ pub(crate) async fn follow_tables(
         shortfalls::open_unless_loaded(connection, schema, object).await?;
     }
     if listed.is_empty() {
-        return Ok(true);
+        return Ok(());
     }
     for versioned in &mut listed {
         versioned.update_view(connection).await?;
     }
     let note = schema.query("update @.onecdc_versions set fingerprint = $2 where object = $1");
-    note.bind(object).bind(fingerprint).execute(connection).await.map(|_| true)
+    note.bind(object).bind(fingerprint).execute(connection).await.map(drop)
 }
 
 /// Whether the object's tables were created after `since`, and no row of them has been replaced.
