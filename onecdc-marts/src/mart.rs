@@ -188,7 +188,7 @@ impl Mart {
         let problem = format!("the table {missing} does not exist, so the mart keeps its old rows");
         Err(Error::new(Kind::Rejected, problem)
             .within(file.path.display())
-            .with_remedy("Correct the name, or create or load the table"))
+            .with_remedy("Correct the name, or create or load the table. If `include` or `exclude` leaves it out, change them or the mart"))
     }
 
     /// For `status` and the monitor, in any process.

@@ -64,9 +64,9 @@ impl File {
         self.blame(span, Error::new(Kind::Config, problem.to_string()))
     }
 
-    /// Adds the line of `span` to an error. What the variables gave has an empty span.
+    /// Adds the line of `span` to an error that names none. What the variables gave has an empty span.
     pub(crate) fn blame(&self, span: Range<usize>, error: Error) -> Error {
-        if span == (0..0) {
+        if span == (0..0) || error.message().contains(&self.before_line()) {
             return error;
         }
         error.within(self.place(span))
@@ -75,10 +75,11 @@ impl File {
     /// The file and line of `span`.
     pub(crate) fn place(&self, span: Range<usize>) -> String {
         let line = 1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-        format!(
-            "{}, line {line}",
-            self.path.as_deref().unwrap_or("the settings".as_ref()).display()
-        )
+        format!("{}{line}", self.before_line())
+    }
+
+    fn before_line(&self) -> String {
+        format!("{}, line ", self.path.as_deref().unwrap_or("the settings".as_ref()).display())
     }
 
     /// Its tables, with `${…}` replaced and `[defaults]` copied into each source.
@@ -211,4 +212,16 @@ fn share_defaults(root: &mut DeTable, file: &File) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_names_only_its_nearest_line() {
+        let file = File::unnamed("[a]\nb = 1");
+        let error = file.blame(0..3, file.error(4..5, "wrong").within("a"));
+        assert_eq!(error.message(), "a: the settings, line 2: wrong");
+    }
 }
