@@ -25,20 +25,14 @@ impl Lookout {
         (Self { names, finder: memmem::Finder::new(CATEGORY) }, Sighted(sighted))
     }
 
-    /// `chunk` ends at the byte `end` of the reply.
+    /// `chunk` ends at the byte `end` of the reply. Entries come grouped by their object, so its
+    /// first one is enough.
     pub(crate) fn scan(&self, chunk: &[u8], end: u64) {
-        if end <= UNWATCHED_BYTES {
-            return;
-        }
-        let mut last = &[][..];
-        for rest in self.finder.find_iter(chunk).map(|at| &chunk[at + CATEGORY.len()..]) {
-            let name =
-                memchr(b'"', &rest[..rest.len().min(MOST_NAME_BYTES)]).map(|end| &rest[..end]);
-            // Entries come grouped by their object.
-            if let Some(name) = name.filter(|name| *name != last) {
-                last = name;
-                self.note(&String::from_utf8_lossy(name));
-            }
+        if end > UNWATCHED_BYTES
+            && let Some(rest) = self.finder.find(chunk).map(|at| &chunk[at + CATEGORY.len()..])
+            && let Some(length) = memchr(b'"', &rest[..rest.len().min(MOST_NAME_BYTES)])
+        {
+            self.note(&String::from_utf8_lossy(&rest[..length]));
         }
     }
 
@@ -71,8 +65,10 @@ mod tests {
         let entry = |name| format!(r#"<category term="StandardODATA.{name}" scheme=""/>"#);
         let (lookout, sighted) = Lookout::new();
         lookout.scan(entry("Early").as_bytes(), UNWATCHED_BYTES);
-        let chunk = ["А", "А", "Б", "А", "Cut"].map(entry).concat();
-        lookout.scan(&chunk.as_bytes()[..chunk.rfind("t\"").unwrap()], UNWATCHED_BYTES + 1);
+        let cut = entry("Cut").split("t\"").map(str::to_owned).next();
+        for chunk in ["А", "А", "Б", "А"].map(entry).into_iter().chain(cut) {
+            lookout.scan(chunk.as_bytes(), UNWATCHED_BYTES + 1);
+        }
         drop(lookout);
         assert_eq!(sighted.names().collect::<Vec<_>>().await, ["А", "Б"]);
     }

@@ -19,10 +19,11 @@ pub(crate) struct Unpacker<R> {
 }
 
 impl Packer {
-    pub(crate) fn block(&mut self, bytes: &[u8]) -> Vec<u8> {
+    pub(crate) fn add_block(&mut self, bytes: &[u8], blocks: &mut Vec<u8>) {
         let room = room(&mut self.0, get_maximum_output_size(bytes.len()));
         let length = compress_into(bytes, room).expect("there is room for any output");
-        [&length.to_le_bytes(), &bytes.len().to_le_bytes(), &room[..length]].concat()
+        blocks.extend([length, bytes.len()].into_iter().flat_map(usize::to_le_bytes));
+        blocks.extend_from_slice(&room[..length]);
     }
 }
 
@@ -38,8 +39,8 @@ impl<R: Read> Unpacker<R> {
     }
 }
 
-impl<R: Read> Read for Unpacker<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+impl<R: Read> BufRead for Unpacker<R> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
         while self.unread.is_empty() && !self.blocks.fill_buf()?.is_empty() {
             let (packed, unpacked) = (self.length()?, self.length()?);
             let packed = room(&mut self.packed, packed);
@@ -47,8 +48,18 @@ impl<R: Read> Read for Unpacker<R> {
             let length = decompress_into(packed, room(&mut self.unpacked, unpacked));
             self.unread = 0..length.map_err(io::Error::other)?;
         }
-        let count = (&self.unpacked[self.unread.clone()]).read(buffer)?;
+        Ok(&self.unpacked[self.unread.clone()])
+    }
+
+    fn consume(&mut self, count: usize) {
         self.unread.start += count;
+    }
+}
+
+impl<R: Read> Read for Unpacker<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
         Ok(count)
     }
 }

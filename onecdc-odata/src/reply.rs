@@ -1,6 +1,6 @@
 //! Downloads a reply into a spool, and decodes it on another thread meanwhile.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead};
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
 use crate::Client;
-use crate::atom::{Feed, OMITTED, Subject, has_odata_root};
+use crate::atom::{Feed, OMITTED, Subject, WINDOW_BYTES, has_odata_root};
 use crate::failure::Failure;
 use crate::http::MAX_ERROR_BYTES;
 use crate::lookout::{Lookout, Sighted};
@@ -51,7 +51,7 @@ pub(crate) struct Download {
 
 impl Download {
     /// The reply from its start. It blocks where it catches up with the download.
-    pub(crate) fn reader(&self) -> impl Read + Send + use<> {
+    pub(crate) fn reader(&self) -> impl BufRead + Send + use<> {
         Unpacker::new(self.spool.reader())
     }
 }
@@ -147,6 +147,7 @@ async fn download(
     let limit = client.0.limits.max_reply_bytes;
     let announced = response.content_length().unwrap_or(0);
     let (mut size, mut next, mut packer) = (0, Some(head), Packer::default());
+    let (mut blocks, mut spooled) = (Vec::new(), 0);
     while let Some(chunk) = next {
         size += chunk.len() as u64;
         if size.max(announced) > limit {
@@ -154,8 +155,14 @@ async fn download(
                 .with_remedy("Raise `max_reply_size`, if the spool folder has the room"));
         }
         lookout.scan(&chunk, size);
-        spool.push(packer.block(&chunk)).await?;
+        packer.add_block(&chunk, &mut blocks);
+        drop(chunk);
         next = client.0.http.chunk(&mut response).await?;
+        // The decoder waits for a whole window anyway.
+        if next.is_none() || size - spooled >= WINDOW_BYTES as u64 {
+            spool.push(std::mem::take(&mut blocks)).await?;
+            spooled = size;
+        }
     }
     Ok(size)
 }

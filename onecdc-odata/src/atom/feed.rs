@@ -1,8 +1,8 @@
 //! Cuts a reply into entries, holding only a window of it in memory.
 
-use std::io::Read;
+use std::io::{self, BufRead};
 
-use bytes::{Buf, Bytes};
+use bytes::{Buf, Bytes, BytesMut};
 use onecdc_core::{Batch, Change, Error, Kind, Result};
 use quick_xml::Reader;
 use quick_xml::events::Event;
@@ -12,7 +12,9 @@ use super::cursor::{Cursor, Halt};
 use super::entry::Decoder;
 use crate::failure::Failure;
 
-const WINDOW_BYTES: usize = 512 * 1024;
+pub(crate) const WINDOW_BYTES: usize = 512 * 1024;
+/// Enough for the batches that wait for their consumer.
+const MOST_SPARE_WINDOWS: usize = 16;
 
 /// Yields one batch for each window of a reply.
 pub(crate) struct Feed<R> {
@@ -20,6 +22,8 @@ pub(crate) struct Feed<R> {
     decoder: Decoder,
     /// What has been read and not yet decoded. It starts between two entries.
     window: Bytes,
+    /// Earlier windows, to fill again once their entries are dropped. Fresh memory is slow.
+    earlier: Vec<Bytes>,
     window_bytes: usize,
     max_entry_bytes: usize,
     has_all_input: bool,
@@ -48,7 +52,7 @@ pub(crate) fn has_odata_root(head: &[u8]) -> Option<bool> {
     }
 }
 
-impl<R: Read> Iterator for Feed<R> {
+impl<R: BufRead> Iterator for Feed<R> {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
@@ -60,12 +64,13 @@ impl<R: Read> Iterator for Feed<R> {
     }
 }
 
-impl<R: Read> Feed<R> {
+impl<R: BufRead> Feed<R> {
     pub(crate) fn new(input: R, subject: Subject, max_entry_bytes: usize) -> Self {
         Self {
             input,
             decoder: Decoder::new(subject),
             window: Bytes::new(),
+            earlier: Vec::new(),
             window_bytes: WINDOW_BYTES,
             max_entry_bytes,
             has_all_input: false,
@@ -90,20 +95,34 @@ impl<R: Read> Feed<R> {
     fn refill(&mut self) -> Result<()> {
         self.check_size(self.window.len())?;
         let room = self.max_entry_bytes.saturating_add(1) - self.window.len();
-        let wanted = self.window.len().min(room).max(self.window_bytes);
-        let mut window = Vec::with_capacity(self.window.len() + wanted);
+        let size = (self.window.len() + self.window.len().min(room)).max(self.window_bytes);
+        let spare = self.earlier.iter().position(Bytes::is_unique);
+        let mut window =
+            BytesMut::from(spare.map(|at| self.earlier.remove(at)).unwrap_or_default());
+        window.clear();
+        window.reserve(size);
         window.extend_from_slice(&std::mem::take(&mut self.window));
-        let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut window);
-        let count = read.map_err(|error| match error.downcast::<Error>() {
+        self.read_into(&mut window, size).map_err(|error| match error.downcast::<Error>() {
             Ok(error) => error,
             Err(error) => Error::new(Kind::Unavailable, format!("cannot read the reply: {error}")),
         })?;
-        self.has_all_input = count < wanted;
-        if self.has_all_input {
-            // Entries keep their window alive, and a small packet should not hold a large one.
-            window.shrink_to_fit();
+        self.has_all_input = window.len() < size;
+        // Entries keep their window alive, and a small packet should not hold a large one.
+        self.window = if self.has_all_input { window[..].to_vec().into() } else { window.freeze() };
+        if self.window.len() == self.window_bytes && self.earlier.len() < MOST_SPARE_WINDOWS {
+            self.earlier.push(self.window.clone());
         }
-        self.window = window.into();
+        Ok(())
+    }
+
+    fn read_into(&mut self, window: &mut BytesMut, size: usize) -> io::Result<()> {
+        while window.len() < size
+            && let unread @ [_, ..] = self.input.fill_buf()?
+        {
+            let count = unread.len().min(size - window.len());
+            window.extend_from_slice(&unread[..count]);
+            self.input.consume(count);
+        }
         Ok(())
     }
 

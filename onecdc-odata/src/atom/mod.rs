@@ -8,12 +8,12 @@ mod locator;
 mod properties;
 mod recent;
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::sync::Arc;
 
 use onecdc_core::{Batch, Metadata, Object, Result};
 
-pub(crate) use feed::{Feed, has_odata_root};
+pub(crate) use feed::{Feed, WINDOW_BYTES, has_odata_root};
 pub(crate) use layout::flag_column;
 
 /// Real entries reach tens of megabytes.
@@ -36,5 +36,9 @@ pub fn decode_feed(
     reply: impl Read,
     metadata: Arc<Metadata>,
 ) -> impl Iterator<Item = Result<Batch>> {
-    Feed::new(reply, Subject::Any(metadata), DEFAULT_MAX_ENTRY_BYTES)
+    Feed::new(
+        BufReader::with_capacity(WINDOW_BYTES, reply),
+        Subject::Any(metadata),
+        DEFAULT_MAX_ENTRY_BYTES,
+    )
 }

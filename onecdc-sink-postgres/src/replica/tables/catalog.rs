@@ -44,6 +44,9 @@ pub(super) async fn read(
     Ok(existing)
 }
 
+/// The fingerprint of tables that do not exist.
+pub(super) const NO_TABLES: &str = "0";
+
 /// For each group of tables, a digest of their columns and types.
 pub(crate) async fn fingerprint(
     connection: &mut PgConnection,

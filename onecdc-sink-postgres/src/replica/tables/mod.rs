@@ -157,7 +157,11 @@ impl Look {
         // First, so that a change between the two reads is noticed rather than missed.
         let qualified: Vec<_> = names.iter().map(|names| schema.qualify(&names.table)).collect();
         let fingerprint = fingerprint(connection, std::slice::from_ref(&qualified)).await?.concat();
-        Ok(Self { fingerprint, existing: catalog::read(connection, &qualified).await? })
+        let existing = match fingerprint.as_str() {
+            catalog::NO_TABLES => HashMap::new(),
+            _ => catalog::read(connection, &qualified).await?,
+        };
+        Ok(Self { fingerprint, existing })
     }
 
     fn into_object(self, schema: &Schema, object: &Arc<Object>, names: Vec<Names>) -> StoredObject {

@@ -26,8 +26,11 @@ pub(super) async fn commit(session: &mut Session, staging: &Staging) -> Result<S
     sqlx::raw_sql("begin").execute(&mut *connection).await.explain()?;
     check_staged(connection, staging).await?;
     let superseded = sqlx::raw_sql(
-        "delete from onecdc_staged_changes as earlier using onecdc_staged_changes as later
-         where earlier.entry_id = later.entry_id and earlier.position < later.position",
+        "delete from onecdc_staged_changes as change using (
+            select entry_id, max(position) as last from onecdc_staged_changes
+            group by entry_id having count(*) > 1
+         ) as repeated
+         where change.entry_id = repeated.entry_id and position < last",
     );
     let mut withdrawn = superseded.execute(&mut *connection).await.explain()?.rows_affected();
 

@@ -1,6 +1,7 @@
 //! Buffers changes, and copies them into the session's staging tables as the buffers fill.
 
 use std::collections::HashMap;
+use std::iter::once;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -20,6 +21,8 @@ use crate::replica::tables::{StagingTable, StoredObject, StoredTable};
 const FULL_BUFFER_BYTES: usize = 256 * 1024;
 /// All buffers together, however many tables a packet has. As much again may be on its way.
 const MAX_BUFFERED_BYTES: usize = 4 << 20;
+/// The driver and the server each hold a message whole, and the server parses none of it till then.
+const COPY_MESSAGE_BYTES: usize = 60 * 1024;
 
 /// One row for each change. Only a dead letter has a cause.
 pub(super) const CHANGES: &str = "onecdc_staged_changes";
@@ -92,11 +95,14 @@ impl Buffer {
 async fn copy(session: &mut Session, buffers: Vec<(StagingTable, Rows)>) -> sqlx::Result<()> {
     let tables = buffers.iter().map(|(table, rows)| (&*table.name, &*table.create, rows.0.len()));
     session.stage(&Vec::from_iter(tables)).await?;
-    for (table, Rows(rows)) in buffers {
+    for (table, Rows(mut rows)) in buffers {
         if !rows.is_empty() {
             let statement = format!("copy {} from stdin (format binary)", table.name);
             let mut copy = session.connection.copy_in_raw(&statement).await?;
-            copy.send([HEADER, &rows, TRAILER].concat()).await?;
+            rows.extend_from_slice(TRAILER);
+            for message in once(HEADER).chain(rows.chunks(COPY_MESSAGE_BYTES)) {
+                copy.send(message).await?;
+            }
             copy.finish().await?;
         }
     }
