@@ -31,13 +31,6 @@ pub trait Ledger: Send + Sync {
     /// The tables that this ledger is about.
     fn sink(&self) -> &dyn Sink;
 
-    /// Like [`Sink::prepare`], but it may leave what one write does not need for later, and then
-    /// lists the object as outdated.
-    #[doc(hidden)]
-    async fn prepare_for_write(&self, object: &Arc<crate::Object>) -> Result<()> {
-        self.sink().prepare(object).await
-    }
-
     /// Reads those tables, if the sink can.
     fn inventory(&self) -> Option<&dyn Inventory>;
 

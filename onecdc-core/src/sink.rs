@@ -58,6 +58,21 @@ pub trait Transaction: Send {
             .with_remedy("Implement `Transaction::lock_state`, or use `LocalLedger::new`"))
     }
 
+    /// Whether it will prepare the object itself while it takes its changes, in place of
+    /// [`Sink::prepare`]. It may leave what one write does not need for later, and then lists the
+    /// object as outdated.
+    #[doc(hidden)]
+    async fn prepare_meanwhile(&mut self, _object: &Arc<Object>) -> bool {
+        false
+    }
+
+    /// Waits for those objects. `false` if their tables do not suit what it has taken: drop it,
+    /// call [`Sink::prepare`], and write again.
+    #[doc(hidden)]
+    async fn finish_preparing(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Makes everything visible together.
     ///
     /// `Ok`: it survives a crash. `Err` or cancellation: all of it or none of it was stored, and

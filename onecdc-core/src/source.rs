@@ -154,13 +154,6 @@ pub trait Reply: Send + Sync {
         Vec::new()
     }
 
-    /// The objects that have arrived, each once, ahead of decoding. It may miss any, and ends with
-    /// the reply.
-    #[doc(hidden)]
-    fn objects_ahead(&self) -> Option<BoxStream<'static, String>> {
-        None
-    }
-
     /// How the entries of a page were chosen.
     fn paging(&self) -> Paging {
         Paging::ByServer

@@ -115,8 +115,4 @@ impl Reply for AtomReply {
     fn bytes(&self) -> Option<Box<dyn std::io::Read + Send>> {
         Some(Box::new(self.download.reader()))
     }
-
-    fn objects_ahead(&self) -> Option<BoxStream<'static, String>> {
-        Some(self.download.sighted.names())
-    }
 }

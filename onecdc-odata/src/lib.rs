@@ -27,7 +27,6 @@ mod composite;
 mod failure;
 mod filter;
 mod http;
-mod lookout;
 mod memory;
 mod metadata;
 mod nodes;

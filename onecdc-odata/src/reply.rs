@@ -17,7 +17,6 @@ use crate::Client;
 use crate::atom::{Feed, OMITTED, Subject, WINDOW_BYTES, has_odata_root};
 use crate::failure::Failure;
 use crate::http::MAX_ERROR_BYTES;
-use crate::lookout::{Lookout, Sighted};
 use crate::packed::{Packer, Unpacker};
 
 /// Decoded batches that may wait for the consumer.
@@ -45,7 +44,6 @@ pub(crate) struct AtomReply {
 pub(crate) struct Download {
     spool: Spool,
     pub(crate) size: Shared<BoxFuture<'static, Result<u64>>>,
-    pub(crate) sighted: Sighted,
     task: AbortHandle,
 }
 
@@ -82,15 +80,14 @@ impl AtomReply {
         }
         let spool = Spool::new(&client.0.limits.spool_dir);
         let (owner, writer) = (client.clone(), spool.clone());
-        let (lookout, sighted) = Lookout::new();
         let task = tokio::spawn(async move {
-            let size = download(&owner, response, head.into(), &writer, lookout).await;
+            let size = download(&owner, response, head.into(), &writer).await;
             writer.close(size.clone().map(drop));
             size
         });
         let abort = task.abort_handle();
         let size = task.map(|joined| joined.unwrap_or_else(|_| Err(Error::stopped())));
-        let download = Download { spool, size: size.boxed().shared(), sighted, task: abort };
+        let download = Download { spool, size: size.boxed().shared(), task: abort };
         Ok(Self { client: client.clone(), download: Arc::new(download), is_partial: false })
     }
 
@@ -142,7 +139,6 @@ async fn download(
     mut response: Response,
     head: Bytes,
     spool: &Spool,
-    lookout: Lookout,
 ) -> Result<u64> {
     let limit = client.0.limits.max_reply_bytes;
     let announced = response.content_length().unwrap_or(0);
@@ -154,7 +150,6 @@ async fn download(
             return Err(Error::new(Kind::Rejected, format!("the reply is over {limit} bytes"))
                 .with_remedy("Raise `max_reply_size`, if the spool folder has the room"));
         }
-        lookout.scan(&chunk, size);
         packer.add_block(&chunk, &mut blocks);
         drop(chunk);
         next = client.0.http.chunk(&mut response).await?;

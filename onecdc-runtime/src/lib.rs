@@ -38,7 +38,6 @@ mod meter;
 mod observer;
 mod operations;
 mod polls;
-mod preparer;
 mod privacy;
 mod probe;
 mod reload;

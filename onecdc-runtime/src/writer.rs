@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use onecdc_core::ledger::Write;
-use onecdc_core::{Change, DeadLetter, Metadata, Object, Reply, Result, Summary, Transaction};
+use onecdc_core::{
+    Change, DeadLetter, Kind, Metadata, Object, Reply, Result, Summary, Transaction,
+};
 use tokio::time::Instant;
 
-use crate::preparer::{Fitness, Preparer, own_fault};
 use crate::{Observation, Source};
 
 impl Source {
@@ -21,14 +22,10 @@ impl Source {
         began: Instant,
     ) -> Result<Option<Summary>> {
         let mut writer = Writer::new(self, write);
-        let mut ahead = writer.preparer.work_ahead(reply, metadata);
         loop {
             let mut batches = self.decode(reply, began, metadata);
             while let Some(changes) = batches.try_next().await? {
                 writer.add(&changes).await?;
-            }
-            if let Some(ahead) = ahead.take() {
-                ahead.stop().await;
             }
             if writer.position == 0 && !reply.has_withheld_entries() {
                 return Ok(None);
@@ -70,9 +67,10 @@ struct Writer<'a> {
     write: &'a Write,
     transaction: Option<Box<dyn Transaction>>,
     position: u64,
-    preparer: Arc<Preparer>,
-    /// The objects so far.
-    prepared: HashMap<String, Fitness>,
+    /// Whether an object's tables must be ready before its first change.
+    waits_for_tables: bool,
+    /// The objects so far, and why no table can hold one, if none can.
+    prepared: HashMap<String, Result<(), String>>,
     /// Why the database refused the change at each of these positions.
     refused: HashMap<u64, String>,
     first_parked: Option<String>,
@@ -80,9 +78,18 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(source: &'a Source, write: &'a Write) -> Self {
-        let (transaction, position, prepared, refused, first_parked) = Default::default();
-        let preparer = Preparer::new(source.ledger.clone());
-        Self { source, write, transaction, position, preparer, prepared, refused, first_parked }
+        let (transaction, position, waits_for_tables, prepared, refused, first_parked) =
+            Default::default();
+        Self {
+            source,
+            write,
+            transaction,
+            position,
+            waits_for_tables,
+            prepared,
+            refused,
+            first_parked,
+        }
     }
 
     async fn transaction(&mut self) -> Result<Box<dyn Transaction>> {
@@ -98,7 +105,7 @@ impl<'a> Writer<'a> {
             let mut unfit = None;
             if let Some(object) = change.object() {
                 if !self.prepared.contains_key(&object.name) {
-                    let prepared = self.preparer.prepare(object).await?;
+                    let prepared = self.prepare(&mut *transaction, object).await?;
                     self.prepared.insert(object.name.clone(), prepared);
                 }
                 unfit = self.prepared[&object.name].as_ref().err();
@@ -121,9 +128,26 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// `None` if the database refused some entries. Add all the changes again, to have those parked.
+    async fn prepare(
+        &mut self,
+        transaction: &mut dyn Transaction,
+        object: &Arc<Object>,
+    ) -> Result<Result<(), String>> {
+        if !self.waits_for_tables && transaction.prepare_meanwhile(object).await {
+            return Ok(Ok(()));
+        }
+        own_fault(self.source.ledger.sink().prepare(object).await)
+    }
+
+    /// `None` if some entries may not fit, or the database refused them. Add all the changes again,
+    /// to have those parked.
     async fn commit(&mut self) -> Result<Option<Summary>> {
-        let error = match self.transaction().await?.commit().await {
+        let mut transaction = self.transaction().await?;
+        if !transaction.finish_preparing().await? {
+            *self = Self { waits_for_tables: true, ..Self::new(self.source, self.write) };
+            return Ok(None);
+        }
+        let error = match transaction.commit().await {
             Ok(summary) => {
                 self.source.tell(Observation::Commit(&summary));
                 if let (1.., Some(cause)) = (summary.parked, &self.first_parked) {
@@ -138,5 +162,13 @@ impl<'a> Writer<'a> {
         self.refused.extend(error.refusals().iter().map(|r| (r.position, r.cause.clone())));
         self.position = 0;
         if self.refused.len() > known { Ok(None) } else { Err(error) }
+    }
+}
+
+/// Tells an entry's own fault, for which it is parked, from one that fails the whole write.
+fn own_fault(outcome: Result<()>) -> Result<Result<(), String>> {
+    match outcome {
+        Err(error) if error.kind() == Kind::BadEntry => Ok(Err(error.to_string())),
+        outcome => outcome.map(Ok),
     }
 }

@@ -257,10 +257,6 @@ impl Reply for GuardedReply {
         objects.into_iter().collect()
     }
 
-    fn objects_ahead(&self) -> Option<BoxStream<'static, String>> {
-        self.reply.objects_ahead()
-    }
-
     fn paging(&self) -> Paging {
         self.reply.paging()
     }

@@ -124,26 +124,19 @@ impl Replica {
         self.pool().begin_with("begin isolation level repeatable read read only").await.explain()
     }
 
-    /// Creates or alters the object's tables, if they must be.
-    pub(crate) async fn make_ready(&self, object: &Arc<Object>, extent: Extent) -> Result<()> {
+    /// The object's tables, which it creates or alters if they must be.
+    pub(crate) async fn stored(
+        &self,
+        object: &Arc<Object>,
+        extent: Extent,
+    ) -> Result<Arc<StoredObject>> {
         match self.known(object).await {
-            Some(known) if known.is_ready() => Ok(()),
-            _ => self.prepare_anew(object, extent).await.map(drop),
+            Some(known) => Ok(known),
+            None => self.prepare_anew(object, extent).await,
         }
     }
 
-    /// The object's tables, for one write.
-    pub(crate) async fn stored(&self, object: &Arc<Object>) -> Result<Arc<StoredObject>> {
-        let mut known = self.known(object).await;
-        loop {
-            match known.filter(|known| known.admit_write()) {
-                Some(known) => return Ok(known),
-                None => known = Some(self.prepare_anew(object, Extent::Whole).await?),
-            }
-        }
-    }
-
-    async fn known(&self, object: &Arc<Object>) -> Option<Arc<StoredObject>> {
+    pub(crate) async fn known(&self, object: &Arc<Object>) -> Option<Arc<StoredObject>> {
         let known = self.prepared.lock().await.get(&object.name).cloned();
         known.filter(|known| known.object == *object)
     }
@@ -156,7 +149,9 @@ impl Replica {
         self.adopt_rules_once().await?;
         let prepared = tables::prepare(self, object, extent).await;
         let prepared = Arc::new(prepared.map_err(|error| error.about(&object.name))?);
-        self.prepared.lock().await.insert(object.name.clone(), prepared.clone());
+        if prepared.extent == Extent::Whole {
+            self.prepared.lock().await.insert(object.name.clone(), prepared.clone());
+        }
         Ok(prepared)
     }
 

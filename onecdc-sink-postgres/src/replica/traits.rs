@@ -31,7 +31,7 @@ use crate::sql::storable;
 #[async_trait]
 impl Sink for Replica {
     async fn prepare(&self, object: &Arc<Object>) -> Result<()> {
-        self.make_ready(object, Extent::Whole).await
+        self.stored(object, Extent::Whole).await.map(drop)
     }
 
     async fn begin(&self, no: MessageNo) -> Result<Box<dyn Transaction>> {
@@ -43,10 +43,6 @@ impl Sink for Replica {
 impl Ledger for Replica {
     fn sink(&self) -> &dyn Sink {
         self
-    }
-
-    async fn prepare_for_write(&self, object: &Arc<Object>) -> Result<()> {
-        self.make_ready(object, Extent::ForFirstWrite).await
     }
 
     fn inventory(&self) -> Option<&dyn Inventory> {

@@ -51,8 +51,22 @@ impl Capacity {
         })
     }
 
+    /// Whether it is no narrower than `declared`.
+    pub(super) fn holds_all(self, declared: ColumnType) -> bool {
+        match (self, declared) {
+            (Self::Any, _) | (Self::Integers { .. }, ColumnType::Int16) => true,
+            (Self::Integers { max }, ColumnType::Int32) => max >= i32::MAX.into(),
+            (Self::Integers { max }, ColumnType::Int64) => max == i64::MAX,
+            _ => false,
+        }
+    }
+
     #[inline]
     pub(crate) fn holds(self, value: &Value) -> bool {
+        self == Self::Any || self.fits_narrowed(value)
+    }
+
+    fn fits_narrowed(self, value: &Value) -> bool {
         match (self, value) {
             (Self::Characters(length), Value::Text(text) | Value::Json(text)) => {
                 text.chars().count() <= length

@@ -11,7 +11,6 @@ mod recorded;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use onecdc_core::{ColumnType, Object, Result, Table, Version};
 use onecdc_sql::Target;
@@ -36,19 +35,31 @@ pub(crate) struct StoredObject {
     pub(crate) staged_keys: StagingTable,
     /// Of the tables' columns and types, to notice when a user changes one.
     pub(crate) fingerprint: String,
-    /// If it is made only [`Extent::ForFirstWrite`]: whether that is still to come.
-    first_write: Option<AtomicBool>,
+    pub(crate) extent: Extent,
 }
 
 impl StoredObject {
-    /// Whether it need not be prepared again.
-    pub(crate) fn is_ready(&self) -> bool {
-        self.first_write.is_none()
+    /// Enough to stage rows by, if no user has changed a column's type. `None` if no table can
+    /// hold the object.
+    pub(crate) fn assumed(schema: &Schema, object: &Arc<Object>) -> Option<Self> {
+        prepare::check_limits(object).ok()?;
+        let names = |table: &Table| Names {
+            table: table.name.clone(),
+            columns: table.columns.iter().map(|column| column.name.clone()).collect(),
+            gone_on: None,
+        };
+        Some(Look::default().into_object(schema, object, object.tables.iter().map(names).collect()))
     }
 
-    /// Whether one more write may use it. The caller is counted as that write.
-    pub(crate) fn admit_write(&self) -> bool {
-        self.first_write.as_ref().is_none_or(|is_to_come| is_to_come.swap(false, Relaxed))
+    /// Whether what was staged by [`StoredObject::assumed`] suits these tables.
+    pub(crate) fn is_as_assumed(&self) -> bool {
+        self.tables.iter().zip(&self.object.tables).all(|(stored, declared)| {
+            let mut columns = declared.columns.iter().zip(&stored.capacities);
+            stored.declared == *declared
+                && columns.all(|(column, capacity)| {
+                    capacity.is_some_and(|capacity| capacity.holds_all(column.kind))
+                })
+        })
     }
 }
 
@@ -143,6 +154,7 @@ pub(crate) async fn describe_on(
 }
 
 /// What the catalog says of an object's tables.
+#[derive(Default)]
 struct Look {
     fingerprint: String,
     existing: HashMap<String, Existing>,
@@ -173,6 +185,12 @@ impl Look {
         let tables: Vec<_> = object.tables.iter().zip(names).map(table).collect();
         let staged_keys =
             StagingTable::new(object.table(), |name| tables[0].target().create_staged_keys(name));
-        StoredObject { object: object.clone(), tables, staged_keys, fingerprint, first_write: None }
+        StoredObject {
+            object: object.clone(),
+            tables,
+            staged_keys,
+            fingerprint,
+            extent: Extent::Whole,
+        }
     }
 }

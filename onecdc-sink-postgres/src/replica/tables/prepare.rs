@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -48,7 +47,7 @@ pub(crate) async fn prepare(
     object: &Arc<Object>,
     extent: Extent,
 ) -> Result<StoredObject> {
-    object.tables.iter().try_for_each(|table| check_limits(object, table))?;
+    check_limits(object)?;
     let mut attempt = 1;
     loop {
         let (mut transaction, lock) = replica.lock().await.explain()?;
@@ -74,7 +73,11 @@ pub(crate) async fn prepare(
     }
 }
 
-fn check_limits(object: &Object, table: &Table) -> Result<()> {
+pub(super) fn check_limits(object: &Object) -> Result<()> {
+    object.tables.iter().try_for_each(|table| check_table(object, table))
+}
+
+fn check_table(object: &Object, table: &Table) -> Result<()> {
     let unfit = |count, what, most| {
         let problem = format!("{} has {count} {what}, and PostgreSQL takes {most}", table.name);
         Error::new(Kind::BadEntry, problem)
@@ -139,7 +142,7 @@ async fn alter(
     note_shortfalls(connection, schema, lock.stamp, &stored, &plan).await?;
     let is_new = plan.created().count() == stored.tables.len();
     if is_new && extent == Extent::ForFirstWrite && postpone(connection, schema, object).await? {
-        stored.first_write = Some(AtomicBool::new(true));
+        stored.extent = extent;
         return Ok(stored);
     }
     if let Some(sql) = plan.finishing_sql() {

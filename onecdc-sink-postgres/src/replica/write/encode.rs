@@ -5,7 +5,7 @@ use onecdc_core::{Error, Key, Kind, Result, Row};
 use super::binary::Rows;
 use super::staging::StagedObject;
 use super::width::{NARROW_THE_ROW, fits_in_page};
-use crate::replica::tables::{Capacity, StoredTable};
+use crate::replica::tables::StoredTable;
 
 impl StagedObject {
     /// With no `rows` it is a deletion. An error can leave part of the entry in the buffers.
@@ -38,7 +38,7 @@ fn encode_row(rows: &mut Rows, table: &StoredTable, position: i64, row: &Row) ->
     rows.begin_row(2 + row.values.len()).integer(position).field(&[u8::from(row.is_flagged)]);
     let columns = table.declared.columns.iter().zip(&table.capacities);
     for (index, ((column, capacity), value)) in columns.zip(&row.values).enumerate() {
-        if capacity.is_some_and(|capacity| capacity != Capacity::Any && !capacity.holds(value)) {
+        if capacity.is_some_and(|capacity| !capacity.holds(value)) {
             return Err(bad_value(table, index, "does not fit the narrowed type of its column"));
         }
         rows.value(column.kind, value).map_err(|flaw| bad_value(table, index, flaw))?;

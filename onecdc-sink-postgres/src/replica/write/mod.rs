@@ -5,6 +5,7 @@ mod commit;
 mod encode;
 mod merge;
 mod owners;
+mod preparing;
 mod purged;
 mod refusals;
 mod rivals;

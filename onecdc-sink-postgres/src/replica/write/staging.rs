@@ -15,7 +15,7 @@ use super::binary::{HEADER, Rows, TRAILER};
 use crate::Replica;
 use crate::connection::sessions::Session;
 use crate::failure::Explain;
-use crate::replica::tables::{StagingTable, StoredObject, StoredTable};
+use crate::replica::tables::{Extent, StagingTable, StoredObject, StoredTable};
 
 /// A buffer this full is worth a `COPY` of its own.
 const FULL_BUFFER_BYTES: usize = 256 * 1024;
@@ -39,6 +39,8 @@ pub(crate) struct Staging {
     pub(super) objects: Vec<StagedObject>,
     /// Those of its changes. They start at random, so that no other write's rows pass for its own.
     pub(super) positions: Range<i64>,
+    /// While there is one, some of the objects are only assumed.
+    pub(super) preparing: Option<Preparing>,
     places: HashMap<String, usize>,
     /// How many objects another had followed at the last flush.
     followed: usize,
@@ -47,12 +49,17 @@ pub(crate) struct Staging {
     copying: Copying,
 }
 
+/// Gives objects' tables, each with the object's place.
+pub(super) type Preparing = AbortOnDropHandle<Result<Vec<(usize, Arc<StoredObject>)>>>;
+
 /// Where the session is, and with it all that has been flushed.
 enum Copying {
     /// There is none yet, so that a small packet holds no connection while it arrives.
     NotBegun,
     /// The latest flush has it, and runs while the buffers fill again.
     Begun(AbortOnDropHandle<Result<Session>>),
+    /// Nothing is on its way.
+    Idle(Box<Session>),
     /// A flush failed, or a wait for one was cancelled. What is left must never be committed.
     Lost,
 }
@@ -120,6 +127,7 @@ impl Staging {
             began: Instant::now(),
             objects: Vec::new(),
             positions: first..first,
+            preparing: None,
             places: HashMap::new(),
             followed: 0,
             changes: Buffer::new(&changes),
@@ -137,7 +145,7 @@ impl Staging {
     ) -> Result<()> {
         let place = match self.places.get(&object.name) {
             Some(&place) => place,
-            None => self.add_object(object).await?,
+            None => self.add_object(self.replica.stored(object, Extent::Whole).await?),
         };
         let staged = &mut self.objects[place];
         if staged.stored.object != *object {
@@ -158,9 +166,9 @@ impl Staging {
         self.flush_if(has_full_buffer).await
     }
 
-    async fn add_object(&mut self, object: &Arc<Object>) -> Result<usize> {
-        let stored = self.replica.stored(object).await?;
-        self.places.insert(object.name.clone(), self.objects.len());
+    /// Gives its place among the objects.
+    pub(super) fn add_object(&mut self, stored: Arc<StoredObject>) -> usize {
+        self.places.insert(stored.object.name.clone(), self.objects.len());
         let buffer = |(table, at): (&StoredTable, usize)| Buffer {
             is_section: at > 0,
             ..Buffer::new(&table.staged_rows)
@@ -171,7 +179,7 @@ impl Staging {
             tables: stored.tables.iter().zip(0..).map(buffer).collect(),
             stored,
         });
-        Ok(self.objects.len() - 1)
+        self.objects.len() - 1
     }
 
     /// The caller adds the cause and the XML.
@@ -238,8 +246,14 @@ impl Staging {
         match std::mem::replace(&mut self.copying, Copying::Lost) {
             Copying::NotBegun => self.replica.database.0.sessions.take().await,
             Copying::Begun(task) => task.await.map_err(|_| lost())?,
+            Copying::Idle(session) => Ok(*session),
             Copying::Lost => Err(lost()),
         }
+    }
+
+    /// Takes back what [`Staging::session`] gave.
+    pub(super) fn resume(&mut self, session: Session) {
+        self.copying = Copying::Idle(session.into());
     }
 }
 

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use onecdc_core::{DeadLetter, Entry, Key, Kind, Object, Result, Summary, Transaction};
 
 use super::commit::commit;
+use super::preparing;
 use super::staging::{Staging, without_nul};
 
 #[async_trait]
@@ -28,7 +29,16 @@ impl Transaction for Staging {
         self.flush_if(false).await
     }
 
+    async fn prepare_meanwhile(&mut self, object: &Arc<Object>) -> bool {
+        preparing::begin(self, object).await
+    }
+
+    async fn finish_preparing(&mut self) -> Result<bool> {
+        preparing::finish(self).await
+    }
+
     async fn commit(mut self: Box<Self>) -> Result<Summary> {
+        self.finish_preparing().await?;
         self.flush(0).await?;
         let mut session = self.session().await?;
         let outcome = commit(&mut session, &self).await;
