@@ -1,7 +1,7 @@
 //! What a sink asks about staged changes before it merges them.
 
 use onecdc_core::namesakes::{Meeting, Named};
-use sea_query::{Asterisk, Expr, ExprTrait, Func, Query, SelectStatement};
+use sea_query::{Asterisk, Expr, ExprTrait, Func, JoinType, Query, SelectStatement};
 
 use super::{Merge, STAGED, all, staged};
 use crate::POSITION;
@@ -15,19 +15,35 @@ impl Merge<'_> {
     }
 
     /// Counts the stored rows of the staged entries, under any name of their recorder's type.
-    pub fn count_owned(&self) -> SelectStatement {
+    ///
+    /// If a column numbers each entry's staged rows from 1, `lines` is that column, and the column
+    /// of the staged keys that has the last number. The second count is then that of
+    /// [`Merge::count_stored`], with no join.
+    pub fn count_owned(&self, lines: Option<(usize, &str)>) -> SelectStatement {
+        const COUNTS: &str = "counts";
         let declared = self.target.declared;
-        let owner =
-            declared.owning_document().map_or(declared.owner.clone(), |(guid, _)| vec![guid]);
-        let is_owned = all(owner.into_iter().map(|column| self.is_staged_owner(column)));
+        let is_same = |columns: &[usize]| all(columns.iter().map(|&at| self.is_staged_owner(at)));
+        let guid = declared.owning_document().map(|(guid, _)| [guid]);
+        let is_staged = lines.map_or(all([Expr::val(false)]), |(line, last)| {
+            let last = Expr::col((STAGED, last.to_owned()));
+            is_same(&declared.owner).add(self.target.stored(line).between(Expr::val(1), last))
+        });
         // A join would scan a table that has no statistics yet, as in its first load, for each page.
-        let mut owned = Query::select();
-        owned.expr(Expr::col(Asterisk).count()).from(self.target.table()).cond_where(is_owned);
-        let total = Func::sum(Expr::SubQuery(None, Box::new(owned.into())));
-        let total = Func::coalesce([total.into(), Expr::val(0)]).cast_as("bigint");
+        let mut counts = Query::select();
+        counts
+            .from(self.target.table())
+            .cond_where(is_same(guid.as_ref().map_or(&declared.owner, |it| it)));
+        counts.expr_as(Expr::col(Asterisk).count(), "owned");
+        counts.expr_as(Func::count(Expr::case(is_staged, 1)), "twins");
+        let total = |count| {
+            let total = Func::sum(Expr::col((COUNTS, count)));
+            Func::coalesce([total.into(), Expr::val(0)]).cast_as("bigint")
+        };
         // Most tabular sections are never used, and need no probe.
         let has_rows = Expr::exists(Query::select().expr(1).from(self.target.table()).take());
-        self.select(self.keys).expr(total).and_where(has_rows).take()
+        let mut totals = self.select(self.keys);
+        totals.join_lateral(JoinType::Join, counts, COUNTS, Expr::val(true));
+        totals.exprs(["owned", "twins"].map(total)).and_where(has_rows).take()
     }
 
     /// Lists the stored values of this column that staged rows replace by others.

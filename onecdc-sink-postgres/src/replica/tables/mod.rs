@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use onecdc_core::{ColumnType, Object, Result, Table, Version};
 use onecdc_sql::Target;
-use sea_query::PostgresQueryBuilder;
+use sea_query::{ColumnDef, PostgresQueryBuilder};
 use sqlx::PgConnection;
 
 pub(crate) use capacity::Capacity;
@@ -32,6 +32,7 @@ use catalog::Existing;
 pub(crate) struct StoredObject {
     pub(crate) object: Arc<Object>,
     pub(crate) tables: Vec<StoredTable>,
+    /// After each key come its entry's [counts of rows](row_count_column).
     pub(crate) staged_keys: StagingTable,
     /// Of the tables' columns and types, to notice when a user changes one.
     pub(crate) fingerprint: String,
@@ -119,6 +120,18 @@ impl StoredTable {
         self.schema.qualify(&self.name)
     }
 
+    /// The column that tells an entry's rows apart, if one integer does.
+    pub(crate) fn line_number(&self) -> Option<usize> {
+        let Table { key, owner, columns, .. } = &self.declared;
+        let [line] = Vec::from_iter(key.iter().copied().filter(|at| !owner.contains(at)))[..]
+        else {
+            return None;
+        };
+        let is_integer =
+            columns[line].kind.is_numeric() && columns[line].kind != ColumnType::Number;
+        is_integer.then_some(line)
+    }
+
     pub(crate) fn exists(&self) -> bool {
         self.declared
             .key
@@ -135,6 +148,11 @@ impl StagingTable {
         let name = format!("onecdc_staged_{}", digest.0.simple());
         Self { create: create(&name).to_string(PostgresQueryBuilder), name }
     }
+}
+
+/// The column of the staged keys that tells how many rows each entry has in its object's `table`.
+pub(crate) fn row_count_column(table: usize) -> String {
+    format!("rows_{table}")
 }
 
 /// Looks at the object's tables, and changes nothing.
@@ -183,8 +201,13 @@ impl Look {
             StoredTable::new(schema, table, names, existing)
         };
         let tables: Vec<_> = object.tables.iter().zip(names).map(table).collect();
-        let staged_keys =
-            StagingTable::new(object.table(), |name| tables[0].target().create_staged_keys(name));
+        let staged_keys = StagingTable::new(object.table(), |name| {
+            let mut create = tables[0].target().create_staged_keys(name);
+            for table in 0..tables.len() {
+                create.col(ColumnDef::new(row_count_column(table)).big_integer());
+            }
+            create
+        });
         StoredObject {
             object: object.clone(),
             tables,

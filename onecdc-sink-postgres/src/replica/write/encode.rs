@@ -1,6 +1,8 @@
 //! An entry as the staged rows of its object's tables.
 
-use onecdc_core::{Error, Key, Kind, Result, Row};
+use std::iter::repeat;
+
+use onecdc_core::{Error, Key, Kind, Result, Row, Value};
 
 use super::binary::Rows;
 use super::staging::StagedObject;
@@ -17,16 +19,22 @@ impl StagedObject {
     ) -> Result<()> {
         let own = &self.stored.tables[0];
         let values = key.values(&self.stored.object)?;
-        self.keys.rows.begin_row(1 + values.len()).integer(position);
+        self.keys.rows.begin_row(1 + values.len() + self.tables.len()).integer(position);
         for (&column, value) in own.declared.owner.iter().zip(&values) {
             let written = self.keys.rows.value(own.declared.columns[column].kind, value);
             written.map_err(|flaw| bad_value(own, column, flaw))?;
         }
         self.keys.count += 1;
         self.has_deletions |= rows.is_none();
-        let tables = self.stored.tables.iter().zip(&mut self.tables);
-        for ((table, buffer), rows) in tables.zip(rows.unwrap_or_default()) {
+        let rows = rows.unwrap_or_default().iter().map(Vec::as_slice).chain(repeat(&[][..]));
+        for ((table, buffer), rows) in self.stored.tables.iter().zip(&mut self.tables).zip(rows) {
+            self.keys.rows.integer(rows.len() as i64);
             buffer.count += rows.len() as u64;
+            buffer.numbered_by = buffer.numbered_by.filter(|&line| {
+                rows.iter()
+                    .zip(1..)
+                    .all(|(row, no)| row.values.get(line) == Some(&Value::Integer(no)))
+            });
             rows.iter().try_for_each(|row| encode_row(&mut buffer.rows, table, position, row))?;
         }
         Ok(())

@@ -10,7 +10,7 @@ use sea_query::{Expr, ExprTrait, PostgresQueryBuilder as Postgres};
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
 use super::staging::{StagedObject, Staging};
-use crate::replica::tables::StagingTable;
+use crate::replica::tables::{StagingTable, row_count_column};
 
 /// One staged table.
 pub(super) struct Work<'a> {
@@ -21,6 +21,8 @@ pub(super) struct Work<'a> {
     rows: u64,
     /// How many of them are stored, once that is counted.
     stored: Option<u64>,
+    /// What [`Merge::count_owned`] takes.
+    lines: Option<(usize, String)>,
     /// Whether the staged entries may have stored rows that are not staged.
     pub(super) may_lose_rows: bool,
 }
@@ -41,6 +43,7 @@ impl<'a> Work<'a> {
                     unmade: (!buffer.has_table()).then_some(&table.staged_rows),
                     rows: buffer.count,
                     stored: None,
+                    lines: buffer.numbered_by.map(|line| (line, row_count_column(index))),
                     // An item's own row, and an independent record, can only leave by a deletion.
                     may_lose_rows: *has_deletions
                         || index > 0
@@ -74,15 +77,17 @@ pub(super) async fn rule_out_losses(
     if tables.is_empty() {
         return Ok(());
     }
-    let probes = tables.iter().map(|table| table.merge.count_owned().to_string(Postgres));
+    let probes = tables.iter().map(|Work { merge, lines, .. }| {
+        merge.count_owned(lines.as_ref().map(|(line, last)| (*line, &**last))).to_string(Postgres)
+    });
     // With misleading statistics, the planner would scan the table once for each entry.
     let [forbid, allow] = ["off", "default"].map(|to| format!("set local enable_seqscan = {to}"));
-    let owned = count(connection, once(forbid).chain(probes).chain([allow]).collect()).await?;
-    for (table, _) in tables.iter_mut().zip(&owned).filter(|(_, owned)| **owned == 0) {
-        table.stored = Some(0);
+    let counts = count(connection, once(forbid).chain(probes).chain([allow]).collect()).await?;
+    for (table, &[owned, twins]) in tables.iter_mut().zip(&counts) {
+        table.stored = (owned == 0 || table.lines.is_some()).then_some(twins);
     }
     count_stored(connection, tables.iter_mut().map(|table| &mut **table).collect()).await?;
-    for (table, owned) in tables.into_iter().zip(owned) {
+    for (table, [owned, _]) in tables.into_iter().zip(counts) {
         table.may_lose_rows = table.stored.unwrap_or(0) != owned;
     }
     Ok(())
@@ -97,18 +102,28 @@ async fn count_stored(
     tables.retain(|table| table.rows > 0 && table.stored.is_none());
     let queries = tables.iter().map(|table| table.merge.count_stored().to_string(Postgres));
     let counts = count(connection, queries.collect()).await?;
-    for (table, stored) in tables.into_iter().zip(counts) {
+    for (table, [stored]) in tables.into_iter().zip(counts) {
         table.stored = Some(stored);
     }
     Ok(())
 }
 
-async fn count(connection: &mut PgConnection, queries: Vec<String>) -> sqlx::Result<Vec<u64>> {
+/// Each query gives one row of `N` counts.
+async fn count<const N: usize>(
+    connection: &mut PgConnection,
+    queries: Vec<String>,
+) -> sqlx::Result<Vec<[u64; N]>> {
     let rows = match queries.is_empty() {
         true => Vec::new(),
         false => sqlx::raw_sql(AssertSqlSafe(queries.join(";"))).fetch_all(connection).await?,
     };
-    rows.iter().map(|row| Ok(row.try_get::<i64, _>(0)? as u64)).collect()
+    let mut all = vec![[0; N]; rows.len()];
+    for (counts, row) in all.iter_mut().zip(rows) {
+        for (at, count) in counts.iter_mut().enumerate() {
+            *count = row.try_get::<i64, _>(at)? as u64;
+        }
+    }
+    Ok(all)
 }
 
 /// Two round trips, however many tables there are.

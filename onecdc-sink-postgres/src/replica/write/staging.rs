@@ -76,12 +76,20 @@ pub(super) struct Buffer {
     pub(super) rows: Rows,
     /// Rows written to it, whether or not they have been copied.
     pub(super) count: u64,
+    /// The column that has numbered the rows of each entry from 1, if one has.
+    pub(super) numbered_by: Option<usize>,
     is_section: bool,
 }
 
 impl Buffer {
     fn new(table: &StagingTable) -> Self {
-        Self { table: table.clone(), rows: Rows::default(), count: 0, is_section: false }
+        Self {
+            table: table.clone(),
+            rows: Rows::default(),
+            count: 0,
+            numbered_by: None,
+            is_section: false,
+        }
     }
 
     /// Most tabular sections get no rows, and a table is costly to make.
@@ -170,6 +178,7 @@ impl Staging {
     pub(super) fn add_object(&mut self, stored: Arc<StoredObject>) -> usize {
         self.places.insert(stored.object.name.clone(), self.objects.len());
         let buffer = |(table, at): (&StoredTable, usize)| Buffer {
+            numbered_by: table.line_number(),
             is_section: at > 0,
             ..Buffer::new(&table.staged_rows)
         };
