@@ -1,5 +1,6 @@
 //! The PostgreSQL sink against the suites that every sink must pass.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -30,6 +31,43 @@ async fn the_postgres_sink_conforms() {
     conform_handler_store(&database, &rival, &subject.0).await;
     conform_extracts(&Extracts(&database, &subject.1), &database).await;
     conform_ledger(&subject, &subject.0, &database).await;
+}
+
+/// Counts decide which of a merge's statements run, and one set can gain what another loses.
+#[tokio::test]
+async fn sets_end_with_their_last_lines_however_those_are_numbered() {
+    let Some(db) = Database::fresh().await else { return };
+    let database = onecdc_sink_postgres::Database::builder(db.url()).connect().await.unwrap();
+    let replica = Replica::open(&database, SCHEMA).await.unwrap();
+    let columns = ["Owner", "Line"].map(|name| Column::new(name, ColumnType::Int64));
+    let table = Table::new("Sets", columns.into(), vec![0, 1], vec![0]);
+    let object = Arc::new(Object::new(Shape::RecordSet, table));
+    replica.prepare(&object).await.unwrap();
+    let numberings: [&[i64]; 8] = [&[], &[1], &[1, 2], &[1, 2, 3], &[2], &[0], &[2, 1], &[1, 3]];
+    let (mut dice, mut expected) = (fastrand::Rng::with_seed(1), BTreeMap::new());
+    for no in 1..=400 {
+        if no % 4 == 0 {
+            db.execute(&format!(r#"delete from {SCHEMA}."Sets" where gone_on is not null"#)).await;
+        }
+        let mut transaction = replica.begin(MessageNo(no)).await.unwrap();
+        for _ in 0..dice.u8(1..4) {
+            let (owner, lines) = (dice.i64(1..=3), *dice.choice(&numberings).unwrap());
+            let row =
+                |&line| Row { values: [owner, line].map(Value::Integer).into(), is_flagged: false };
+            let key = Key::new(&object, &[Value::Integer(owner)]);
+            let entry = Entry::new(object.clone(), key, vec![lines.iter().map(row).collect()]);
+            transaction.put(&entry).await.unwrap();
+            expected.insert(owner, BTreeSet::from_iter(lines));
+        }
+        transaction.commit().await.unwrap();
+        let lines = expected
+            .iter()
+            .flat_map(|(owner, lines)| lines.iter().map(move |line| format!("{owner}|{line}")));
+        let live = format!(
+            r#"select "Owner", "Line" from {SCHEMA}."Sets" where not is_deleted_or_empty order by 1, 2"#
+        );
+        assert_eq!(db.rows(&live).await, Vec::from_iter(lines), "packet {no}");
+    }
 }
 
 struct Extracts<'a>(&'a onecdc_sink_postgres::Database, &'a Database);

@@ -3,7 +3,8 @@
 use std::fs;
 
 use onecdc_sim::{Base, ITEMS, ORDERS, SALES, Workload};
-use onecdc_tests::Stand;
+use onecdc_tests::{Stand, wait_until};
+use sqlx::AssertSqlSafe;
 
 use crate::support::*;
 
@@ -95,4 +96,20 @@ async fn a_large_packet_gives_whole_tables_to_its_objects_and_none_to_an_exclude
         );
         assert_eq!(stand.db.text(&finished).await, "1|t", "{table}");
     }
+}
+
+#[tokio::test]
+async fn a_packet_is_staged_while_its_table_is_still_being_made() {
+    let Some(stand) = feed_only(Base::trading()).await else { return };
+    drain(&stand.onecdc).await;
+    stand.base.put(ITEMS, item("Стол"));
+    let mut rival = stand.db.pool().begin().await.unwrap();
+    let create = AssertSqlSafe(format!("create table {ITEMS_TABLE} ()"));
+    sqlx::raw_sql(create).execute(&mut *rival).await.unwrap();
+    let sync = stand.onecdc.spawn(&["sync"]);
+    let staged = "pg_class where relname = 'onecdc_staged_changes'";
+    wait_until("the packet to be staged", async || stand.db.count(staged).await > 0).await;
+    rival.rollback().await.unwrap();
+    sync.wait().await.expect_code(0);
+    stand.expect_objects_replicated(&[ITEMS]).await;
 }
