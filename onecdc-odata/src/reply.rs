@@ -151,14 +151,15 @@ async fn download(
                 .with_remedy("Raise `max_reply_size`, if the spool folder has the room"));
         }
         packer.add_block(&chunk, &mut blocks);
-        drop(chunk);
-        next = client.0.http.chunk(&mut response).await?;
-        // The decoder waits for a whole window anyway.
-        if next.is_none() || size - spooled >= WINDOW_BYTES as u64 {
+        // The decoder takes a window at a time, so smaller writes would gain it little.
+        if size - spooled >= WINDOW_BYTES as u64 {
             spool.push(std::mem::take(&mut blocks)).await?;
             spooled = size;
         }
+        drop(chunk);
+        next = client.0.http.chunk(&mut response).await?;
     }
+    spool.push(blocks).await?;
     Ok(size)
 }
 

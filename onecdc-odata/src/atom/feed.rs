@@ -108,7 +108,8 @@ impl<R: BufRead> Feed<R> {
         })?;
         self.has_all_input = window.len() < size;
         // Entries keep their window alive, and a small packet should not hold a large one.
-        self.window = if self.has_all_input { window[..].to_vec().into() } else { window.freeze() };
+        let is_small = window.len() < self.window_bytes;
+        self.window = if is_small { window[..].to_vec().into() } else { window.freeze() };
         if self.window.len() == self.window_bytes && self.earlier.len() < MOST_SPARE_WINDOWS {
             self.earlier.push(self.window.clone());
         }
@@ -116,9 +117,12 @@ impl<R: BufRead> Feed<R> {
     }
 
     fn read_into(&mut self, window: &mut BytesMut, size: usize) -> io::Result<()> {
-        while window.len() < size
-            && let unread @ [_, ..] = self.input.fill_buf()?
-        {
+        while window.len() < size {
+            let unread = match self.input.fill_buf() {
+                Ok([]) => break,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                unread => unread?,
+            };
             let count = unread.len().min(size - window.len());
             window.extend_from_slice(&unread[..count]);
             self.input.consume(count);

@@ -63,6 +63,29 @@ async fn an_object_whose_first_entry_is_parked_is_loaded_like_any_other() {
     assert_eq!((stand.db.count(OPEN_LETTERS).await, stand.db.count(ITEMS_TABLE).await), (1, 1));
 }
 
+/// Each alone, because any error of PostgreSQL's would have the packet checked again.
+#[tokio::test]
+async fn a_value_that_postgres_would_round_is_parked_even_just_after_a_start() {
+    let priced = || item("Стол").set("Цена", "1.255");
+    for (object, table, column, narrowed, record) in [
+        (ITEMS, ITEMS_TABLE, "Tsena", "numeric(5, 2)", priced()),
+        (ITEMS, ITEMS_TABLE, "Tsena", "bigint", priced()),
+        (ORDERS, ORDERS_TABLE, "Date", "date", order("2025-01-01T12:00:00", 1)),
+    ] {
+        let Some(stand) = feed_only(Base::trading()).await else { return };
+        stand.base.put(object, Record::new());
+        drain(&stand.onecdc).await;
+        stand.db.execute(&format!(r#"alter table {table} alter "{column}" type {narrowed}"#)).await;
+        stand.base.put(object, record);
+        stand.base.put(object, Record::new());
+        let selections = || stand.base.stats().requests(Request::Select);
+        let before = selections();
+        stand.onecdc.run(&["sync"]).await.expect_code(3);
+        let counts = (stand.db.count(OPEN_LETTERS).await, stand.db.count(table).await);
+        assert_eq!((counts, selections() - before), ((1, 2), 1), "{narrowed}");
+    }
+}
+
 #[tokio::test]
 async fn what_the_database_refuses_is_found_and_parked() {
     let Some(stand) = feed_only(Base::trading()).await else { return };

@@ -40,8 +40,8 @@ pub(crate) struct StoredObject {
 }
 
 impl StoredObject {
-    /// Enough to stage rows by, if no user has changed a column's type. `None` if no table can
-    /// hold the object.
+    /// Enough to stage rows by, if every column has its declared type. `None` if no table can hold
+    /// the object.
     pub(crate) fn assumed(schema: &Schema, object: &Arc<Object>) -> Option<Self> {
         prepare::check_limits(object).ok()?;
         let names = |table: &Table| Names {

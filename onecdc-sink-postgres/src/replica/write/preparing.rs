@@ -6,7 +6,7 @@ use onecdc_core::{Error, Kind, Object, Result};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use super::staging::Staging;
+use super::staging::{Preparing, Staging};
 use crate::replica::tables::{Extent, StoredObject};
 
 /// `false` if the object's tables are known already, or none can hold it.
@@ -20,7 +20,7 @@ pub(super) async fn begin(staging: &mut Staging, object: &Arc<Object>) -> bool {
     // One after another: each needs the write lock, and would hold a connection while it waited.
     let prepare = async move {
         let mut prepared = match earlier {
-            Some(earlier) => earlier.await.map_err(|_| Error::stopped())??,
+            Some(mut earlier) => outcome(&mut earlier).await?,
             None => Vec::new(),
         };
         prepared.push((place, replica.stored(&object, Extent::ForFirstWrite).await?));
@@ -30,23 +30,30 @@ pub(super) async fn begin(staging: &mut Staging, object: &Arc<Object>) -> bool {
     true
 }
 
-/// `false` if a table is not as it was assumed. What is staged is then given up.
+/// `false` if a table is not as it was assumed. The write can then never be committed.
 pub(super) async fn finish(staging: &mut Staging) -> Result<bool> {
-    let Some(preparing) = staging.preparing.take() else { return Ok(true) };
-    staging.flush(0).await?;
-    // Without its session, a write that stops here can never be committed.
-    let session = staging.session().await?;
-    let prepared = match preparing.await.map_err(|_| Error::stopped())? {
-        Ok(prepared) if prepared.iter().all(|(_, stored)| stored.is_as_assumed()) => prepared,
-        Err(error) if error.kind() != Kind::BadEntry => return Err(error),
-        _ => {
-            session.recycle();
-            return Ok(false);
-        }
-    };
-    for (place, stored) in prepared {
-        staging.objects[place].stored = stored;
+    // DDL can wait long, and a small packet should hold no session meanwhile.
+    if staging.preparing.is_some() && staging.has_session() {
+        staging.flush(0).await?;
     }
-    staging.resume(session);
-    Ok(true)
+    let Some(preparing) = &mut staging.preparing else { return Ok(true) };
+    let prepared = outcome(preparing).await;
+    staging.preparing = None;
+    match prepared {
+        Ok(prepared) if prepared.iter().all(|(_, stored)| stored.is_as_assumed()) => {
+            for (place, stored) in prepared {
+                staging.objects[place].stored = stored;
+            }
+            Ok(true)
+        }
+        unsuited => {
+            staging.give_up();
+            unsuited.err().filter(|error| error.kind() != Kind::BadEntry).map_or(Ok(false), Err)
+        }
+    }
+}
+
+async fn outcome(preparing: &mut Preparing) -> Result<Vec<(usize, Arc<StoredObject>)>> {
+    let crashed = |cause| Error::new(Kind::Unavailable, format!("cannot prepare tables: {cause}"));
+    preparing.await.map_err(crashed)?
 }

@@ -49,7 +49,7 @@ pub(crate) struct Staging {
     copying: Copying,
 }
 
-/// Gives objects' tables, each with the object's place.
+/// Gives objects' tables, each with the object's place. Dropping it rolls back the DDL in hand.
 pub(super) type Preparing = AbortOnDropHandle<Result<Vec<(usize, Arc<StoredObject>)>>>;
 
 /// Where the session is, and with it all that has been flushed.
@@ -58,9 +58,7 @@ enum Copying {
     NotBegun,
     /// The latest flush has it, and runs while the buffers fill again.
     Begun(AbortOnDropHandle<Result<Session>>),
-    /// Nothing is on its way.
-    Idle(Box<Session>),
-    /// A flush failed, or a wait for one was cancelled. What is left must never be committed.
+    /// It failed or was given up, or a wait for it was cancelled. What is left must never be committed.
     Lost,
 }
 
@@ -255,14 +253,16 @@ impl Staging {
         match std::mem::replace(&mut self.copying, Copying::Lost) {
             Copying::NotBegun => self.replica.database.0.sessions.take().await,
             Copying::Begun(task) => task.await.map_err(|_| lost())?,
-            Copying::Idle(session) => Ok(*session),
             Copying::Lost => Err(lost()),
         }
     }
 
-    /// Takes back what [`Staging::session`] gave.
-    pub(super) fn resume(&mut self, session: Session) {
-        self.copying = Copying::Idle(session.into());
+    pub(super) fn has_session(&self) -> bool {
+        matches!(self.copying, Copying::Begun(_))
+    }
+
+    pub(super) fn give_up(&mut self) {
+        self.copying = Copying::Lost;
     }
 }
 

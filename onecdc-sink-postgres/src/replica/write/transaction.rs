@@ -38,6 +38,7 @@ impl Transaction for Staging {
     }
 
     async fn commit(mut self: Box<Self>) -> Result<Summary> {
+        // After `false`, the flush fails.
         self.finish_preparing().await?;
         self.flush(0).await?;
         let mut session = self.session().await?;
