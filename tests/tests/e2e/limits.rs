@@ -99,10 +99,10 @@ async fn a_large_packet_gives_whole_tables_to_its_objects_and_none_to_an_exclude
 }
 
 #[tokio::test]
-async fn a_packet_is_staged_while_its_table_is_still_being_made() {
+async fn a_large_packet_is_staged_while_its_table_is_still_being_made() {
     let Some(stand) = feed_only(Base::trading()).await else { return };
     drain(&stand.onecdc).await;
-    stand.base.put(ITEMS, item("Стол"));
+    stand.base.put(ITEMS, item("Скан").set("Артикул", "я".repeat(500_000)));
     let mut rival = stand.db.pool().begin().await.unwrap();
     let create = AssertSqlSafe(format!("create table {ITEMS_TABLE} ()"));
     sqlx::raw_sql(create).execute(&mut *rival).await.unwrap();
