@@ -109,7 +109,9 @@ fn after_50_kills_under_writes_it_equals_the_base() {
     workload.history(1000);
     let settle = [("SETTLE", "0.5")];
     let requests = || stand.base.stats().by_kind.values().sum::<usize>();
-    for _ in 0..50 {
+    let have_packets_flowed = || stand.base.stats().acknowledgements.len() > 10;
+    // On a busy machine fewer packets get through between kills, so it gets more kills.
+    for _ in (0..200).take_while(|&kills| kills < 50 || !have_packets_flowed()) {
         let (running, last) = (stand.start(&settle), requests() + random.usize(2..14));
         // Counted in requests, so that a slow machine is killed at the same steps as a fast one.
         until("it has worked a little", || {
@@ -122,7 +124,7 @@ fn after_50_kills_under_writes_it_equals_the_base() {
         workload.steps(3);
         drop(running);
     }
-    assert!(stand.base.stats().acknowledgements.len() > 10, "packets flowed between the kills");
+    assert!(have_packets_flowed(), "packets flowed between the kills");
     for object in [ITEMS, CUSTOMERS, ORDERS, SALES] {
         stand.base.touch(&stand.base.keys(object)[0]);
     }
